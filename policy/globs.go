@@ -1,0 +1,92 @@
+package policy
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// DefaultDeny returns the globs that are denied unless the config excepts them.
+func DefaultDeny() []string {
+	return []string{
+		"**/.env", "**/.env.*", "!**/.env.{example,sample,template,dist,defaults}", "!**/.env.*.{example,sample,template}",
+		"**/*.pem", "!**/{cacert,ca-bundle,ca-certificates,tls-ca-bundle,roots}.pem",
+		"**/*.key", "**/id_rsa*", "**/id_ed25519*", "**/id_ecdsa*", "**/.git-credentials", "**/.netrc",
+		// Folders come last, so that the exceptions above do not reach into them.
+		"**/.ssh/**", "**/secrets/**",
+	}
+}
+
+// Globs is an ordered list of patterns in which a leading "!" makes an
+// exception. A pattern that matches a folder matches all in it, the last
+// pattern that matches decides, and letter case is ignored.
+type Globs struct {
+	source []string
+	rules  []globRule
+}
+
+type globRule struct {
+	except  bool
+	pattern string
+	needle  string // text that every match contains: spares most paths the matcher
+}
+
+// ParseGlobs checks and compiles patterns, which are relative to a root.
+func ParseGlobs(patterns []string) (Globs, error) {
+	g := Globs{source: slices.Clone(patterns)}
+	for _, source := range patterns {
+		pattern, except := strings.CutPrefix(strings.ToLower(source), "!")
+		pattern = path.Clean(pattern)
+		if !doublestar.ValidatePattern(pattern) || pattern == "." {
+			return Globs{}, fmt.Errorf("%q is not a valid glob", source)
+		}
+		if path.IsAbs(pattern) || strings.HasPrefix(pattern, "~/") || strings.HasPrefix(pattern, "../") {
+			return Globs{}, fmt.Errorf("%q must be relative to a root, as in \"**/*.pem\" or \"config/prod.yaml\"", source)
+		}
+		g.rules = append(g.rules, globRule{except: except, pattern: pattern, needle: needle(pattern)})
+	}
+	return g, nil
+}
+
+func needle(pattern string) string {
+	if i := strings.IndexAny(pattern, `{[\`); i >= 0 {
+		pattern = pattern[:i]
+	}
+	longest := ""
+	for part := range strings.FieldsFuncSeq(pattern, func(r rune) bool { return strings.ContainsRune("*?/", r) }) {
+		if len(part) > len(longest) {
+			longest = part
+		}
+	}
+	return longest
+}
+
+// Match returns the pattern that selects rel, a slash-separated path, or "".
+func (g Globs) Match(rel string) string {
+	rel = strings.ToLower(rel)
+	selected := -1
+	for i, rule := range g.rules {
+		if rule.except == (selected < 0) || !rule.matches(rel) {
+			continue
+		}
+		if selected = i; rule.except {
+			selected = -1
+		}
+	}
+	if selected < 0 {
+		return ""
+	}
+	return g.source[selected]
+}
+
+func (r globRule) matches(rel string) bool {
+	for ; rel != "." && strings.Contains(rel, r.needle); rel = path.Dir(rel) {
+		if doublestar.MatchUnvalidated(r.pattern, rel) {
+			return true
+		}
+	}
+	return false
+}
