@@ -1,0 +1,56 @@
+package executor
+
+import (
+	"io"
+	"io/fs"
+)
+
+// DiffOptions says where a Diff's content goes, and what it may hold.
+type DiffOptions struct {
+	// Save stores content and returns its digest. Equal content must give equal digests.
+	Save func(content io.Reader) (digest string, err error)
+	// Keep lists paths that were written on purpose: they stay even if git ignores them.
+	Keep []string
+	// MaxFileBytes is the size past which a file is left out.
+	MaxFileBytes int64
+}
+
+// Diff is what a container changed in its roots.
+type Diff struct {
+	Entries []Entry // by root, each folder before what it holds
+	LeftOut []LeftOut
+}
+
+// Entry is one path that differs between the host and the container.
+type Entry struct {
+	Root string
+	Path string // below Root, with slashes
+	Old  State  // on the host, when the diff was taken
+	New  State
+	// Conflict says what happened to the path on the host after the container
+	// started, if anything did. Old is then not what the container saw.
+	Conflict string
+}
+
+// State is the content of one path. The zero State is an absent one.
+type State struct {
+	Type   Type
+	Mode   fs.FileMode // permission bits
+	Digest string      // of a file's bytes or a link's target
+	Size   int64
+}
+
+// Executable reports whether s is a file that its owner may run.
+func (s State) Executable() bool { return s.Type == File && s.Mode&0o100 != 0 }
+
+// Same reports whether two states agree in type, content and executable bit.
+func (s State) Same(o State) bool {
+	return s.Type == o.Type && s.Digest == o.Digest && s.Executable() == o.Executable()
+}
+
+// LeftOut counts the paths that a Diff omits for one reason. A folder counts once.
+type LeftOut struct {
+	Reason   string   `json:"reason"`
+	Count    int      `json:"count"`
+	Examples []string `json:"examples"`
+}

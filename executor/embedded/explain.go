@@ -1,0 +1,33 @@
+//go:build linux && cgo
+
+package embedded
+
+import (
+	"fmt"
+	"os"
+	"strings"
+)
+
+// bans lists the switches with which a kernel forbids user namespaces to ordinary users.
+var bans = []struct{ sysctl, forbids, allows string }{
+	{"user.max_user_namespaces", "0", "15000"},
+	{"kernel.unprivileged_userns_clone", "0", "1"},
+	{"kernel.apparmor_restrict_unprivileged_userns", "1", "0"},
+}
+
+// explain adds the likely cause and the next step to a failure to start.
+func explain(err error) error {
+	const failed = "no container could be started, and understudy runs nothing outside one"
+	for _, ban := range bans {
+		value, _ := os.ReadFile("/proc/sys/" + strings.ReplaceAll(ban.sysctl, ".", "/"))
+		if rootless() && strings.TrimSpace(string(value)) == ban.forbids {
+			return fmt.Errorf("%s: this machine forbids user namespaces (%s is %s); allow them with `sudo sysctl -w %s=%s` (%w)",
+				failed, ban.sysctl, ban.forbids, ban.sysctl, ban.allows, err)
+		}
+	}
+	if message := err.Error(); strings.Contains(message, `mounting "overlay"`) {
+		return fmt.Errorf("%s: the kernel refused an overlay; it takes Linux 5.12 or later, with the roots and state_dir on local disks (%w)", failed, err)
+	}
+	return fmt.Errorf("%s: it needs leave to create user and mount namespaces, which is usually withheld inside another container "+
+		"or a hardened service; run it on the host, where `unshare -Urm true` must succeed (%w)", failed, err)
+}

@@ -1,0 +1,24 @@
+//go:build !(linux && cgo)
+
+package embedded
+
+import (
+	"context"
+	"errors"
+
+	"understudy/executor"
+)
+
+// Init does nothing in a build without this back end.
+func Init() {}
+
+// Executor refuses every container.
+type Executor struct{}
+
+// New returns the back end.
+func New(Options) *Executor { return &Executor{} }
+
+// Start implements executor.Executor.
+func (*Executor) Start(context.Context, executor.Spec) (executor.Container, error) {
+	return nil, errors.New("this build cannot start containers; build understudy on Linux with a C compiler (CGO_ENABLED=1)")
+}

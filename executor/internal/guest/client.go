@@ -1,0 +1,184 @@
+package guest
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"time"
+
+	"github.com/hashicorp/yamux"
+
+	"understudy/executor"
+	"understudy/internal/text"
+)
+
+const (
+	fileTimeout  = 2 * time.Minute  // for any call but Run
+	timeoutGrace = 10 * time.Second // for the guest to enforce a command's timeout itself
+)
+
+// Client calls a guest, and trusts nothing that it says.
+type Client struct {
+	session *yamux.Session
+	env     []string
+}
+
+// Dial waits until the guest behind r and w is ready. Commands get env.
+func Dial(ctx context.Context, r io.ReadCloser, w io.WriteCloser, env []string) (*Client, error) {
+	session, err := connect(yamux.Client, r, w)
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{session: session, env: env}
+	if _, err := c.file(ctx, request{Op: opReady}, nil, nil); err != nil {
+		c.Hangup()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Hangup closes the guest's pipes, upon which it exits.
+func (c *Client) Hangup() { _ = c.session.Close() }
+
+// Run implements executor.Container.
+func (c *Client) Run(ctx context.Context, cmd executor.Command) (executor.Exit, error) {
+	if len(cmd.Argv) == 0 {
+		return executor.Exit{}, errors.New("no program to run")
+	}
+	if cmd.Timeout > 0 {
+		defer time.AfterFunc(cmd.Timeout+timeoutGrace, c.Hangup).Stop()
+	}
+	began := time.Now()
+	req := request{Op: opRun, Argv: cmd.Argv, Path: cmd.Dir, Env: c.env, Timeout: cmd.Timeout}
+	last, err := c.call(ctx, req, cmd.Stdin, cmd.Stdout, cmd.Stderr)
+	last.Exit.Duration = time.Since(began)
+	return last.Exit, err
+}
+
+// Stat implements executor.Files.
+func (c *Client) Stat(ctx context.Context, path string) (executor.FileInfo, error) {
+	last, err := c.file(ctx, request{Op: opStat, Path: path}, nil, nil)
+	return last.Info, err
+}
+
+// ReadDir implements executor.Files.
+func (c *Client) ReadDir(ctx context.Context, path string) ([]executor.DirEntry, error) {
+	last, err := c.file(ctx, request{Op: opReadDir, Path: path}, nil, nil)
+	return last.Entries, err
+}
+
+// ReadFile implements executor.Files.
+func (c *Client) ReadFile(ctx context.Context, path string, limit int64) ([]byte, error) {
+	content := &boundedBuffer{limit: limit}
+	_, err := c.file(ctx, request{Op: opReadFile, Path: path, Limit: limit}, nil, content)
+	return content.buf.Bytes(), err
+}
+
+// Search implements executor.Files.
+func (c *Client) Search(ctx context.Context, q executor.Query) (executor.Found, error) {
+	last, err := c.file(ctx, request{Op: opSearch, Query: &q}, nil, nil)
+	return last.Found, err
+}
+
+// Put implements executor.Files.
+func (c *Client) Put(ctx context.Context, path string, typ executor.Type, mode fs.FileMode, content io.Reader) error {
+	_, err := c.file(ctx, request{Op: opPut, Path: path, Type: typ, Mode: mode}, content, nil)
+	return err
+}
+
+// Remove implements executor.Files.
+func (c *Client) Remove(ctx context.Context, path string) error {
+	_, err := c.file(ctx, request{Op: opRemove, Path: path}, nil, nil)
+	return err
+}
+
+// Move implements executor.Files.
+func (c *Client) Move(ctx context.Context, from, to string) error {
+	_, err := c.file(ctx, request{Op: opMove, Path: from, To: to}, nil, nil)
+	return err
+}
+
+func (c *Client) file(ctx context.Context, req request, body io.Reader, content io.Writer) (reply, error) {
+	defer time.AfterFunc(fileTimeout, c.Hangup).Stop()
+	return c.call(ctx, req, body, content, nil)
+}
+
+// call makes one call. Whatever leaves it half done ends the container.
+func (c *Client) call(ctx context.Context, req request, body io.Reader, stdout, stderr io.Writer) (reply, error) {
+	if err := ctx.Err(); err != nil {
+		return reply{}, err
+	}
+	defer context.AfterFunc(ctx, c.Hangup)()
+	last, err := c.exchange(req, body, cmp.Or(stdout, io.Discard), cmp.Or(stderr, io.Discard))
+	switch {
+	case err != nil:
+		c.Hangup()
+		return reply{}, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", executor.ErrLost, err))
+	case last.Err != "":
+		return reply{}, &remoteError{message: text.Shorten(last.Err, 2000), notExist: last.NotExist}
+	}
+	return last, nil
+}
+
+func (c *Client) exchange(req request, body io.Reader, stdout, stderr io.Writer) (reply, error) {
+	stream, err := c.session.OpenStream()
+	if err != nil {
+		return reply{}, err
+	}
+	if err := writeMessage(stream, req); err != nil {
+		return reply{}, err
+	}
+	send := func() (err error) {
+		if body != nil {
+			_, err = io.Copy(stream, body)
+		}
+		return err
+	}
+	if req.Op == opRun && body != nil {
+		go func() { // a command may exit without reading its input
+			_ = send()
+			_ = stream.Close()
+		}()
+	} else if err := send(); err != nil {
+		return reply{}, err
+	} else if err := stream.Close(); err != nil {
+		return reply{}, err
+	}
+	for {
+		r, err := readMessage[reply](stream)
+		if err == nil && len(r.Stdout) > 0 {
+			_, err = stdout.Write(r.Stdout)
+		}
+		if err == nil && len(r.Stderr) > 0 {
+			_, err = stderr.Write(r.Stderr)
+		}
+		if err != nil || r.Done {
+			return r, err
+		}
+	}
+}
+
+// remoteError is a call's failure as the guest worded it.
+type remoteError struct {
+	message  string
+	notExist bool
+}
+
+func (e *remoteError) Error() string        { return e.message }
+func (e *remoteError) Is(target error) bool { return e.notExist && target == fs.ErrNotExist }
+
+type boundedBuffer struct {
+	buf   bytes.Buffer
+	limit int64
+}
+
+func (b *boundedBuffer) Write(p []byte) (int, error) {
+	if int64(b.buf.Len()+len(p)) > b.limit {
+		return 0, fmt.Errorf("the guest sent more than the %d bytes asked for", b.limit)
+	}
+	return b.buf.Write(p)
+}

@@ -1,0 +1,120 @@
+// Package guest is the process that runs as PID 1 in every container, and the
+// server's client for it.
+//
+// The two share the container's stdio, multiplexed by yamux. A call is one
+// stream: the server sends a request and then a raw body (a file's content, a
+// command's input), and the guest sends replies until one is Done. Requests and
+// replies are CBOR behind a length, since names and output need not be UTF-8.
+package guest
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"time"
+
+	"github.com/fxamacker/cbor/v2"
+	"github.com/hashicorp/yamux"
+
+	"understudy/executor"
+)
+
+type op uint8
+
+const (
+	opReady op = iota + 1
+	opRun
+	opStat
+	opReadDir
+	opReadFile
+	opSearch
+	opPut
+	opRemove
+	opMove
+)
+
+type request struct {
+	Op      op
+	Path    string          `cbor:",omitempty"`
+	To      string          `cbor:",omitempty"`
+	Type    executor.Type   `cbor:",omitempty"`
+	Mode    fs.FileMode     `cbor:",omitempty"`
+	Limit   int64           `cbor:",omitempty"`
+	Query   *executor.Query `cbor:",omitempty"`
+	Argv    []string        `cbor:",omitempty"`
+	Env     []string        `cbor:",omitempty"`
+	Timeout time.Duration   `cbor:",omitempty"`
+}
+
+type reply struct {
+	Stdout []byte `cbor:",omitempty"` // also a file's content
+	Stderr []byte `cbor:",omitempty"`
+
+	Done     bool                `cbor:",omitempty"`
+	Err      string              `cbor:",omitempty"`
+	NotExist bool                `cbor:",omitempty"`
+	Exit     executor.Exit       `cbor:",omitzero"`
+	Info     executor.FileInfo   `cbor:",omitzero"`
+	Entries  []executor.DirEntry `cbor:",omitempty"`
+	Found    executor.Found      `cbor:",omitzero"`
+}
+
+// These bound what a guest can make the server allocate.
+const (
+	maxMessageBytes = 16 << 20
+	maxDirEntries   = 50_000
+)
+
+var (
+	encoding, errEncoding = cbor.EncOptions{String: cbor.StringToByteString}.EncMode()
+	decoding, errDecoding = cbor.DecOptions{ByteStringToString: cbor.ByteStringToStringAllowed}.DecMode()
+)
+
+func writeMessage[M request | reply](w io.Writer, m M) error {
+	body, err := encoding.Marshal(m)
+	if err != nil {
+		return err
+	}
+	_, err = w.Write(append(binary.BigEndian.AppendUint32(make([]byte, 0, 4+len(body)), uint32(len(body))), body...))
+	return err
+}
+
+func readMessage[M request | reply](r io.Reader) (m M, err error) {
+	var size uint32
+	if err := binary.Read(r, binary.BigEndian, &size); err != nil {
+		return m, err
+	}
+	if size > maxMessageBytes {
+		return m, fmt.Errorf("a message of %d bytes is past the limit of %d", size, maxMessageBytes)
+	}
+	body := make([]byte, size)
+	if _, err := io.ReadFull(r, body); err != nil {
+		return m, err
+	}
+	return m, decoding.Unmarshal(body, &m)
+}
+
+// pipes joins the two halves of a container's stdio.
+type pipes struct {
+	io.ReadCloser
+	w io.WriteCloser
+}
+
+func (p pipes) Write(b []byte) (int, error) { return p.w.Write(b) }
+func (p pipes) Close() error                { return errors.Join(p.w.Close(), p.ReadCloser.Close()) }
+
+// connect starts one end of the session, which closes r and w when it ends.
+func connect(end func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error), r io.ReadCloser, w io.WriteCloser) (*yamux.Session, error) {
+	if err := errors.Join(errEncoding, errDecoding); err != nil {
+		return nil, err
+	}
+	config := yamux.DefaultConfig()
+	config.EnableKeepAlive = false
+	config.ConnectionWriteTimeout = time.Hour
+	config.StreamOpenTimeout, config.StreamCloseTimeout = 0, 0
+	config.AcceptBacklog = 64
+	config.LogOutput = io.Discard
+	return end(pipes{r, w}, config)
+}

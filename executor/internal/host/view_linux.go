@@ -1,0 +1,176 @@
+// Package host chooses what a container sees of this machine besides the roots:
+// the system's programs, a few files of /etc, and the user's toolchains.
+package host
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/moby/sys/mountinfo"
+
+	"understudy/policy"
+)
+
+// View is a container's root file system, without the roots. Paths are absolute,
+// and the same inside as outside.
+type View struct {
+	Dirs     []Dir
+	Links    map[string]string
+	Files    map[string][]byte
+	Writable []string // empty folders: the home folder and the temporary ones
+	Env      []string
+	Warnings []string
+}
+
+// Access is the way in which a folder is shown.
+type Access int
+
+const (
+	// ReadOnly is an overlay with no upper layer, through which no socket can be reached.
+	ReadOnly Access = iota
+	// Throwaway is an overlay whose writes are dropped.
+	Throwaway
+	// Bound is a read-only bind mount, for what cannot be a layer.
+	Bound
+)
+
+// Dir is one of the host's folders, by its real path.
+type Dir struct {
+	Path   string
+	Access Access
+	Hide   []string
+	Vet    bool // its content is unknown, so the deny globs apply to it
+}
+
+// User is who runs the workload.
+type User struct{ UID, GID int }
+
+// systemDirs are shown whole. Where /usr is merged, all but it are links.
+var systemDirs = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"}
+
+// Look returns the view for a container on the scope's roots whose commands would get env.
+func Look(scope *policy.Scope, env []string, user User) (*View, error) {
+	mounts, err := mountinfo.GetMounts(nil)
+	if err != nil {
+		return nil, err
+	}
+	b := &builder{
+		View:   View{Links: map[string]string{}, Files: map[string][]byte{}, Writable: []string{"/tmp", "/var/tmp"}},
+		scope:  scope,
+		user:   user,
+		mounts: mounts,
+		env:    map[string]string{},
+		hide:   scope.Hidden(),
+	}
+	for _, item := range env {
+		name, value, _ := strings.Cut(item, "=")
+		b.env[name] = value
+	}
+	for _, root := range scope.Tops() {
+		if below := b.mountBelow(root); below != "" {
+			return nil, fmt.Errorf("%s is a mount inside the root %s, and an overlay cannot show it; "+
+				"unmount it, or name folders beside or below it in allowed_roots and set trust_cwd to false", below, root)
+		}
+	}
+	b.addHome()
+	for _, path := range systemDirs {
+		b.show(Dir{Path: path, Access: ReadOnly})
+	}
+	b.addEtc()
+	b.addToolchains()
+	return b.finish(), nil
+}
+
+type builder struct {
+	View
+
+	scope    *policy.Scope
+	user     User
+	mounts   []*mountinfo.Info
+	env      map[string]string
+	hostHome string
+	hide     []string
+}
+
+// addHome gives the container an empty home folder at the host's path, unless
+// what is written there would land in a root.
+func (b *builder) addHome() {
+	b.hostHome = filepath.Clean(b.env["HOME"])
+	home, err := filepath.EvalSymlinks(b.hostHome)
+	if err != nil || !filepath.IsAbs(home) || home == "/" || b.scope.Contains(home) ||
+		slices.ContainsFunc(systemDirs, func(dir string) bool { return policy.Within(dir, home) }) {
+		if err == nil && !b.scope.Contains(home) {
+			b.hide = append(b.hide, home)
+		}
+		home = "/var/tmp/home"
+		b.env["HOME"] = home
+	} else if home != b.hostHome {
+		b.Links[b.hostHome] = home
+	}
+	b.Writable = append(b.Writable, home)
+}
+
+// show adds a folder if the host has it, and the link by which it was named.
+func (b *builder) show(dir Dir) {
+	named := filepath.Clean(dir.Path)
+	real, err := filepath.EvalSymlinks(named)
+	if info, statErr := os.Stat(real); err != nil || statErr != nil || !info.IsDir() || !filepath.IsAbs(named) {
+		return
+	}
+	if home, _ := filepath.EvalSymlinks(b.hostHome); slices.ContainsFunc([]string{home, "/tmp", "/etc", "/run"},
+		func(private string) bool { return policy.Within(real, private) }) && !slices.Contains(systemDirs, named) {
+		return
+	}
+	if dir.Path = real; real != named {
+		b.Links[named] = real
+	}
+	if b.scope.Contains(real) {
+		return
+	}
+	if below := b.mountBelow(real); below != "" && dir.Access == ReadOnly && !dir.Vet {
+		dir.Access = Bound
+	} else if below != "" {
+		b.Warnings = append(b.Warnings, fmt.Sprintf("%s is not in the container, since it holds the mount %s", real, below))
+		return
+	}
+	b.Dirs = append(b.Dirs, dir)
+}
+
+func (b *builder) mountBelow(dir string) string {
+	for _, m := range b.mounts {
+		if m.Mountpoint != dir && policy.Within(dir, m.Mountpoint) {
+			return m.Mountpoint
+		}
+	}
+	return ""
+}
+
+// finish drops the folders that another already shows, and hands out what is to be hidden.
+func (b *builder) finish() *View {
+	slices.SortStableFunc(b.Dirs, func(x, y Dir) int { return strings.Compare(x.Path, y.Path) })
+	var dirs []Dir
+	for _, dir := range b.Dirs {
+		covers := func(outer Dir) bool {
+			return policy.Within(outer.Path, dir.Path) && (outer.Access == Throwaway || dir.Access != Throwaway)
+		}
+		if slices.ContainsFunc(dirs, covers) || slices.ContainsFunc(b.hide, func(h string) bool { return h != b.hostHome && policy.Within(h, dir.Path) }) {
+			continue
+		}
+		for _, path := range b.hide {
+			if _, err := os.Lstat(path); err == nil && path != dir.Path && policy.Within(dir.Path, path) && !slices.Contains(dir.Hide, path) {
+				dir.Hide = append(dir.Hide, path)
+			}
+		}
+		dirs = append(dirs, dir)
+	}
+	b.Dirs = dirs
+	b.env["TMPDIR"] = "/tmp"
+	for _, name := range slices.Sorted(maps.Keys(b.env)) {
+		b.Env = append(b.Env, name+"="+b.env[name])
+	}
+	return &b.View
+}

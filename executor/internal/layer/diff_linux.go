@@ -1,0 +1,280 @@
+package layer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"understudy/executor"
+)
+
+// Limits on one diff. A container can make any number of sparse files.
+const (
+	maxEntries    = 200_000
+	maxTotalBytes = 4 << 30
+)
+
+// Written pairs a tree with the overlay that a container had on it.
+type Written struct {
+	Tree    *Tree
+	Overlay Overlay
+}
+
+// Diff compares what a dead container wrote with the host's trees. What changed
+// on the host at or after since is a conflict.
+func Diff(ctx context.Context, all []Written, since time.Time, opts executor.DiffOptions) (*executor.Diff, error) {
+	d := &differ{ctx: ctx, opts: opts, since: since, filter: newFilter(opts.Keep)}
+	for _, w := range all {
+		if err := d.root(w); err != nil {
+			return nil, fmt.Errorf("read what was written in %s: %w", w.Tree.Root, err)
+		}
+	}
+	return &executor.Diff{Entries: d.entries, LeftOut: d.filter.leftOut}, nil
+}
+
+type differ struct {
+	ctx    context.Context
+	opts   executor.DiffOptions
+	since  time.Time
+	filter *filter
+
+	tree    *Tree
+	entries []executor.Entry
+	bytes   int64
+}
+
+// place is one folder in the three views that a diff needs.
+type place struct {
+	path     string
+	upper    *os.Root // nil if the container has no folder here
+	host     *os.Root // nil if the host has none now
+	start    *folder  // nil if the host had none at the start
+	opaque   bool     // the container sees nothing of the host's folder
+	replaced bool     // the host's folder is not the one that it had at the start
+	rules    rules
+}
+
+// outcome sums up the entries of a folder.
+type outcome struct {
+	staged  bool // some are in the diff
+	leftOut bool // some were written but are not
+	remains bool // some of the host's stay, though the container has none of them
+}
+
+func (d *differ) root(w Written) error {
+	dir := filepath.Join(w.Overlay.Dir, upperDir)
+	if err := os.Chmod(dir, 0o700); err != nil {
+		return err
+	}
+	upper, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer upper.Close()
+	if entries, err := readDir(upper); len(entries) == 0 {
+		return err
+	}
+	host, err := os.OpenRoot(w.Tree.Root)
+	if err != nil {
+		return err
+	}
+	defer host.Close()
+	d.tree = w.Tree
+	_, err = d.folder(place{path: w.Tree.Root, upper: upper, host: host, start: w.Tree.top, rules: d.filter.enterTree(w.Tree)})
+	return err
+}
+
+func (d *differ) folder(p place) (sum outcome, err error) {
+	var names []string
+	for _, dir := range []*os.Root{p.upper, p.host} {
+		if dir == nil || dir == p.host && !p.opaque {
+			continue
+		}
+		entries, err := readDir(dir)
+		if err != nil {
+			return sum, err
+		}
+		for _, e := range entries {
+			names = append(names, e.Name())
+		}
+	}
+	slices.Sort(names)
+	p.rules = p.rules.with(p)
+	for _, name := range slices.Compact(names) {
+		one, err := d.entry(p, name)
+		if err != nil {
+			return sum, err
+		}
+		sum = outcome{sum.staged || one.staged, sum.leftOut || one.leftOut, sum.remains || one.remains}
+	}
+	return sum, d.ctx.Err()
+}
+
+func (d *differ) entry(p place, name string) (outcome, error) {
+	old, err := look(p.host, name)
+	if err != nil {
+		return outcome{}, err
+	}
+	now, err := look(p.upper, name)
+	if err != nil {
+		return outcome{}, err
+	}
+	if now.whiteout() {
+		now = side{}
+	}
+	if old.typ == executor.Absent && now.typ == executor.Absent {
+		return outcome{}, nil
+	}
+	path := p.path + "/" + name
+	if d.filter.omits(p, path, old, now, d.opts.MaxFileBytes) {
+		return outcome{leftOut: true, remains: old.typ != executor.Absent}, nil
+	}
+	if now.typ == executor.File || now.typ == executor.Dir {
+		if need := now.ownerNeeds(); now.info.Mode()&need != need {
+			if err := p.upper.Chmod(name, now.info.Mode().Perm()|need); err != nil {
+				return outcome{}, err
+			}
+		}
+	}
+
+	at := len(d.entries) // a folder goes before its entries, though they decide whether it goes in
+	var inside outcome
+	if old.typ == executor.Dir || now.typ == executor.Dir {
+		if inside, err = d.descend(p, name, old, now); err != nil {
+			return inside, err
+		}
+	}
+	differs, err := d.differs(path, old, now, p.start.has(name), inside)
+	if err != nil || !differs {
+		return inside, err
+	}
+	e := executor.Entry{Root: d.tree.Root, Path: path[len(d.tree.Root)+1:]}
+	if e.Old, e.New, err = d.states(old, now); err != nil {
+		return inside, err
+	}
+	if e.Conflict = d.conflict(p, name, old); e.Conflict == "" && inside.remains && old.typ == executor.Dir {
+		e.Conflict = "is a folder that holds files outside this change"
+	}
+	if d.entries = slices.Insert(d.entries, at, e); len(d.entries) > maxEntries || d.bytes > maxTotalBytes {
+		return inside, fmt.Errorf("a change holds at most %d files and %d GiB; have git ignore what is generated", maxEntries, maxTotalBytes>>30)
+	}
+	return outcome{staged: true}, nil
+}
+
+func (d *differ) descend(p place, name string, old, now side) (_ outcome, err error) {
+	sub := place{path: p.path + "/" + name, start: p.start.sub(name), opaque: true, replaced: p.replaced}
+	sub.rules = p.rules.enter(sub.path)
+	if old.typ == executor.Dir {
+		if sub.host, err = p.host.OpenRoot(name); err != nil {
+			return outcome{}, err
+		}
+		defer sub.host.Close()
+		sub.replaced = p.replaced || sub.start != nil && sub.start.ino != old.stat().Ino
+	}
+	if now.typ == executor.Dir {
+		if sub.upper, err = p.upper.OpenRoot(name); err != nil {
+			return outcome{}, err
+		}
+		defer sub.upper.Close()
+		if sub.opaque, err = isOpaque(sub.upper); err != nil {
+			return outcome{}, fmt.Errorf("%s: %w", sub.path, err)
+		}
+		sub.opaque = (sub.opaque || p.opaque) && sub.start != nil
+	}
+	return d.folder(sub)
+}
+
+// differs reports whether a path itself belongs in the diff.
+func (d *differ) differs(path string, old, now side, existed bool, inside outcome) (bool, error) {
+	switch {
+	case old.typ == executor.Absent && now.typ == executor.Dir:
+		return inside.staged || !inside.leftOut && !existed, nil
+	case old.typ == executor.Dir && now.typ == executor.Absent:
+		return !inside.remains, nil
+	case old.typ != now.typ:
+		return true, nil
+	}
+	before, after := old.info.Mode().Perm(), now.info.Mode().Perm()
+	if old.typ == executor.File && (before^after)&0o100 != 0 {
+		return true, nil
+	}
+	same, err := sameContent(old, now)
+	if same && before != after {
+		d.filter.report(reasonMode, path)
+	}
+	return !same, err
+}
+
+func (d *differ) states(old, now side) (before, after executor.State, err error) {
+	if before, err = old.save(d.opts.Save); err != nil {
+		return before, after, err
+	}
+	if after, err = now.save(d.opts.Save); err != nil {
+		return before, after, err
+	}
+	d.bytes += after.Size
+	switch {
+	case before.Type == executor.File && after.Type == executor.File:
+		after.Mode = withExecutable(before.Mode, after.Executable())
+	case after.Type == executor.File:
+		after.Mode = withExecutable(after.Mode&0o664|0o400, after.Executable())
+	case after.Type == executor.Dir:
+		after.Mode = after.Mode&0o775 | 0o700
+	}
+	return before, after, nil
+}
+
+// withExecutable lets all who may read a file run it, or no one, as git does.
+func withExecutable(mode fs.FileMode, executable bool) fs.FileMode {
+	switch {
+	case executable == (mode&0o100 != 0):
+		return mode
+	case executable:
+		return mode | 0o100 | mode&0o044>>2
+	}
+	return mode &^ 0o111
+}
+
+// conflict looks at the host again, since it may have changed while it was read.
+func (d *differ) conflict(p place, name string, old side) string {
+	again, err := look(p.host, name)
+	switch existed := p.start.has(name); {
+	case existed && old.typ == executor.Absent:
+		return "was removed on the host during the run"
+	case !existed && old.typ != executor.Absent:
+		return "was created on the host during the run"
+	case err != nil, again.typ != old.typ, existed && (p.replaced || (p.start.sub(name) != nil) != (old.typ == executor.Dir)),
+		existed && old.typ != executor.Dir && again.changedSince(d.since):
+		return "was changed on the host during the run"
+	}
+	return ""
+}
+
+func isOpaque(dir *os.Root) (bool, error) {
+	f, err := dir.Open(".")
+	if err != nil {
+		return false, err
+	}
+	defer f.Close()
+	opaque := false
+	for _, prefix := range []string{"user.overlay.", "trusted.overlay."} {
+		if _, err := unix.Fgetxattr(int(f.Fd()), prefix+"redirect", nil); err == nil {
+			return false, errors.New("the overlay recorded a renamed folder, though redirect_dir is off")
+		}
+		var value [2]byte
+		n, err := unix.Fgetxattr(int(f.Fd()), prefix+"opaque", value[:])
+		if err != nil && !errors.Is(err, syscall.ENODATA) {
+			return false, fmt.Errorf("read the overlay's marks: %w", err)
+		}
+		opaque = opaque || n == 1 && value[0] == 'y'
+	}
+	return opaque, nil
+}

@@ -1,0 +1,180 @@
+// Package layer makes and reads the layers of a root's overlay: the mask that
+// hides what is denied, and the upper folder that holds what a container wrote.
+package layer
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"understudy/internal/gitrepo"
+	"understudy/policy"
+)
+
+// Scanner lists trees, and rereads only the folders that changed since it last
+// did. The zero Scanner is ready, and safe for concurrent use.
+type Scanner struct {
+	mu      sync.Mutex
+	last    map[string]listing // by root
+	indexes gitrepo.Indexes
+}
+
+type listing struct {
+	denyKey string
+	top     *folder
+}
+
+// folder is one folder as it was listed. It is immutable, so scans share it.
+type folder struct {
+	*contents
+	subs []*folder // one for each of dirs
+}
+
+// contents is what stays true of a folder for as long as its change time does.
+type contents struct {
+	ino, dev uint64
+	ctime    unix.Timespec
+	settled  bool // ctime was old enough that the next change must move it
+
+	names      []string // sorted
+	dirs       []string // those of names that are folders
+	denied     []string // those of the others that are denied
+	selfDenied bool
+	unreadable bool
+	gitDir     bool
+
+	inodesOnce sync.Once
+	inodes     []uint64 // one for each of names; read only to find hard links
+}
+
+func (f *folder) has(name string) bool {
+	if f == nil {
+		return false
+	}
+	_, found := slices.BinarySearch(f.names, name)
+	return found
+}
+
+func (f *folder) sub(name string) *folder {
+	if f == nil {
+		return nil
+	}
+	if i, found := slices.BinarySearch(f.dirs, name); found {
+		return f.subs[i]
+	}
+	return nil
+}
+
+// Tree is a root as it was when a container started.
+type Tree struct {
+	Root string
+	Mask Mask
+
+	top     *folder
+	scope   *policy.Scope
+	indexes *gitrepo.Indexes
+}
+
+// Scan lists the given folders of a scope and works out their masks.
+func (s *Scanner) Scan(ctx context.Context, scope *policy.Scope, roots []string) ([]*Tree, error) {
+	key := scope.DenyKey()
+	trees := make([]*Tree, len(roots))
+	for i, root := range roots {
+		s.mu.Lock()
+		cached := s.last[root]
+		s.mu.Unlock()
+		if cached.denyKey != key {
+			cached.top = nil
+		}
+		w := walker{ctx: ctx, scope: scope, hidden: scope.Hidden(), began: time.Now()}
+		top := w.list(root, cached.top)
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if top.unreadable {
+			_, err := os.ReadDir(root)
+			return nil, errors.Join(errors.New("cannot list "+root), err)
+		}
+		s.mu.Lock()
+		if s.last == nil {
+			s.last = map[string]listing{}
+		}
+		s.last[root] = listing{denyKey: key, top: top}
+		s.mu.Unlock()
+		trees[i] = &Tree{Root: root, top: top, scope: scope, indexes: &s.indexes}
+	}
+	buildMasks(trees)
+	return trees, nil
+}
+
+type walker struct {
+	ctx    context.Context
+	scope  *policy.Scope
+	hidden []string
+	began  time.Time
+}
+
+// list returns old itself if nothing at or below path has changed.
+func (w *walker) list(path string, old *folder) *folder {
+	var st unix.Stat_t
+	if err := unix.Lstat(path, &st); err != nil || w.ctx.Err() != nil {
+		return &folder{contents: &contents{unreadable: !errors.Is(err, fs.ErrNotExist)}}
+	}
+	f := &folder{}
+	if old != nil && old.settled && old.ino == st.Ino && old.ctime == st.Ctim {
+		f.contents = old.contents
+	} else {
+		f.contents = w.read(path, &st)
+	}
+	f.subs = make([]*folder, len(f.dirs))
+	for i, name := range f.dirs {
+		f.subs[i] = w.list(path+"/"+name, old.sub(name))
+	}
+	if old != nil && f.contents == old.contents && slices.Equal(f.subs, old.subs) {
+		return old
+	}
+	return f
+}
+
+func (w *walker) read(path string, st *unix.Stat_t) *contents {
+	c := &contents{ino: st.Ino, dev: st.Dev, ctime: st.Ctim, selfDenied: w.scope.Denied(path)}
+	tick := 20 * time.Millisecond
+	if st.Ctim.Nsec == 0 {
+		tick = 2 * time.Second
+	}
+	c.settled = time.Unix(st.Ctim.Unix()).Add(tick).Before(w.began)
+	if slices.Contains(w.hidden, path) {
+		return c
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		c.unreadable, c.settled = !errors.Is(err, fs.ErrNotExist), false
+		return c
+	}
+	c.names = make([]string, len(entries))
+	for i, e := range entries {
+		c.names[i] = e.Name()
+		if e.IsDir() {
+			c.dirs = append(c.dirs, e.Name())
+		} else if w.scope.Denied(path + "/" + e.Name()) {
+			c.denied = append(c.denied, e.Name())
+		}
+	}
+	f := &folder{contents: c}
+	c.gitDir = f.has("HEAD") && (f.has("objects") && f.has("refs") || f.has("commondir"))
+	return c
+}
+
+// each calls visit for f, which lies at path, and for every folder below it.
+func (f *folder) each(path string, visit func(path string, f *folder)) {
+	visit(path, f)
+	for i, sub := range f.subs {
+		sub.each(path+"/"+f.dirs[i], visit)
+	}
+}

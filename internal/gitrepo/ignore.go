@@ -1,0 +1,118 @@
+package gitrepo
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/go-git/go-git/v5/plumbing/format/config"
+)
+
+// Ignore holds the ignore rules in force in one folder. It is immutable, and
+// the zero Ignore ignores nothing.
+//
+// Patterns are matched by doublestar. go-git's matcher differs from git on
+// "[!a]", on "**" that must backtrack, and on exceptions that name a folder.
+type Ignore struct {
+	rules []ignoreRule
+	all   bool // the folder itself is ignored, and nothing in it can be excepted
+}
+
+type ignoreRule struct {
+	dir      string // where the rule was written
+	glob     string
+	anchored bool // matches the path below dir, not just the name
+	dirOnly  bool
+	except   bool
+}
+
+// IgnoreAbove returns the rules that hold in dir before its own .gitignore is
+// read: the user's, the repository's, and those of the folders above.
+func (r Repo) IgnoreAbove(dir string) Ignore {
+	if dir == r.Top {
+		global, _ := ReadFile(globalExcludes())
+		local, _ := ReadFile(filepath.Join(r.CommonDir, "info", "exclude"))
+		return Ignore{}.With(dir, global).With(dir, local)
+	}
+	parent := filepath.Dir(dir)
+	rules, _ := ReadFile(filepath.Join(parent, ".gitignore"))
+	return r.IgnoreAbove(parent).With(parent, rules).Enter(dir)
+}
+
+// globalExcludes returns the real path of the user's own ignore file.
+func globalExcludes() string {
+	home, _ := os.UserHomeDir()
+	dir := os.Getenv("XDG_CONFIG_HOME")
+	if dir == "" {
+		dir = filepath.Join(home, ".config")
+	}
+	path := filepath.Join(dir, "git", "ignore")
+	for _, file := range []string{filepath.Join(dir, "git", "config"), filepath.Join(home, ".gitconfig")} {
+		var cfg config.Config
+		if data, err := os.ReadFile(file); err != nil || decodeConfig(data, &cfg) != nil {
+			continue
+		}
+		if set := cfg.Section("core").Option("excludesFile"); strings.HasPrefix(set, "~/") {
+			path = filepath.Join(home, set[2:])
+		} else if set != "" {
+			path = set
+		}
+	}
+	path, _ = filepath.EvalSymlinks(path)
+	return path
+}
+
+var braces = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`)
+
+// With adds the rules of a .gitignore that lies in dir.
+func (g Ignore) With(dir string, content []byte) Ignore {
+	g.rules = slices.Clip(g.rules)
+	for line := range strings.Lines(strings.TrimPrefix(string(content), "\ufeff")) {
+		line = strings.TrimRight(line, "\r\n")
+		if !strings.HasSuffix(line, `\ `) {
+			line = strings.TrimRight(line, " ")
+		}
+		if line == "" || line[0] == '#' {
+			continue
+		}
+		rule := ignoreRule{dir: dir}
+		line, rule.except = strings.CutPrefix(line, "!")
+		line, rule.dirOnly = strings.CutSuffix(line, "/")
+		rule.anchored = strings.Contains(line, "/")
+		if strings.HasSuffix(line, "/**") {
+			line += "/*" // what the folder holds, but not the folder
+		}
+		if rule.glob = braces.Replace(strings.TrimPrefix(line, "/")); doublestar.ValidatePattern(rule.glob) {
+			g.rules = append(g.rules, rule)
+		}
+	}
+	return g
+}
+
+// Enter returns the rules for a folder that lies directly in g's.
+func (g Ignore) Enter(dir string) Ignore {
+	g.all = g.Match(dir, true)
+	return g
+}
+
+// Match reports whether abs, which lies directly in g's folder, is ignored.
+func (g Ignore) Match(abs string, isDir bool) bool {
+	if g.all {
+		return true
+	}
+	for _, rule := range slices.Backward(g.rules) {
+		subject := filepath.Base(abs)
+		if rule.anchored {
+			subject = filepath.ToSlash(abs[len(rule.dir)+1:])
+		}
+		if (isDir || !rule.dirOnly) && doublestar.MatchUnvalidated(rule.glob, subject) {
+			return !rule.except
+		}
+	}
+	return false
+}
+
+// All reports whether g's folder is itself ignored.
+func (g Ignore) All() bool { return g.all }

@@ -1,0 +1,86 @@
+// Package gitrepo reads what understudy must know of a git repository from its
+// files. It never runs git, which would obey the repository's own config.
+package gitrepo
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// Repo locates a repository's parts, by absolute path.
+type Repo struct {
+	Top       string // the work tree
+	GitDir    string // holds the index
+	CommonDir string // holds the objects and the config; GitDir, except in a linked work tree
+}
+
+// At returns the repository whose work tree starts at dir.
+func At(dir string) (Repo, bool) {
+	gitDir := filepath.Join(dir, ".git")
+	if target, ok := pointer(gitDir, "gitdir:"); ok {
+		gitDir = target
+	}
+	if _, err := os.Lstat(filepath.Join(gitDir, "HEAD")); err != nil {
+		return Repo{}, false
+	}
+	repo := Repo{Top: dir, GitDir: gitDir, CommonDir: gitDir}
+	if target, ok := pointer(filepath.Join(gitDir, "commondir"), ""); ok {
+		repo.CommonDir = target
+	}
+	return repo, true
+}
+
+// Find returns the innermost repository whose work tree holds dir.
+func Find(dir string) (Repo, bool) {
+	for {
+		repo, ok := At(dir)
+		if ok || filepath.Dir(dir) == dir {
+			return repo, ok
+		}
+		dir = filepath.Dir(dir)
+	}
+}
+
+// pointer reads a file in which git keeps the path of a folder.
+func pointer(file, prefix string) (string, bool) {
+	data, err := ReadFile(file)
+	if err != nil {
+		return "", false
+	}
+	target, ok := strings.CutPrefix(string(data), prefix)
+	if target = strings.Trim(target, " \r\n"); !filepath.IsAbs(target) {
+		target = filepath.Join(filepath.Dir(file), target)
+	}
+	return filepath.Clean(target), ok
+}
+
+const maxTextFile = 4 << 20
+
+// ReadFile reads one of git's small text files. A project chooses what lies at
+// such a path, so it refuses anything but a regular file of a sane size.
+func ReadFile(path string) ([]byte, error) {
+	f, err := openRegular(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxTextFile+1))
+	if len(data) > maxTextFile {
+		return nil, fmt.Errorf("%s is larger than %d bytes", path, maxTextFile)
+	}
+	return data, err
+}
+
+func openRegular(path string) (*os.File, error) {
+	if info, err := os.Lstat(path); err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() {
+		return nil, &os.PathError{Op: "read", Path: path, Err: errors.New("not a regular file")}
+	}
+	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
