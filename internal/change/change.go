@@ -1,0 +1,199 @@
+// Package change keeps staged changes, shows them as patches, and commits and
+// undoes them. It is the only code that writes to a project.
+package change
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"understudy/executor"
+	"understudy/policy"
+)
+
+// Change is a set of edits that waits to be committed.
+type Change struct {
+	ID         string
+	CreatedAt  time.Time
+	Source     string // the tool that staged it
+	Summary    string
+	Unfinished string // why the run that made it did not finish, if it did not
+	Ops        Ops
+	Verdict    *Verdict // the latest
+}
+
+// Op is the edit of one path.
+type Op struct {
+	executor.Entry
+	ID        string
+	Protected string // why it is committed only with allow_protected
+	Note      string // what else its reviewer should know
+
+	seq int
+}
+
+// Kind is what an op does to a file.
+type Kind string
+
+// The kinds of ops. A file that makes way for a folder is deleted, and one that
+// takes a folder's place is created.
+const (
+	Create Kind = "create"
+	Modify Kind = "modify"
+	Delete Kind = "delete"
+)
+
+// Abs returns the op's path on the host.
+func (op Op) Abs() string { return filepath.Join(op.Root, filepath.FromSlash(op.Path)) }
+
+// Kind returns what the op does.
+func (op Op) Kind() Kind {
+	switch before, after := hasContent(op.Old), hasContent(op.New); {
+	case before && after:
+		return Modify
+	case after, !before && op.New.Type == executor.Dir:
+		return Create
+	}
+	return Delete
+}
+
+// IsFolder reports whether the op only makes or removes a folder.
+func (op Op) IsFolder() bool { return !hasContent(op.Old) && !hasContent(op.New) }
+
+// ReviewNote says why the op deserves a look before it is committed, or "".
+func (op Op) ReviewNote() string {
+	var notes []string
+	if op.Protected != "" {
+		notes = append(notes, op.Protected+"; it needs allow_protected")
+	}
+	if op.Conflict != "" {
+		notes = append(notes, "it "+op.Conflict+"; it needs force")
+	}
+	if op.Note != "" {
+		notes = append(notes, op.Note)
+	}
+	return strings.Join(notes, "; ")
+}
+
+func (op Op) holds(other Op) bool {
+	return op.Root == other.Root && len(other.Path) > len(op.Path) && other.Path[len(op.Path)] == '/' && strings.HasPrefix(other.Path, op.Path)
+}
+
+func hasContent(s executor.State) bool { return s.Type == executor.File || s.Type == executor.Symlink }
+
+// Ops is a list of ops in which each folder comes right before what it holds.
+type Ops []Op
+
+// implied reports whether ops[i] only makes or removes the folder of other ops.
+func (ops Ops) implied(i int) bool {
+	return ops[i].IsFolder() && i+1 < len(ops) && ops[i].holds(ops[i+1])
+}
+
+// Files returns the ops that people count: one per file, link or empty folder.
+func (ops Ops) Files() Ops {
+	var files Ops
+	for i, op := range ops {
+		if !ops.implied(i) {
+			files = append(files, op)
+		}
+	}
+	return files
+}
+
+// Paths returns each op's path on the host.
+func (ops Ops) Paths() []string {
+	paths := make([]string, len(ops))
+	for i, op := range ops {
+		paths[i] = op.Abs()
+	}
+	return paths
+}
+
+// Path returns the one file, or else the deepest folder that holds them all.
+func (ops Ops) Path() string { return commonPath(ops.Files().Paths()) }
+
+// Digest identifies what the ops would write.
+func (ops Ops) Digest() string {
+	hash := sha256.New()
+	for _, op := range ops {
+		fmt.Fprintf(hash, "%q %s %s %t\n", op.Abs(), op.New.Type, op.New.Digest, op.New.Executable())
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// folders returns, for each root, the deepest folder that the ops write in.
+func (ops Ops) folders() []string {
+	var folders []string
+	for i, op := range ops {
+		if dir := filepath.Dir(op.Abs()); i == 0 || op.Root != ops[i-1].Root {
+			folders = append(folders, dir)
+		} else {
+			folders[len(folders)-1] = commonPath([]string{folders[len(folders)-1], dir})
+		}
+	}
+	return folders
+}
+
+func commonPath(paths []string) string {
+	if len(paths) == 0 {
+		return ""
+	}
+	common := paths[0]
+	for _, path := range paths {
+		for !policy.Within(common, path) && filepath.Dir(common) != common {
+			common = filepath.Dir(common)
+		}
+	}
+	return common
+}
+
+// Selection is what an id names: a whole change, or one op of it.
+type Selection struct {
+	*Change
+	Op *Op // nil for the whole
+}
+
+// SelectedID returns the id of the op, or else of the change.
+func (s Selection) SelectedID() string {
+	if s.Op != nil {
+		return s.Op.ID
+	}
+	return s.ID
+}
+
+// ToCommit returns the selected ops, with those that they cannot do without.
+func (s Selection) ToCommit() Ops {
+	return s.with(func(op Op) bool {
+		return op.holds(*s.Op) && op.New.Type == executor.Dir || s.Op.holds(op) && s.Op.Old.Type == executor.Dir
+	})
+}
+
+// toDiscard returns the selected ops, with those that cannot do without them.
+func (s Selection) toDiscard() Ops {
+	return s.with(func(op Op) bool {
+		return op.holds(*s.Op) && op.Old.Type == executor.Dir || s.Op.holds(op) && s.Op.New.Type == executor.Dir
+	})
+}
+
+// with returns the selected op, those tied to it, and the folders that are there only for them.
+func (s Selection) with(tied func(Op) bool) Ops {
+	if s.Op == nil {
+		return s.Ops
+	}
+	var taken Ops
+	var nextLeft *Op
+	for i, op := range slices.Backward(s.Ops) {
+		orphan := s.Ops.implied(i) && (nextLeft == nil || !op.holds(*nextLeft))
+		if op.ID == s.Op.ID || tied(op) || orphan {
+			taken = append(taken, op)
+		} else {
+			nextLeft = &s.Ops[i]
+		}
+	}
+	slices.Reverse(taken)
+	return taken
+}

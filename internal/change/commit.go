@@ -1,0 +1,133 @@
+package change
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"understudy/internal/text"
+	"understudy/policy"
+)
+
+// CommitRequest asks for a change, or one op of it, to be written to the project.
+type CommitRequest struct {
+	ID string
+	// Path, if set, must be the file or a folder that holds all the files, so
+	// that whoever approves the call can see what it writes.
+	Path           string
+	Summary        string
+	Force          bool // overwrite what changed meanwhile; an undo brings it back
+	AllowProtected bool
+}
+
+// Committed is the result of a commit.
+type Committed struct {
+	Path     string `json:"committed"` // the file, or the folder that holds them all
+	Files    int    `json:"files"`
+	Bytes    int64  `json:"bytes"`
+	CommitID string `json:"commit_id"`
+	Drifted  bool   `json:"drifted"` // force overwrote something
+	Note     string `json:"note"`
+
+	Remarks []string `json:"-"` // what in Note is news
+}
+
+// Commit writes a staged change, all or nothing.
+func (s *Store) Commit(ctx context.Context, scope *policy.Scope, req CommitRequest) (*Committed, error) {
+	unlock, err := s.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	ctx = context.WithoutCancel(ctx)
+	sel, err := s.Find(ctx, scope, req.ID)
+	if err != nil {
+		return nil, err
+	}
+	ops := slices.Clone(sel.ToCommit())
+	if err := checkPath(scope, ops, req.Path); err != nil {
+		return nil, err
+	}
+	if err := s.markProtected(ctx, scope, ops); err != nil {
+		return nil, err
+	}
+	var protected []string
+	for _, op := range ops {
+		if op.Protected != "" {
+			protected = append(protected, fmt.Sprintf("%s (%s)", op.Abs(), op.Protected))
+		}
+	}
+	if len(protected) > 0 && !req.AllowProtected {
+		return nil, fmt.Errorf("nothing was written: the change needs a review, as it touches %s; "+
+			"read its diff, then commit with allow_protected (--allow-protected), or discard those files", someOf(protected))
+	}
+	c := &Commit{ID: commitPrefix + sel.SelectedID(), Summary: cmp.Or(req.Summary, sel.Summary)}
+	p, err := s.write(ctx, scope, c, ops, req.Force, func(tx *sql.Tx) error { return unstage(ctx, tx, sel.Change, ops) })
+	if err != nil {
+		return nil, err
+	}
+	result := &Committed{Path: c.Path, Files: c.Files, CommitID: c.ID, Drifted: len(p.drifted) > 0, Remarks: p.remarks()}
+	for _, step := range p.steps {
+		result.Bytes += step.New.Size
+	}
+	if sel.Unfinished != "" {
+		result.Remarks = append(result.Remarks, "The run that made this change did not finish.")
+	}
+	if v := sel.Verdict; v != nil && !v.OK && !v.Stale {
+		result.Remarks = append(result.Remarks, "Its last check had failed.")
+	}
+	result.Note = strings.Join(append(result.Remarks, "uncommit_write undoes it."), " ")
+	return result, nil
+}
+
+func checkPath(scope *policy.Scope, ops Ops, claimed string) error {
+	if claimed == "" {
+		return nil
+	}
+	entry, err := scope.Abs(claimed)
+	if err != nil {
+		return err
+	}
+	target, _ := scope.Resolve(claimed) // a folder above the roots holds the files too
+	// A name that is not UTF-8 reaches a caller, and comes back, with U+FFFD in it.
+	actual := ops.Path()
+	for _, path := range []string{entry, target} {
+		if policy.Within(string([]rune(path)), string([]rune(actual))) && path != "" {
+			return nil
+		}
+	}
+	return fmt.Errorf("nothing was written: path is %s, but this id writes to %s; give that path, or a folder that holds it", entry, actual)
+}
+
+// write applies ops as the commit c. The caller holds the lock.
+func (s *Store) write(ctx context.Context, scope *policy.Scope, c *Commit, ops Ops, force bool, alsoRecord func(*sql.Tx) error) (*plan, error) {
+	t := newTree()
+	defer t.close()
+	p, err := s.plan(ctx, scope, t, ops)
+	if err != nil {
+		return nil, fmt.Errorf("nothing was written: %w", err)
+	}
+	if len(p.drifted) > 0 && !force {
+		return nil, fmt.Errorf("nothing was written, because of a conflict: %s; "+
+			"do the work again on the present tree, or overwrite with force (--force), which can be undone", p.conflicts())
+	}
+	c.CommittedAt, c.Summary = time.Now().UnixMilli(), text.Shorten(c.Summary, 500)
+	c.Path, c.Files, c.folders = ops.Path(), len(ops.Files()), ops.folders()
+	return p, s.apply(ctx, t, c, p, alsoRecord)
+}
+
+func (s *Store) plan(ctx context.Context, scope *policy.Scope, t *tree, ops Ops) (*plan, error) {
+	if err := ops.Permitted(scope); err != nil {
+		return nil, err
+	}
+	blobs := s.db.NewBlobWriter(ctx)
+	p, err := makePlan(t, ops, blobs)
+	if err != nil {
+		return nil, err
+	}
+	return p, blobs.Flush()
+}

@@ -1,0 +1,22 @@
+//go:build !linux
+
+package change
+
+import (
+	"io/fs"
+	"math"
+	"os"
+)
+
+// Only Linux syncs a whole file system, so each file is synced by itself.
+const syncEachUpTo = math.MaxInt
+
+// Windows cannot sync a folder, so a failure says nothing.
+func syncFolder(dir *os.File) error {
+	_ = dir.Sync()
+	return nil
+}
+
+var syncFileSystem = syncFolder
+
+func inheritOwner(*os.Root, string, fs.FileInfo) error { return nil }

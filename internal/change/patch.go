@@ -1,0 +1,192 @@
+package change
+
+import (
+	"bufio"
+	"bytes"
+	"compress/zlib"
+	"context"
+	"crypto/sha1"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/bluekeyes/go-gitdiff/gitdiff"
+
+	"understudy/executor"
+	"understudy/internal/gitrepo"
+	"understudy/internal/text"
+)
+
+// PatchRoot returns the folder that a patch's paths start from. In a
+// repository that is its top: anywhere below, git apply skips other paths silently.
+func (ops Ops) PatchRoot() string {
+	var roots []string
+	for _, op := range ops {
+		roots = append(roots, op.Root)
+	}
+	root := commonPath(roots)
+	if repo, ok := gitrepo.Find(root); ok {
+		return repo.Top
+	}
+	return root
+}
+
+// Encoding says which files a patch shows as lines.
+type Encoding bool
+
+const (
+	// AnyText shows all that git would.
+	AnyText Encoding = false
+	// OnlyUTF8 treats text in other encodings as binary, so that the patch survives JSON.
+	OnlyUTF8 Encoding = true
+)
+
+// WritePatch writes the ops as a patch for git apply. A patch has no way to name an empty folder.
+func (s *Store) WritePatch(ctx context.Context, w io.Writer, ops Ops, enc Encoding) error {
+	out := bufio.NewWriter(w)
+	root := ops.PatchRoot()
+	for _, op := range ops {
+		name, err := filepath.Rel(root, op.Abs())
+		if err != nil {
+			return err
+		}
+		before, beforeErr := s.version(ctx, op.Old)
+		after, afterErr := s.version(ctx, op.New)
+		if err := errors.Join(beforeErr, afterErr); err != nil {
+			return err
+		}
+		name = filepath.ToSlash(name)
+		if op.Old.Type == op.New.Type {
+			writeFilePatch(out, name, before, after, enc)
+		} else { // git knows no change of type
+			writeFilePatch(out, name, before, version{}, enc)
+			writeFilePatch(out, name, version{}, after, enc)
+		}
+	}
+	return out.Flush()
+}
+
+// PatchFile returns the path of a file that holds the ops' patch, in UTF-8.
+func (s *Store) PatchFile(ctx context.Context, ops Ops) (string, error) {
+	key := sha256.New()
+	fmt.Fprintln(key, ops.PatchRoot(), ops.Digest(), ops.inverse().Digest())
+	path := s.db.Path("patches", fmt.Sprintf("%x.patch", key.Sum(nil)[:8]))
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	temp, err := s.db.WriteTemp("patches", func(f *os.File) error { return s.WritePatch(ctx, f, ops, OnlyUTF8) })
+	if err != nil {
+		return "", fmt.Errorf("write the patch: %w", err)
+	}
+	return path, os.Rename(temp, path)
+}
+
+// Lines counts the lines that an op adds and removes. A binary file has none.
+func (s *Store) Lines(ctx context.Context, op Op) (added, removed int, err error) {
+	before, beforeErr := s.Content(ctx, op.Old)
+	after, afterErr := s.Content(ctx, op.New)
+	if err := errors.Join(beforeErr, afterErr); err != nil || text.IsBinary(before) || text.IsBinary(after) {
+		return 0, 0, err
+	}
+	for line := range strings.Lines(hunks(before, after)) {
+		switch line[0] {
+		case '+':
+			added++
+		case '-':
+			removed++
+		}
+	}
+	return added, removed, nil
+}
+
+// version is one side of a file's patch. Its mode is git's, and zero if there is no file.
+type version struct {
+	mode    int
+	content []byte
+}
+
+func (s *Store) version(ctx context.Context, of executor.State) (v version, err error) {
+	switch {
+	case of.Type == executor.Symlink:
+		v.mode = 0o120000
+	case of.Executable():
+		v.mode = 0o100755
+	case of.Type == executor.File:
+		v.mode = 0o100644
+	}
+	v.content, err = s.Content(ctx, of)
+	return v, err
+}
+
+func (v version) binary(enc Encoding) bool {
+	return text.IsBinary(v.content) || enc == OnlyUTF8 && !utf8.Valid(v.content)
+}
+
+// objectID is git's name for the content, which a binary patch must give in full.
+func (v version) objectID() string {
+	if v.mode == 0 {
+		return strings.Repeat("0", 2*sha1.Size)
+	}
+	hash := sha1.New()
+	fmt.Fprintf(hash, "blob %d\x00%s", len(v.content), v.content)
+	return fmt.Sprintf("%x", hash.Sum(nil))
+}
+
+func writeFilePatch(w *bufio.Writer, name string, before, after version, enc Encoding) {
+	if before.mode == 0 && after.mode == 0 {
+		return
+	}
+	from, to := quoteName("a/"+name), quoteName("b/"+name)
+	fmt.Fprintf(w, "diff --git %s %s\n", from, to)
+	switch {
+	case before.mode == 0:
+		from = "/dev/null"
+		fmt.Fprintf(w, "new file mode %o\n", after.mode)
+	case after.mode == 0:
+		to = "/dev/null"
+		fmt.Fprintf(w, "deleted file mode %o\n", before.mode)
+	case before.mode != after.mode:
+		fmt.Fprintf(w, "old mode %o\nnew mode %o\n", before.mode, after.mode)
+	}
+	switch {
+	case bytes.Equal(before.content, after.content):
+	case before.binary(enc) || after.binary(enc):
+		var packed bytes.Buffer
+		zw := zlib.NewWriter(&packed)
+		_, _ = zw.Write(after.content) // into memory
+		_ = zw.Close()
+		literal := gitdiff.BinaryFragment{Method: gitdiff.BinaryPatchLiteral, Size: int64(len(after.content)), RawData: packed.Bytes()}
+		fmt.Fprintf(w, "index %s..%s\nGIT binary patch\n%s", before.objectID(), after.objectID(), literal.String())
+	default:
+		fmt.Fprintf(w, "--- %s\n+++ %s\n%s", from, to, hunks(before.content, after.content))
+	}
+}
+
+func hunks(before, after []byte) string {
+	return strings.TrimPrefix(udiff.Unified("", "", string(before), string(after)), "--- \n+++ \n")
+}
+
+// quoteName quotes as git does, and also for a space, which git apply can misread.
+func quoteName(name string) string {
+	var b strings.Builder
+	for _, c := range []byte(name) {
+		switch {
+		case c == '"' || c == '\\':
+			b.Write([]byte{'\\', c})
+		case c < ' ' || c >= 0x7f:
+			fmt.Fprintf(&b, `\%03o`, c)
+		default:
+			b.WriteByte(c)
+		}
+	}
+	if b.Len() == len(name) && !strings.Contains(name, " ") {
+		return name
+	}
+	return `"` + b.String() + `"`
+}

@@ -1,0 +1,181 @@
+package change
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"understudy/executor"
+	"understudy/internal/state"
+	"understudy/internal/text"
+	"understudy/policy"
+)
+
+// Store holds the changes and commits of every project. Each call sees only
+// those that lie in its scope's roots. It is safe for concurrent use.
+type Store struct {
+	db  *state.DB
+	ttl time.Duration
+
+	// afterStep, if set, is called after each step of a commit. Tests fail or crash there.
+	afterStep func() error
+}
+
+// NewStore returns a store whose staged changes expire after ttl.
+func NewStore(db *state.DB, ttl time.Duration) *Store { return &Store{db: db, ttl: ttl} }
+
+// Origin says where a change comes from.
+type Origin struct {
+	Source     string
+	Summary    string
+	Unfinished string
+}
+
+// Stage stops a container and stages what it wrote. The change is nil if there is nothing.
+func (s *Store) Stage(ctx context.Context, scope *policy.Scope, from executor.Container, opts executor.DiffOptions, origin Origin) (*Change, []executor.LeftOut, error) {
+	blobs := s.db.NewBlobWriter(ctx)
+	opts.Save = blobs.Save
+	diff, err := from.Changes(ctx, opts)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(diff.Entries) == 0 {
+		return nil, diff.LeftOut, nil
+	}
+	ops := make(Ops, len(diff.Entries))
+	for i, e := range diff.Entries {
+		ops[i].Entry = e
+	}
+	if err := blobs.Flush(); err != nil {
+		return nil, nil, fmt.Errorf("stage the change: %w", err)
+	}
+	c, err := s.stage(ctx, scope, ops, origin)
+	return c, diff.LeftOut, err
+}
+
+func (s *Store) stage(ctx context.Context, scope *policy.Scope, ops Ops, origin Origin) (*Change, error) {
+	c := &Change{
+		ID: state.NewID(), CreatedAt: time.Now(), Ops: ops,
+		Source: origin.Source, Summary: text.Shorten(origin.Summary, 200), Unfinished: origin.Unfinished,
+	}
+	for i := range ops {
+		ops[i].ID, ops[i].seq = state.NewID(), i
+	}
+	if err := s.markProtected(ctx, scope, ops); err != nil {
+		return nil, err
+	}
+	err := s.db.Write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)`, c.ID, c.CreatedAt.UnixMilli(),
+			c.CreatedAt.Add(s.ttl).UnixMilli(), c.Source, c.Summary, c.Unfinished, joinList(ops.folders()))
+		if err != nil {
+			return err
+		}
+		return insertOps(ctx, tx, c.ID, ops)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("stage the change: %w", err)
+	}
+	return c, nil
+}
+
+// List returns the staged changes, newest first.
+func (s *Store) List(ctx context.Context, scope *policy.Scope) ([]*Change, error) {
+	rows, err := s.changeRows(ctx, `TRUE`)
+	var changes []*Change
+	for _, row := range rows {
+		if err == nil && visible(scope, row.folders) {
+			changes, err = append(changes, row.Change), s.fill(ctx, row.Change)
+		}
+	}
+	return slices.DeleteFunc(changes, func(c *Change) bool { return len(c.Ops) == 0 }), err
+}
+
+// Find returns the change or op whose id is, or alone starts with, id.
+func (s *Store) Find(ctx context.Context, scope *policy.Scope, id string) (Selection, error) {
+	const next = "list_staged, or `understudy staged`, shows those that are"
+	if id == "" {
+		return Selection{}, errors.New("the id is empty; give a staged one: " + next)
+	}
+	rows, err := s.changeRows(ctx, `id BETWEEN ?2 AND ?2 || 'z' OR id IN (SELECT owner FROM ops WHERE id <> '' AND id BETWEEN ?2 AND ?2 || 'z')`, id)
+	if err != nil {
+		return Selection{}, err
+	}
+	var found []Selection
+	for _, row := range rows {
+		if !visible(scope, row.folders) {
+			continue
+		}
+		if err := s.fill(ctx, row.Change); err != nil {
+			return Selection{}, err
+		}
+		if strings.HasPrefix(row.ID, id) && len(row.Ops) > 0 {
+			found = append(found, Selection{Change: row.Change})
+		}
+		for _, op := range row.Ops.Files() {
+			if strings.HasPrefix(op.ID, id) {
+				found = append(found, Selection{Change: row.Change, Op: &op})
+			}
+		}
+	}
+	switch {
+	case len(found) == 1:
+		return found[0], nil
+	case len(found) > 1:
+		return Selection{}, fmt.Errorf("%d staged ids start with %q, such as %s and %s; give more of it", len(found), id, found[0].SelectedID(), found[1].SelectedID())
+	case len(rows) == 1 && rows[0].ID == id && !visible(scope, rows[0].folders):
+		return Selection{}, fmt.Errorf("change %s is outside the roots; work on it from a folder that holds %s", id, commonPath(rows[0].folders))
+	}
+	return Selection{}, fmt.Errorf("unknown id %q: it was committed, discarded, expired or never staged; %s", text.Shorten(id, 40), next)
+}
+
+// Discarded is the result of a discard.
+type Discarded struct {
+	Discarded bool `json:"discarded"`
+	Files     int  `json:"files"`
+	Remaining int  `json:"remaining,omitempty"` // files of the change that are still staged
+}
+
+// Discard drops a change or one op of it.
+func (s *Store) Discard(ctx context.Context, scope *policy.Scope, id string) (*Discarded, error) {
+	unlock, err := s.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	sel, err := s.Find(ctx, scope, id)
+	if err != nil {
+		return nil, err
+	}
+	ops := sel.toDiscard()
+	result := &Discarded{Discarded: true, Files: len(ops.Files())}
+	result.Remaining = len(sel.Ops.Files()) - result.Files
+	return result, s.db.Write(ctx, func(tx *sql.Tx) error { return unstage(ctx, tx, sel.Change, ops) })
+}
+
+// Content returns a file's bytes or a link's target, and nil for any other state.
+func (s *Store) Content(ctx context.Context, of executor.State) ([]byte, error) {
+	if !hasContent(of) {
+		return nil, nil
+	}
+	return s.db.ReadBlob(ctx, of.Digest)
+}
+
+// Collect deletes expired changes, and the content and patches that nothing needs.
+func (s *Store) Collect(ctx context.Context) error {
+	now := time.Now()
+	err := s.db.Write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `DELETE FROM ops WHERE owner IN (SELECT id FROM changes WHERE expires_at <= ?1);
+			DELETE FROM changes WHERE expires_at <= ?1`, now.UnixMilli())
+		return err
+	})
+	// Content is saved before the ops that name it, so young blobs are spared.
+	return errors.Join(err, s.db.CollectBlobs(ctx, now.Add(-24*time.Hour)), s.db.RemoveOlder("patches", now.Add(-s.ttl), nil))
+}
+
+func visible(scope *policy.Scope, folders []string) bool {
+	return !slices.ContainsFunc(folders, func(dir string) bool { return !scope.Contains(dir) })
+}

@@ -1,0 +1,273 @@
+package change
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"understudy/executor"
+)
+
+// swap carries out one commit on the host. It writes every new entry under a
+// spare name, and then only renames: the old entry aside, the new one into
+// place. So the way back needs no free space, and can be read off the tree.
+type swap struct {
+	store *Store
+	tree  *tree
+	steps Ops
+	spare []string // for each step, the start of its two spare names
+}
+
+const newSuffix, oldSuffix = ".new", ".old"
+
+func (s *Store) newSwap(t *tree, commitID string, steps Ops) *swap {
+	w := &swap{store: s, tree: t, steps: steps, spare: make([]string, len(steps))}
+	moving := make(map[[2]string]bool, len(steps))
+	for i, step := range steps {
+		moving[[2]string{step.Root, step.Path}] = true
+		dir := path.Dir(step.Path)
+		for moving[[2]string{step.Root, dir}] {
+			dir = path.Dir(dir)
+		}
+		w.spare[i] = path.Join(dir, fmt.Sprintf(".understudy-%s-%d", strings.TrimPrefix(commitID, commitPrefix), i))
+	}
+	return w
+}
+
+// forward leaves the tree all new, and on disk. seen is from the plan.
+func (w *swap) forward(ctx context.Context, seen []fs.FileInfo) error {
+	inPlace := func(step Op) bool { return hasContent(step.Old) && hasContent(step.New) }
+	for i, step := range w.steps {
+		if err := w.did(step, w.prepare(ctx, i, seen[i])); err != nil {
+			return err
+		}
+	}
+	if err := w.sync(); err != nil {
+		return err
+	}
+	for i, step := range slices.Backward(w.steps) {
+		if !inPlace(step) {
+			if err := w.did(step, w.moveAside(i, seen[i])); err != nil {
+				return err
+			}
+		}
+	}
+	for i, step := range w.steps {
+		if inPlace(step) { // the file is missing only between two renames
+			if err := w.did(step, w.moveAside(i, seen[i])); err != nil {
+				return err
+			}
+		}
+		if step.New.Type != executor.Absent {
+			if err := w.did(step, w.rename(step, w.spare[i]+newSuffix, step.Path)); err != nil {
+				return err
+			}
+		}
+	}
+	return w.sync()
+}
+
+func (w *swap) did(step Op, err error) error {
+	if err == nil && w.store.afterStep != nil {
+		err = w.store.afterStep()
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", step.Abs(), err)
+	}
+	return nil
+}
+
+func (w *swap) prepare(ctx context.Context, i int, replaces fs.FileInfo) error {
+	step := w.steps[i]
+	if step.New.Type == executor.Absent {
+		return nil
+	}
+	content, err := w.store.Content(ctx, step.New)
+	if err != nil {
+		return err
+	}
+	dir, err := w.tree.folder(step.Root, path.Dir(w.spare[i]))
+	if dir == nil {
+		return errors.Join(errChanged, err)
+	}
+	name := path.Base(w.spare[i]) + newSuffix
+	switch step.New.Type {
+	case executor.Dir:
+		err = makeFolder(dir, name, step.New.Mode)
+	case executor.Symlink:
+		err = dir.Symlink(string(content), name)
+	default:
+		err = writeFile(dir, name, content, step.New.Mode, len(w.steps) <= syncEachUpTo)
+	}
+	if err != nil {
+		return err
+	}
+	return inheritOwner(dir, name, replaces)
+}
+
+func makeFolder(dir *os.Root, name string, mode fs.FileMode) error {
+	if err := dir.Mkdir(name, mode); err != nil {
+		return err
+	}
+	info, err := dir.Lstat(name)
+	if err != nil || info.Mode().Perm() == mode {
+		return err
+	}
+	return dir.Chmod(name, mode|info.Mode()&fs.ModeSetgid)
+}
+
+func writeFile(dir *os.Root, name string, content []byte, mode fs.FileMode, sync bool) error {
+	f, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(content)
+	if err = errors.Join(err, f.Chmod(mode)); err == nil && sync {
+		err = f.Sync()
+	}
+	return errors.Join(err, f.Close())
+}
+
+var errChanged = errors.New("it changed while the commit was under way")
+
+// moveAside checks the entry after it has moved it, when no editor can still find it.
+func (w *swap) moveAside(i int, seen fs.FileInfo) error {
+	step, aside := w.steps[i], w.spare[i]+oldSuffix
+	if step.Old.Type == executor.Absent {
+		return nil
+	}
+	if err := w.rename(step, step.Path, aside); err != nil {
+		return err
+	}
+	inside, err := w.tree.names(step.Root, aside)
+	if err != nil {
+		return err
+	}
+	moved, err := w.tree.look(step.Root, aside)
+	if err == nil && (!moved.unchanged(seen) || len(inside) > 0) {
+		return errChanged
+	}
+	return err
+}
+
+// rename moves an entry to a name that is free.
+func (w *swap) rename(step Op, from, to string) error {
+	source, err := w.tree.look(step.Root, from)
+	if err != nil {
+		return err
+	}
+	target, err := w.tree.look(step.Root, to)
+	if err != nil {
+		return err
+	}
+	if source.info == nil || target.dir == nil || target.info != nil {
+		return errChanged
+	}
+	if source.info.IsDir() {
+		defer w.tree.forget()
+	}
+	if path.Dir(from) == path.Dir(to) {
+		return target.dir.Rename(path.Base(from), path.Base(to))
+	}
+	return w.tree.roots[step.Root].Rename(from, to)
+}
+
+// sync puts the renames, and the files that were not synced one by one, on disk.
+func (w *swap) sync() error {
+	done := map[[2]string]bool{}
+	for i, step := range w.steps {
+		dirs, flush := []string{path.Dir(step.Path), path.Dir(w.spare[i])}, syncFolder
+		if len(w.steps) > syncEachUpTo {
+			dirs, flush = []string{"."}, syncFileSystem
+		}
+		for _, dir := range dirs {
+			if done[[2]string{step.Root, dir}] {
+				continue
+			}
+			done[[2]string{step.Root, dir}] = true
+			folder, err := w.tree.folder(step.Root, dir)
+			if folder != nil {
+				err = withFile(folder, flush)
+			}
+			if err != nil {
+				return fmt.Errorf("sync %s: %w", step.Root, err)
+			}
+		}
+	}
+	return nil
+}
+
+func withFile(dir *os.Root, use func(*os.File) error) error {
+	f, err := dir.Open(".")
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return use(f)
+}
+
+// back leaves the tree all old, from wherever forward stopped. It can be run
+// again after a crash, and overwrites nothing that was edited since.
+func (w *swap) back() error {
+	for i, step := range slices.Backward(w.steps) {
+		if err := w.takeOut(i); err != nil {
+			return fmt.Errorf("%s: %w", step.Abs(), err)
+		}
+	}
+	for i, step := range w.steps {
+		// With no old entry aside, or with the user's own in its place, there is nothing to put back.
+		if err := w.rename(step, w.spare[i]+oldSuffix, step.Path); err != nil && !errors.Is(err, errChanged) {
+			return fmt.Errorf("%s: %w", step.Abs(), err)
+		}
+	}
+	return errors.Join(w.tidy(newSuffix, oldSuffix), w.sync())
+}
+
+// takeOut removes a step's new entry, if it was moved in and is as it was written.
+func (w *swap) takeOut(i int) error {
+	step := w.steps[i]
+	waiting, err := w.tree.look(step.Root, w.spare[i]+newSuffix)
+	if err != nil || waiting.info != nil || step.New.Type == executor.Absent {
+		return err
+	}
+	aside, err := w.tree.look(step.Root, w.spare[i]+oldSuffix)
+	if err != nil || aside.info == nil && step.Old.Type != executor.Absent {
+		return err
+	}
+	now, err := w.tree.state(step.Root, step.Path)
+	if err != nil || !now.Same(step.New) {
+		return err
+	}
+	if inside, err := w.tree.names(step.Root, step.Path); err != nil || len(inside) > 0 {
+		return err
+	}
+	return w.remove(step.Root, step.Path)
+}
+
+// tidy removes the spare entries with the given suffixes.
+func (w *swap) tidy(suffixes ...string) error {
+	for i, step := range w.steps {
+		for _, suffix := range suffixes {
+			if err := w.remove(step.Root, w.spare[i]+suffix); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *swap) remove(root, name string) error {
+	e, err := w.tree.look(root, name)
+	if e.info == nil {
+		return err
+	}
+	if e.info.IsDir() {
+		defer w.tree.forget()
+	}
+	return e.dir.Remove(e.info.Name())
+}

@@ -1,0 +1,161 @@
+package change
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+	"syscall"
+
+	"understudy/executor"
+)
+
+// maxOpenFolders bounds the descriptors that a tree holds.
+const maxOpenFolders = 256
+
+// tree reaches the host's files by way of real folders only: a link swapped in
+// for a folder leads nowhere, not even to elsewhere in the root.
+type tree struct {
+	roots   map[string]*os.Root
+	folders map[[2]string]*os.Root // by root and path; nil where there is no real folder
+}
+
+func newTree() *tree {
+	return &tree{roots: map[string]*os.Root{}, folders: map[[2]string]*os.Root{}}
+}
+
+func (t *tree) close() {
+	t.forget()
+	for _, root := range t.roots {
+		_ = root.Close()
+	}
+}
+
+// forget must follow any rename of a folder.
+func (t *tree) forget() {
+	for _, dir := range t.folders {
+		if dir != nil {
+			_ = dir.Close()
+		}
+	}
+	clear(t.folders)
+}
+
+func (t *tree) root(root string) (*os.Root, error) {
+	if t.roots[root] == nil {
+		opened, err := os.OpenRoot(root)
+		if err != nil {
+			return nil, err
+		}
+		t.roots[root] = opened
+	}
+	return t.roots[root], nil
+}
+
+// folder returns a real folder, or nil. It stays open until the next call.
+func (t *tree) folder(root, dir string) (*os.Root, error) {
+	if dir == "." {
+		return t.root(root)
+	}
+	key := [2]string{root, dir}
+	if found, known := t.folders[key]; known {
+		return found, nil
+	}
+	if len(t.folders) > maxOpenFolders {
+		t.forget()
+	}
+	entry, err := t.look(root, dir)
+	if err != nil {
+		return nil, err
+	}
+	var opened *os.Root
+	if entry.typ() == executor.Dir {
+		if opened, err = entry.dir.OpenRoot(entry.info.Name()); err != nil {
+			return nil, err
+		}
+		if info, err := opened.Stat("."); err != nil || !os.SameFile(info, entry.info) {
+			return nil, errors.Join(fmt.Errorf("%s was replaced while it was opened", dir), opened.Close())
+		}
+	}
+	t.folders[key] = opened
+	return opened, nil
+}
+
+// entry is a path on the host. It can be read until the tree's next call.
+type entry struct {
+	dir  *os.Root    // nil if its folder is missing
+	info fs.FileInfo // nil if it is absent
+}
+
+func (t *tree) look(root, name string) (entry, error) {
+	dir, err := t.folder(root, path.Dir(name))
+	if dir == nil {
+		return entry{}, err
+	}
+	info, err := dir.Lstat(path.Base(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return entry{dir: dir}, nil
+	}
+	return entry{dir: dir, info: info}, err
+}
+
+func (e entry) typ() executor.Type {
+	if e.info == nil {
+		return executor.Absent
+	}
+	return executor.TypeOf(e.info.Mode())
+}
+
+// state reads the entry, passing its content to save.
+func (e entry) state(save func(io.Reader) (string, error)) (s executor.State, err error) {
+	switch s.Type = e.typ(); s.Type {
+	case executor.Dir:
+		s.Mode = e.info.Mode().Perm()
+	case executor.Symlink:
+		target, err := e.dir.Readlink(e.info.Name())
+		if err != nil {
+			return s, err
+		}
+		s.Size = int64(len(target))
+		s.Digest, err = save(strings.NewReader(target))
+		return s, err
+	case executor.File:
+		f, err := e.dir.OpenFile(e.info.Name(), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+		if err != nil {
+			return s, err
+		}
+		defer f.Close()
+		if info, err := f.Stat(); err != nil || !os.SameFile(info, e.info) {
+			return s, fmt.Errorf("%s was replaced while it was read; try again", e.info.Name())
+		}
+		s.Mode, s.Size = e.info.Mode().Perm(), e.info.Size()
+		s.Digest, err = save(f)
+		return s, err
+	}
+	return s, nil
+}
+
+// unchanged reports whether the entry is still the one that info described.
+func (e entry) unchanged(info fs.FileInfo) bool {
+	if e.info == nil || info == nil {
+		return e.info == nil && info == nil
+	}
+	return os.SameFile(e.info, info) && (info.IsDir() || e.info.Size() == info.Size() && e.info.ModTime().Equal(info.ModTime()))
+}
+
+// names lists a real folder.
+func (t *tree) names(root, dir string) ([]string, error) {
+	folder, err := t.folder(root, dir)
+	if folder == nil {
+		return nil, err
+	}
+	f, err := folder.Open(".")
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return f.Readdirnames(-1)
+}

@@ -1,0 +1,146 @@
+package state
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+)
+
+const (
+	// A small blob is a row, so that a change of many files costs one sync, not one each.
+	maxInlineBytes = 256 << 10
+	maxBatchBytes  = 8 << 20
+)
+
+// Digest reads content and returns the name that it has as a blob.
+func Digest(content io.Reader) (string, error) {
+	hash := sha256.New()
+	_, err := io.CopyBuffer(hash, struct{ io.Reader }{content}, make([]byte, 4<<10))
+	return hex.EncodeToString(hash.Sum(nil)), err
+}
+
+// BlobWriter stores blobs. They can be read once Flush has returned.
+type BlobWriter struct {
+	ctx     context.Context
+	db      *DB
+	pending map[string]*bytes.Buffer // nil for one that is in a file
+	size    int
+}
+
+// NewBlobWriter returns a writer for one goroutine.
+func (db *DB) NewBlobWriter(ctx context.Context) *BlobWriter {
+	return &BlobWriter{ctx: ctx, db: db, pending: map[string]*bytes.Buffer{}}
+}
+
+// Save stores content and returns its digest.
+func (w *BlobWriter) Save(content io.Reader) (digest string, err error) {
+	head := new(bytes.Buffer)
+	if _, err := head.ReadFrom(io.LimitReader(content, maxInlineBytes+1)); err != nil {
+		return "", err
+	}
+	if head.Len() > maxInlineBytes {
+		if digest, err = w.saveFile(io.MultiReader(head, content)); err == nil {
+			w.pending[digest] = nil
+		}
+		return digest, err
+	}
+	sum := sha256.Sum256(head.Bytes())
+	digest = hex.EncodeToString(sum[:])
+	w.pending[digest] = head
+	if w.size += head.Cap(); w.size > maxBatchBytes {
+		err = w.Flush()
+	}
+	return digest, err
+}
+
+func (w *BlobWriter) saveFile(content io.Reader) (string, error) {
+	hash := sha256.New()
+	temp, err := w.db.WriteTemp("blobs", func(f *os.File) error {
+		_, err := io.Copy(io.MultiWriter(f, hash), content)
+		return errors.Join(err, f.Sync())
+	})
+	if err != nil {
+		return "", err
+	}
+	digest := hex.EncodeToString(hash.Sum(nil))
+	return digest, os.Rename(temp, w.db.Path("blobs", digest))
+}
+
+// WriteTemp fills a new file in a folder of the state, for the caller to rename.
+func (db *DB) WriteTemp(folder string, fill func(*os.File) error) (path string, err error) {
+	if err := os.MkdirAll(db.Path(folder), 0o700); err != nil {
+		return "", err
+	}
+	f, err := os.CreateTemp(db.Path(folder), "partial-")
+	if err != nil {
+		return "", err
+	}
+	if err := errors.Join(fill(f), f.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(f.Name()))
+	}
+	return f.Name(), nil
+}
+
+// Flush records the blobs saved so far.
+func (w *BlobWriter) Flush() error {
+	if len(w.pending) == 0 {
+		return nil
+	}
+	defer func() { clear(w.pending); w.size = 0 }()
+	return w.db.Write(w.ctx, func(tx *sql.Tx) error {
+		insert, err := tx.PrepareContext(w.ctx, `INSERT INTO blobs VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET used_at = excluded.used_at`)
+		if err != nil {
+			return err
+		}
+		defer insert.Close()
+		now := time.Now().UnixMilli()
+		for digest, buf := range w.pending {
+			var content []byte
+			if buf != nil {
+				content = buf.Bytes()
+			}
+			if _, err := insert.ExecContext(w.ctx, digest, now, buf == nil, content); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// ReadBlob returns a blob, once it has checked it against its digest.
+func (db *DB) ReadBlob(ctx context.Context, digest string) ([]byte, error) {
+	var (
+		inFile  bool
+		content []byte
+	)
+	err := db.QueryRowContext(ctx, `SELECT in_file, content FROM blobs WHERE digest = ?`, digest).Scan(&inFile, &content)
+	if err == nil && inFile {
+		content, err = os.ReadFile(db.Path("blobs", digest))
+	}
+	if sum := sha256.Sum256(content); err == nil && hex.EncodeToString(sum[:]) != digest {
+		err = errors.New("it does not match its digest")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("stored content %.12s is missing or damaged in %s: %w", digest, db.dir, err)
+	}
+	return content, nil
+}
+
+// CollectBlobs deletes the blobs that no op names and that were last saved before cutoff.
+func (db *DB) CollectBlobs(ctx context.Context, cutoff time.Time) error {
+	_, err := db.ExecContext(ctx, `DELETE FROM blobs WHERE used_at < ?
+		AND digest NOT IN (SELECT old_digest FROM ops UNION SELECT new_digest FROM ops)`, cutoff.UnixMilli())
+	if err != nil {
+		return err
+	}
+	return db.RemoveOlder("blobs", cutoff, func(digest string) bool {
+		return !errors.Is(db.QueryRowContext(ctx, `SELECT 1 FROM blobs WHERE digest = ?`, digest).Scan(new(int)), sql.ErrNoRows)
+	})
+}

@@ -1,0 +1,79 @@
+-- Times are Unix milliseconds. Paths are bytes, and need not be UTF-8.
+-- A list of paths or arguments is one BLOB, with a NUL after each item.
+
+CREATE TABLE blobs (
+    digest  TEXT PRIMARY KEY, -- SHA-256, in hex
+    used_at INTEGER NOT NULL,
+    in_file INTEGER NOT NULL, -- 1: the content is in blobs/<digest>
+    content BLOB
+);
+
+CREATE TABLE changes (
+    id         TEXT PRIMARY KEY,
+    created_at INTEGER NOT NULL,
+    expires_at INTEGER NOT NULL,
+    source     TEXT NOT NULL, -- the tool that staged it
+    summary    TEXT NOT NULL,
+    unfinished TEXT NOT NULL, -- why the run did not finish, or ''
+    folders    BLOB NOT NULL  -- for each root, the deepest folder that holds all its ops
+);
+
+CREATE TABLE commits (
+    seq          INTEGER PRIMARY KEY AUTOINCREMENT,
+    id           TEXT NOT NULL UNIQUE,
+    committed_at INTEGER NOT NULL,
+    summary      TEXT NOT NULL,
+    path         TEXT NOT NULL, -- its one file, or the folder that holds them all
+    files        INTEGER NOT NULL,
+    folders      BLOB NOT NULL,
+    phase        TEXT NOT NULL, -- applying, applied (the old files still lie beside the new), done
+    undoes       TEXT NOT NULL, -- a commit's id, or ''
+    is_undo      INTEGER NOT NULL, -- 0 for a redo, which undoes an undo
+    undone_by    TEXT NOT NULL
+);
+CREATE INDEX commits_unfinished ON commits (phase) WHERE phase <> 'done';
+
+-- One path of a change or of a commit, each folder before what it holds.
+CREATE TABLE ops (
+    owner      TEXT NOT NULL, -- the id of the change or commit
+    seq        INTEGER NOT NULL,
+    id         TEXT NOT NULL, -- '' in a commit
+    root       TEXT NOT NULL,
+    path       TEXT NOT NULL,
+    old_type   TEXT NOT NULL, -- file, dir, symlink, or '' for absent
+    old_mode   INTEGER NOT NULL,
+    old_digest TEXT NOT NULL,
+    old_size   INTEGER NOT NULL,
+    new_type   TEXT NOT NULL,
+    new_mode   INTEGER NOT NULL,
+    new_digest TEXT NOT NULL,
+    new_size   INTEGER NOT NULL,
+    conflict   TEXT NOT NULL,
+    protected  TEXT NOT NULL,
+    note       TEXT NOT NULL,
+    PRIMARY KEY (owner, seq)
+) WITHOUT ROWID;
+CREATE INDEX ops_by_id ON ops (id) WHERE id <> '';
+
+CREATE TABLE verdicts (
+    seq        INTEGER PRIMARY KEY,
+    change_id  TEXT NOT NULL REFERENCES changes ON DELETE CASCADE,
+    checked_at INTEGER NOT NULL,
+    digest     TEXT NOT NULL, -- of the change as it was checked
+    argv       BLOB NOT NULL,
+    exit_code  INTEGER NOT NULL,
+    timed_out  INTEGER NOT NULL,
+    rewrote    BLOB NOT NULL
+);
+CREATE INDEX verdicts_by_change ON verdicts (change_id);
+
+CREATE TABLE runs (
+    id         TEXT PRIMARY KEY,
+    started_at INTEGER NOT NULL,
+    dir        TEXT NOT NULL,
+    task       TEXT NOT NULL,
+    model      TEXT NOT NULL,
+    change_id  TEXT NOT NULL,
+    aborted    TEXT NOT NULL,
+    transcript TEXT NOT NULL -- JSON: [{role, content, thinking, calls: [{name, arguments}], tool}]
+);
