@@ -1,0 +1,65 @@
+package agent
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"understudy/internal/model"
+	"understudy/internal/state"
+	"understudy/policy"
+)
+
+// Log keeps the runs' transcripts, which are for people: they hold file content.
+type Log struct{ db *state.DB }
+
+// NewLog returns the log in db.
+func NewLog(db *state.DB) *Log { return &Log{db: db} }
+
+// Run is one logged run.
+type Run struct {
+	ID         string          `json:"id"`
+	StartedAt  int64           `json:"startedAt"`
+	Dir        string          `json:"dir"`
+	Task       string          `json:"task"`
+	Model      string          `json:"model"`
+	ChangeID   string          `json:"change_id,omitempty"`
+	Aborted    string          `json:"aborted,omitempty"`
+	Transcript []model.Message `json:"transcript,omitempty"`
+}
+
+func (l *Log) add(ctx context.Context, r Run) error {
+	transcript, err := json.Marshal(r.Transcript)
+	if err == nil {
+		_, err = l.db.ExecContext(ctx, `INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+			r.ID, r.StartedAt, r.Dir, r.Task, r.Model, r.ChangeID, r.Aborted, string(transcript))
+	}
+	return err
+}
+
+// Runs returns the runs in a scope, newest first, without their transcripts.
+func (l *Log) Runs(ctx context.Context, scope *policy.Scope) ([]Run, error) {
+	runs, err := state.Rows(ctx, l.db, func(rows *sql.Rows) (r Run, err error) {
+		err = rows.Scan(&r.ID, &r.StartedAt, &r.Dir, &r.Task, &r.Model, &r.ChangeID, &r.Aborted)
+		return r, err
+	}, `SELECT id, started_at, dir, task, model, change_id, aborted FROM runs ORDER BY started_at DESC`)
+	return slices.DeleteFunc(runs, func(r Run) bool { return !scope.Contains(r.Dir) }), err
+}
+
+// Fill reads a run's transcript.
+func (l *Log) Fill(ctx context.Context, r *Run) error {
+	var transcript []byte
+	if err := l.db.QueryRowContext(ctx, `SELECT transcript FROM runs WHERE id = ?`, r.ID).Scan(&transcript); err != nil {
+		return fmt.Errorf("read the transcript of run %s: %w", r.ID, err)
+	}
+	return json.Unmarshal(transcript, &r.Transcript)
+}
+
+// Collect deletes the runs that started before cutoff.
+func (l *Log) Collect(ctx context.Context, cutoff time.Time) error {
+	_, err := l.db.ExecContext(ctx, `DELETE FROM runs WHERE started_at < ?`, cutoff.UnixMilli())
+	return err
+}

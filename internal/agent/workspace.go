@@ -1,0 +1,96 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"understudy/executor"
+	"understudy/internal/sandbox"
+	"understudy/internal/text"
+	"understudy/policy"
+)
+
+// workspace is the project as the model's tools see it: through the container,
+// so that it holds their edits, and nothing that is denied.
+type workspace struct {
+	*sandbox.Session
+	written []string // files that the tools wrote and that are still there
+}
+
+// entry resolves a path that the model gave, up to a final link.
+func (w *workspace) entry(ctx context.Context, name string) (executor.FileInfo, error) {
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(w.Dir, name)
+	}
+	info, err := w.Stat(ctx, filepath.Clean(name))
+	if err != nil {
+		return info, err
+	}
+	if !w.Scope.Contains(info.Path) {
+		return info, fmt.Errorf("%s is outside the project; give a path relative to the project folder", name)
+	}
+	return info, w.Scope.Check(info.Path)
+}
+
+// target is entry, but follows a final link.
+func (w *workspace) target(ctx context.Context, name string) (executor.FileInfo, error) {
+	info, err := w.entry(ctx, name)
+	if err != nil || info.Target == info.Path {
+		return info, err
+	}
+	return w.entry(ctx, info.Target)
+}
+
+// show writes a path as the model would.
+func (w *workspace) show(path string) string {
+	if rel, err := filepath.Rel(w.Dir, path); err == nil && policy.Within(w.Dir, path) {
+		return rel
+	}
+	return path
+}
+
+func (w *workspace) readText(ctx context.Context, path string) (string, error) {
+	content, err := w.ReadFile(ctx, path, int64(w.Config.Limits.MaxReadBytes))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return "", w.missing(path)
+	case err == nil && text.IsBinary(content):
+		return "", fmt.Errorf("%s is binary or UTF-16, not UTF-8 text", w.show(path))
+	}
+	return string(content), err
+}
+
+func (w *workspace) missing(path string) error {
+	return fmt.Errorf("%s does not exist", w.show(path))
+}
+
+// listing names what a folder holds, in at most about limit bytes.
+func (w *workspace) listing(ctx context.Context, dir string, limit int) (string, error) {
+	entries, err := w.ReadDir(ctx, dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", w.missing(dir)
+	} else if err != nil {
+		return "", err
+	}
+	var lines []string
+	for i, e := range entries {
+		if limit -= len(e.Name) + 2; limit < 0 {
+			lines = append(lines, fmt.Sprintf("[and %d more]", len(entries)-i))
+			break
+		}
+		if e.Type == executor.Dir {
+			e.Name += "/"
+		}
+		if e.Name != ".git/" {
+			lines = append(lines, text.OneLine(e.Name))
+		}
+	}
+	if len(lines) == 0 {
+		return "(nothing)", nil
+	}
+	return strings.Join(lines, "\n"), nil
+}

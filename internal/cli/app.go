@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"time"
+
+	"understudy/executor/embedded"
+	"understudy/internal/agent"
+	"understudy/internal/change"
+	"understudy/internal/config"
+	"understudy/internal/output"
+	"understudy/internal/sandbox"
+	"understudy/internal/state"
+	"understudy/mcp"
+	"understudy/policy"
+)
+
+// app is one run of the program: its global flags, its streams, and the parts that open wires up.
+type app struct {
+	configFile string
+	json       bool
+	out, err   *screen
+
+	db       *state.DB
+	settings *config.Live
+	scope    *policy.Scope
+	changes  *change.Store
+	outputs  *output.Store
+	runs     *agent.Log
+	sandbox  *sandbox.Sandbox
+	agent    *agent.Agent
+}
+
+func (a *app) open(ctx context.Context) error {
+	cfg, err := config.Load(a.configFile)
+	if err != nil {
+		return err
+	}
+	if a.db, err = state.Open(ctx, cfg.StateDir); err != nil {
+		return err
+	}
+	a.settings, a.scope = config.NewLive(cfg), cfg.Scope(nil)
+	a.changes = change.NewStore(a.db, cfg.Limits.StageTTL.Duration())
+	a.outputs = output.NewStore(a.db, int64(cfg.Limits.MaxReadBytes))
+	a.runs = agent.NewLog(a.db)
+	a.sandbox = sandbox.New(embedded.New(embedded.Options{ScratchDir: a.db.Path("containers")}), a.settings, a.changes, a.outputs)
+	a.agent = agent.New(a.settings, a.sandbox, a.runs)
+	a.warn(cfg.Warnings)
+	return a.changes.Recover(ctx)
+}
+
+func (a *app) server() *mcp.Server {
+	return mcp.New(mcp.Options{
+		Version: version(), Settings: a.settings, Agent: a.agent, Sandbox: a.sandbox, Changes: a.changes, Outputs: a.outputs,
+	})
+}
+
+func (a *app) close() {
+	if a.db == nil {
+		return
+	}
+	if err := errors.Join(a.collect(), a.db.Close()); err != nil {
+		slog.Warn("the state was not tidied", "cause", err)
+	}
+}
+
+// collect deletes what has expired, at most once a day.
+func (a *app) collect() error {
+	marker := a.db.Path("collected")
+	if info, err := os.Stat(marker); err == nil && time.Since(info.ModTime()) < 24*time.Hour {
+		return nil
+	}
+	ctx, cutoff := context.Background(), time.Now().Add(-a.settings.Now().Limits.StageTTL.Duration())
+	return errors.Join(os.WriteFile(marker, []byte{'\n'}, 0o600), a.changes.Collect(ctx), a.outputs.Collect(cutoff), a.runs.Collect(ctx, cutoff))
+}
+
+// here returns the working directory if it is in a root, or else "", which is the first root.
+func (a *app) here() string {
+	cwd, err := os.Getwd()
+	if err != nil {
+		return ""
+	}
+	if dir, err := a.scope.Resolve(cwd); err == nil {
+		return dir
+	}
+	return ""
+}
+
+func (a *app) warn(warnings []string) {
+	for _, warning := range warnings {
+		a.err.printf("%s %s\n", styled{yellow, "warning:"}, warning)
+	}
+}
+
+// show prints a result as JSON if that was asked for, and else calls forPeople.
+func (a *app) show(result any, forPeople func()) error {
+	if !a.json {
+		forPeople()
+		return a.out.failure
+	}
+	data, err := output.Marshal(result)
+	if err != nil {
+		return err
+	}
+	return a.out.json(data)
+}

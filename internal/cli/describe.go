@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"understudy/internal/change"
+	"understudy/internal/text"
+)
+
+// shortID is enough of an id to type.
+func shortID(id string) string { return text.Head(strings.TrimPrefix(id, "commit_"), 8) }
+
+// nearby writes a path relative to the working directory, if it lies there.
+func nearby(path string) string {
+	cwd, _ := os.Getwd()
+	cwd, _ = filepath.EvalSymlinks(cwd)
+	if rel, err := filepath.Rel(cwd, path); err == nil && filepath.IsLocal(rel) {
+		return rel
+	}
+	return path
+}
+
+func when(unixMilli int64) string { return time.UnixMilli(unixMilli).Format("2006-01-02 15:04") }
+
+var kindStyles = map[change.Kind]style{change.Create: green, change.Modify: yellow, change.Delete: red}
+
+// ops prints a line for each of the first limit files.
+func (s *screen) ops(ops change.Ops, limit int) {
+	files := ops.Files()
+	for _, op := range files[:min(len(files), limit)] {
+		name := nearby(op.Abs())
+		if op.IsFolder() {
+			name += "/"
+		}
+		s.printf("  %s %s %s\n", styled{dim, shortID(op.ID)}, styled{kindStyles[op.Kind()], string(op.Kind())}, name)
+		if note := op.ReviewNote(); note != "" {
+			s.printf("           %s %s\n", styled{yellow, "needs review:"}, note)
+		}
+	}
+	if len(files) > limit {
+		s.printf("  and %d more\n", len(files)-limit)
+	}
+}
+
+// standing prints whether a change is finished, and its verdict.
+func (s *screen) standing(c *change.Change) {
+	if c.Unfinished != "" {
+		s.printf("  %s %s\n", styled{yellow, "unfinished:"}, c.Unfinished)
+	}
+	if c.Verdict != nil {
+		s.printf("  %s %s\n", verdictWord(c.Verdict), strings.Join(c.Verdict.Argv, " "))
+	}
+}
+
+func verdictWord(v *change.Verdict) styled {
+	switch {
+	case v.Stale:
+		return styled{yellow, "checked before it was split:"}
+	case v.OK:
+		return styled{green, "passed:"}
+	case v.TimedOut:
+		return styled{red, "timed out:"}
+	}
+	return styled{red, fmt.Sprintf("failed with exit code %d:", v.ExitCode)}
+}
+
+// receipt tells a person what was staged, and what to do with it.
+func (s *screen) receipt(r change.Receipt) {
+	for _, l := range r.LeftOut {
+		s.printf("%s\n", styled{dim, fmt.Sprintf("not staged, %s (%d): %s", l.Reason, l.Count, strings.Join(l.Examples, ", "))})
+	}
+	if r.Change == nil {
+		return
+	}
+	id := shortID(r.ChangeID)
+	s.printf("Staged %s as %s. The project is untouched.\n", text.Count(len(r.Change.Ops.Files()), "file"), styled{bold, id})
+	s.ops(r.Change.Ops, 20)
+	s.standing(r.Change)
+	s.printf("%s\n", styled{dim, fmt.Sprintf("Next: understudy diff %[1]s, verify %[1]s -- COMMAND, commit %[1]s or discard %[1]s", id)})
+}
+
+func (a *app) printPatch(ctx context.Context, ops change.Ops) error {
+	if err := ops.Permitted(a.scope); err != nil {
+		return err
+	}
+	var patch bytes.Buffer
+	if err := a.changes.WritePatch(ctx, &patch, ops, change.AnyText); err != nil {
+		return err
+	}
+	a.out.patch(patch.Bytes())
+	return a.out.failure
+}

@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"math"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"understudy/internal/change"
+	"understudy/internal/config"
+	"understudy/internal/sandbox"
+)
+
+// Exit codes as timeout(1) and a shell give them.
+const (
+	timedOut   = 124
+	pipeClosed = 141
+)
+
+// seconds is a flag that takes 90, 90s or 1m30s.
+type seconds config.Seconds
+
+func (s *seconds) String() string { return strconv.FormatFloat(float64(*s), 'g', -1, 64) }
+func (s *seconds) Type() string   { return "time" }
+
+func (s *seconds) Set(value string) error {
+	n, err := strconv.ParseFloat(value, 64)
+	if d, durationErr := time.ParseDuration(value); durationErr == nil {
+		n, err = d.Seconds(), nil
+	}
+	if *s = seconds(n); err != nil || n < 0 || math.IsNaN(n) {
+		return errors.New("give a time such as 90s or 10m")
+	}
+	return nil
+}
+
+// personsCommand streams to the terminal, unless the result is to be JSON.
+func (a *app) personsCommand(argv []string, timeout seconds) sandbox.Command {
+	cmd := sandbox.Command{Argv: argv, Timeout: config.Seconds(timeout), Person: true}
+	if !a.json {
+		cmd.Stdout, cmd.Stderr = a.out.stream(), a.err.stream()
+	}
+	return cmd
+}
+
+func exitAs(ran sandbox.Ran) error {
+	if ran.TimedOut {
+		return exitCode(timedOut)
+	}
+	return exitCode(ran.ExitCode)
+}
+
+func (a *app) execCommand() *cobra.Command {
+	var timeout seconds
+	cmd := a.command(&cobra.Command{
+		Use:   "exec -- ARGV…",
+		Short: "Run one command in a container, and stage what it wrote",
+		Long: "Run one command in a container, with this input and output, and stage what it wrote. " +
+			"The exit code is the command's, 124 after a timeout, or 125 if it could not be run.",
+		Example: `  understudy exec -- gofmt -w .
+  understudy exec -- sh -c 'make generate && make test'`,
+	}, 1, -1, func(ctx context.Context, argv []string) error {
+		command := a.personsCommand(argv, timeout)
+		command.Dir, command.Stdin = a.here(), os.Stdin
+		result, err := a.sandbox.Run(ctx, a.scope, "exec", command)
+		if cut, ok := errors.AsType[*sandbox.Interrupted](err); ok && errors.Is(err, syscall.EPIPE) {
+			a.err.receipt(cut.Receipt)
+			return exitCode(pipeClosed)
+		} else if err != nil {
+			return err
+		}
+		if err := a.show(result, func() {
+			if a.warn(result.Warnings); result.TimedOut {
+				a.warn([]string{"the command timed out"})
+			}
+			a.err.receipt(result.Receipt)
+		}); err != nil {
+			return err
+		}
+		return exitAs(result.Ran)
+	})
+	cmd.Flags().Var(&timeout, "timeout", "end the command after this `TIME`, such as 90s or 10m")
+	cmd.Flags().SetInterspersed(false)
+	return cmd
+}
+
+func (a *app) verifyCommand() *cobra.Command {
+	var timeout seconds
+	cmd := a.command(&cobra.Command{
+		Use:   "verify ID -- ARGV…",
+		Short: "Run a check in a fresh container with a staged change applied",
+		Long: "Run a check in a fresh container with a staged change applied, and keep the verdict with the change. " +
+			"{file} stands for the changed files. With the id of one file, the check runs in that file's folder, " +
+			"and is given the file if there is no {file}. The exit code is as for exec.",
+		Example: `  understudy verify 3f2a -- go test ./...
+  understudy verify 3f2a -- gofmt -l {file}`,
+	}, 2, -1, func(ctx context.Context, args []string) error {
+		command := a.personsCommand(args[1:], timeout)
+		if sel, err := a.changes.Find(ctx, a.scope, args[0]); err == nil && sel.Op == nil {
+			command.Dir = a.here()
+		}
+		result, err := a.sandbox.Verify(ctx, a.scope, args[0], command)
+		if err != nil {
+			return err
+		}
+		if err := a.show(result, func() {
+			if a.warn(result.Warnings); len(result.Rewrote) > 0 {
+				a.warn([]string{"the check itself changed these files, and those edits are not staged: " + strings.Join(result.Rewrote, ", ")})
+			}
+			word := verdictWord(&change.Verdict{OK: result.OK, TimedOut: result.TimedOut, ExitCode: result.ExitCode})
+			a.err.printf("%s %s %s\n", styled{bold, shortID(result.ChangeID)}, word, strings.Join(args[1:], " "))
+		}); err != nil {
+			return err
+		}
+		return exitAs(result.Ran)
+	})
+	cmd.Flags().Var(&timeout, "timeout", "end the check after this `TIME`, such as 90s or 10m")
+	return cmd
+}

@@ -1,0 +1,109 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"understudy/internal/change"
+	"understudy/internal/model"
+	"understudy/policy"
+)
+
+// complete fills in what depends on other settings, and checks the whole.
+func (c *Config) complete() (err error) {
+	base := filepath.Dir(c.Path)
+	c.StateDir = absolute(cmp.Or(c.StateDir, filepath.Join(xdgDir("XDG_STATE_HOME", "~/.local/state"), "understudy")), base)
+	for i, root := range c.AllowedRoots {
+		if strings.TrimSpace(root) == "" {
+			return fmt.Errorf("allowed_roots: item %d is empty", i+1)
+		}
+		c.AllowedRoots[i] = absolute(root, base)
+	}
+	// In openai-mcp's file the list stands alone. Here it adds to the defaults, which "!" can lift.
+	if !c.legacy || c.DenyGlobs == nil {
+		c.DenyGlobs = append(policy.DefaultDeny(), c.DenyGlobs...)
+	}
+	if c.deny, err = policy.ParseGlobs(c.DenyGlobs); err != nil {
+		return fmt.Errorf("deny_globs: %w", err)
+	}
+	if c.CommandWhitelist.Commands == nil {
+		c.CommandWhitelist.Commands = policy.DefaultWhitelist()
+	}
+	return cmp.Or(
+		oneOf("write_mode", c.WriteMode, change.Propose, change.Write),
+		oneOf("sandbox.backend", c.Sandbox.Backend, "auto", "embedded"),
+		oneOf("sandbox.staging", c.Sandbox.Staging, "auto", "overlay"),
+		c.Limits.check(),
+		c.completeProviders(),
+	)
+}
+
+func oneOf[S ~string](key string, value S, allowed ...S) error {
+	if slices.Contains(allowed, value) {
+		return nil
+	}
+	return fmt.Errorf("%s is %q, but must be one of %v", key, value, allowed)
+}
+
+func (l Limits) check() error {
+	for key, value := range settings(reflect.ValueOf(l), "limits.") {
+		if value.IsZero() {
+			return fmt.Errorf("%s must be more than 0", key)
+		}
+	}
+	if l.MaxResultChars < 1000 {
+		return fmt.Errorf("limits.max_result_chars is %d, but a result needs at least 1000", l.MaxResultChars)
+	}
+	return nil
+}
+
+func (c *Config) completeProviders() error {
+	if c.Providers == nil {
+		c.Providers = map[string]model.Provider{}
+	}
+	if url := os.Getenv("LOCAL_LLM_BASE_URL"); url != "" {
+		name := cmp.Or(os.Getenv("LOCAL_LLM_PROVIDER_NAME"), "local")
+		if _, configured := c.Providers[name]; !configured {
+			c.Providers[name] = model.Provider{
+				Type: cmp.Or(os.Getenv("LOCAL_LLM_PROVIDER_TYPE"), model.OpenAI), BaseURL: url,
+				APIKeyEnv: os.Getenv("LOCAL_LLM_API_KEY_ENV"), DefaultModel: os.Getenv("LOCAL_LLM_MODEL"),
+			}
+		}
+	}
+	if len(c.Providers) == 0 {
+		local := model.LocalOllama()
+		local.DefaultModel = os.Getenv("LOCAL_LLM_MODEL")
+		c.Providers["local"] = local
+	}
+	names := slices.Sorted(maps.Keys(c.Providers))
+	for _, name := range names {
+		p, err := c.Providers[name].Normalized()
+		if err != nil {
+			return fmt.Errorf("providers.%s.%w", name, err)
+		}
+		c.Providers[name] = p
+	}
+	if c.DefaultProvider == "" && len(names) == 1 {
+		c.DefaultProvider = names[0]
+	}
+	c.DefaultProvider = cmp.Or(c.DefaultProvider, "local")
+	return oneOf("default_provider", c.DefaultProvider, names...)
+}
+
+// Provider returns the provider of that name, or the default one, with the global defaults filled in.
+func (c *Config) Provider(name string) (model.Provider, error) {
+	name = cmp.Or(name, c.DefaultProvider)
+	p, ok := c.Providers[name]
+	if !ok {
+		return p, fmt.Errorf("no provider is named %q; use one of %v, or add it under providers in the config", name, slices.Sorted(maps.Keys(c.Providers)))
+	}
+	p.Name, p.RequestTimeout = name, c.Limits.RequestTimeout.Duration()
+	p.DefaultModel, p.NumCtx = cmp.Or(p.DefaultModel, c.DefaultModel), cmp.Or(p.NumCtx, c.Limits.NumCtx)
+	return p, nil
+}

@@ -1,0 +1,142 @@
+// Package config loads the user's settings from a file and the environment, and
+// saves the few that tools may change. No file inside a project is ever read
+// unless the user names it.
+package config
+
+import (
+	"errors"
+	"os"
+	"time"
+
+	"understudy/internal/change"
+	"understudy/internal/model"
+	"understudy/policy"
+)
+
+// Config is the settings in force. It is not changed once loaded; see Live.
+type Config struct {
+	DefaultProvider  string                    `yaml:"default_provider"`
+	DefaultModel     string                    `yaml:"default_model"`
+	Providers        map[string]model.Provider `yaml:"providers"`
+	AllowedRoots     []string                  `yaml:"allowed_roots"`
+	TrustCwd         bool                      `yaml:"trust_cwd"`
+	DenyGlobs        []string                  `yaml:"deny_globs"`
+	WriteMode        change.WriteMode          `yaml:"write_mode"`
+	RunCommand       bool                      `yaml:"run_command"`
+	CommandWhitelist CommandWhitelist          `yaml:"command_whitelist"`
+	Limits           Limits                    `yaml:"limits"`
+	Sandbox          Sandbox                   `yaml:"sandbox"`
+	StateDir         string                    `yaml:"state_dir"`
+	Locked           bool                      `yaml:"locked"`
+	AgentAsync       bool                      `yaml:"agent_async"`
+	AgentSyncGraceMs int                       `yaml:"agent_sync_grace_ms"`
+
+	Path     string   `yaml:"-"` // the file, which need not exist
+	Warnings []string `yaml:"-"`
+
+	legacy bool // the file is openai-mcp's
+	deny   policy.Globs
+}
+
+// CommandWhitelist says what tools may run.
+type CommandWhitelist struct {
+	Enabled  bool             `yaml:"enabled" json:"enabled"`
+	Commands policy.Whitelist `yaml:"commands" json:"commands"`
+}
+
+// Limits bounds sizes and times.
+type Limits struct {
+	MaxReadBytes          Size    `yaml:"max_read_bytes" json:"max_read_bytes"`
+	MaxSteps              int     `yaml:"max_steps" json:"max_steps"`
+	AgentTimeout          Seconds `yaml:"agent_timeout_s" json:"agent_timeout_s"`
+	StageTTL              Seconds `yaml:"stage_ttl_s" json:"stage_ttl_s"`
+	MaxResultChars        int     `yaml:"max_result_chars" json:"max_result_chars"`
+	MaxToolResultChars    int     `yaml:"max_tool_result_chars" json:"max_tool_result_chars"`
+	MaxMapFiles           int     `yaml:"max_map_files" json:"max_map_files"`
+	MaxGlobMatches        int     `yaml:"max_glob_matches" json:"max_glob_matches"`
+	RequestTimeout        Seconds `yaml:"request_timeout_s" json:"request_timeout_s"`
+	RunCommandTimeout     Seconds `yaml:"run_command_timeout_s" json:"run_command_timeout_s"`
+	RunCommandOutputChars int     `yaml:"run_command_output_chars" json:"run_command_output_chars"`
+	NumCtx                int     `yaml:"num_ctx" json:"num_ctx"`
+}
+
+// Sandbox shapes the containers.
+type Sandbox struct {
+	Backend string   `yaml:"backend" json:"backend"`
+	Staging string   `yaml:"staging" json:"staging"`
+	Env     []string `yaml:"env" json:"-"`
+}
+
+// Size is a number of bytes, which may be written with a unit, as in 4g or 4GiB.
+type Size int64
+
+// Seconds is a length of time.
+type Seconds float64
+
+// Duration converts s, up to a hundred years.
+func (s Seconds) Duration() time.Duration {
+	return time.Duration(min(float64(s), 100*365*24*3600) * float64(time.Second))
+}
+
+func defaults() *Config {
+	return &Config{
+		TrustCwd:         true,
+		WriteMode:        change.Propose,
+		RunCommand:       true,
+		CommandWhitelist: CommandWhitelist{Enabled: true},
+		Limits: Limits{
+			MaxReadBytes: 64 << 20, MaxSteps: 30, AgentTimeout: 900, StageTTL: 7 * 24 * 3600,
+			MaxResultChars: 16000, MaxToolResultChars: 8000, MaxMapFiles: 50, MaxGlobMatches: 500,
+			RequestTimeout: 300, RunCommandTimeout: 300, RunCommandOutputChars: 8000, NumCtx: 16384,
+		},
+		Sandbox:          Sandbox{Backend: "auto", Staging: "auto"},
+		AgentSyncGraceMs: 45000,
+	}
+}
+
+// Scope returns the scope of a call from a client with these roots, if any.
+func (c *Config) Scope(clientRoots []string) *policy.Scope {
+	rules := policy.Rules{Deny: c.deny, Hidden: []string{c.StateDir}, Guarded: []string{c.Path}}
+	rules.Home, _ = os.UserHomeDir()
+	if binary, err := os.Executable(); err == nil {
+		rules.Guarded = append(rules.Guarded, binary)
+	}
+	for _, path := range c.AllowedRoots {
+		rules.Roots = append(rules.Roots, policy.Root{Path: path, Source: policy.FromConfig})
+	}
+	for _, path := range clientRoots {
+		rules.Roots = append(rules.Roots, policy.Root{Path: path, Source: policy.FromClient})
+	}
+	if cwd, err := os.Getwd(); err == nil && c.TrustCwd {
+		rules.Roots = append(rules.Roots, policy.Root{Path: cwd, Source: policy.FromCwd})
+	}
+	return policy.NewScope(rules)
+}
+
+// ChildEnv returns the environment of a contained command. It never holds a provider's key.
+func (c *Config) ChildEnv() []string {
+	var keys []string
+	for _, p := range c.Providers {
+		keys = append(keys, p.APIKeyEnv)
+	}
+	return policy.ChildEnv(os.LookupEnv, c.Sandbox.Env, keys)
+}
+
+// CommandsOff says why tools may run no command at all, if they may not.
+func (c *Config) CommandsOff() error {
+	if !c.RunCommand {
+		return errors.New("commands are turned off; start the server with LOCAL_LLM_RUN_COMMAND=1 to turn them on")
+	}
+	if !c.CommandWhitelist.Enabled {
+		return errors.New("commands are turned off; set command_whitelist.enabled to true in " + c.Path)
+	}
+	return nil
+}
+
+// MayRun says why a tool may not run argv, if it may not.
+func (c *Config) MayRun(argv []string) error {
+	if err := c.CommandsOff(); err != nil {
+		return err
+	}
+	return c.CommandWhitelist.Commands.Check(argv)
+}

@@ -1,0 +1,84 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/docker/go-units"
+	"github.com/spf13/viper"
+	"go.yaml.in/yaml/v3"
+)
+
+// aliases gives the variables of the systems that understudy replaces, by the key that they set.
+var aliases = map[string][]string{
+	"run_command": {"LOCAL_LLM_RUN_COMMAND"},
+}
+
+// layers gives each scalar key its value from the environment, or else from the file.
+type layers struct{ viper *viper.Viper }
+
+func newLayers() layers { return layers{viper.New()} }
+
+// set leaves the field at its default if neither has a value. inFile may be the zero node.
+func (l layers) set(key string, field reflect.Value, inFile yaml.Node) error {
+	variables := append([]string{"UNDERSTUDY_" + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))}, aliases[key]...)
+	if err := l.viper.BindEnv(append([]string{key}, variables...)...); err != nil {
+		return err
+	}
+	if !inFile.IsZero() {
+		l.viper.SetDefault(key, inFile.Value)
+	}
+	if !l.viper.IsSet(key) {
+		return nil
+	}
+	value := strings.TrimSpace(l.viper.GetString(key))
+	err := parse(value, field)
+	if err == nil {
+		return nil
+	}
+	from := fmt.Sprintf("line %d", inFile.Line)
+	for _, name := range variables {
+		if os.Getenv(name) != "" {
+			from = name
+			break
+		}
+	}
+	return fmt.Errorf("%s: %s is %q, but must be %w", from, key, value, err)
+}
+
+// parse returns an error that completes "must be".
+func parse(value string, field reflect.Value) error {
+	switch target := field.Addr().Interface().(type) {
+	case *bool:
+		if yaml.Unmarshal([]byte(value), target) == nil && value != "" { // also yes, no, on and off
+			return nil
+		}
+		parsed, err := strconv.ParseBool(value)
+		if *target = parsed; err != nil {
+			return errors.New("true or false")
+		}
+	case *Size:
+		parsed, err := units.RAMInBytes(value)
+		if *target = Size(parsed); err != nil {
+			return errors.New("a size, such as 512MiB or 4g")
+		}
+	case *int:
+		parsed, err := strconv.Atoi(value)
+		if *target = parsed; err != nil || parsed < 0 {
+			return errors.New("a whole number with no unit or separator")
+		}
+	case *Seconds, *float64:
+		parsed, err := strconv.ParseFloat(value, 64)
+		if field.SetFloat(parsed); err != nil || parsed < 0 || math.IsNaN(parsed) || math.IsInf(parsed, 0) {
+			return errors.New("a number with no unit or separator")
+		}
+	default:
+		field.SetString(value)
+	}
+	return nil
+}

@@ -1,0 +1,170 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/user"
+	"path/filepath"
+	"reflect"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"understudy/internal/text"
+)
+
+// Load reads the settings. flag is the value of --config, or "".
+func Load(flag string) (*Config, error) {
+	c := defaults()
+	var required bool
+	if c.Path, c.legacy, required = locate(flag); c.legacy {
+		c.RunCommand = false
+	}
+	doc, err := readDocument(c.Path)
+	if errors.Is(err, fs.ErrNotExist) && !required {
+		err = nil
+	}
+	if err == nil {
+		err = c.decode(doc)
+	}
+	if err == nil {
+		err = c.complete()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("bad config (%s): %w", c.Path, err)
+	}
+	return c, nil
+}
+
+// locate returns the file to use, whether it is openai-mcp's, and whether it must exist.
+func locate(flag string) (path string, legacy, required bool) {
+	if named := cmp.Or(flag, os.Getenv("UNDERSTUDY_CONFIG")); named != "" {
+		return absolute(named, "."), false, true
+	}
+	if named := os.Getenv("LOCAL_LLM_CONFIG"); named != "" {
+		return absolute(named, "."), true, false
+	}
+	dir, err := os.UserConfigDir()
+	if err != nil { // with no home folder there is no file; a relative path would be the project's
+		return "", false, false
+	}
+	own := filepath.Join(dir, "understudy", "config.yaml")
+	old := filepath.Join(xdgDir("XDG_CONFIG_HOME", "~/.config"), "openai-mcp", "config.json")
+	if !exists(own) && exists(old) {
+		return old, true, true
+	}
+	return own, false, false
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func xdgDir(variable, fallback string) string {
+	if dir := os.Getenv(variable); filepath.IsAbs(dir) {
+		return dir
+	}
+	return absolute(fallback, ".")
+}
+
+// absolute expands a leading ~, and takes a relative path to start at base.
+func absolute(path, base string) string {
+	if path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/") {
+		path = filepath.Join(homeDir(), path[1:])
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(base, path)
+	}
+	if abs, err := filepath.Abs(path); err == nil {
+		return abs
+	}
+	return path
+}
+
+// homeDir falls back on the user database, since MCP clients may start a server with no HOME.
+func homeDir() string {
+	if home, err := os.UserHomeDir(); err == nil {
+		return home
+	}
+	if u, err := user.Current(); err == nil {
+		return u.HomeDir
+	}
+	return os.TempDir()
+}
+
+// readDocument parses a YAML or JSON file. With an error too, it returns a document that holds a mapping.
+func readDocument(path string) (*yaml.Node, error) {
+	empty := &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{{Kind: yaml.MappingNode}}}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return empty, err
+	}
+	var doc yaml.Node
+	switch err := yaml.Unmarshal(content, &doc); {
+	case err != nil:
+		return empty, fmt.Errorf("it is neither YAML nor JSON: %w", err)
+	case len(doc.Content) == 0:
+		empty.HeadComment = strings.TrimSpace(strings.TrimPrefix(string(content), text.BOM)) // all that it can hold
+		return empty, nil
+	case doc.Content[0].Tag == "!!null":
+		return empty, nil
+	case doc.Content[0].Kind != yaml.MappingNode:
+		return empty, errors.New("it must hold keys with values, as in `write_mode: write`")
+	}
+	return &doc, nil
+}
+
+// decode fills c from a file and the environment. Viper layers the scalar keys.
+// It would fold the case of the names that users choose and split them at dots,
+// so lists and named entries go through the YAML library.
+func (c *Config) decode(doc *yaml.Node) error {
+	check := keyCheck{tolerant: c.legacy}
+	if err := check.node(doc.Content[0], reflect.TypeFor[Config](), ""); err != nil {
+		return err
+	}
+	c.Warnings = check.warnings
+	file := map[string]yaml.Node{}
+	if err := flatten(doc.Content[0], "", file); err != nil {
+		return err
+	}
+	layers := newLayers()
+	for key, field := range settings(reflect.ValueOf(c).Elem(), "") {
+		node, inFile := file[key]
+		if kind := field.Kind(); kind != reflect.Map && kind != reflect.Slice {
+			if err := layers.set(key, field, node); err != nil {
+				return err
+			}
+		} else if inFile {
+			if err := node.Decode(field.Addr().Interface()); err != nil {
+				return fmt.Errorf("%s: %w", key, err)
+			}
+		}
+	}
+	return nil
+}
+
+// flatten lists the values in a mapping, and in those below it, by dotted key. Null is absent.
+func flatten(mapping *yaml.Node, prefix string, into map[string]yaml.Node) error {
+	var entries map[string]yaml.Node
+	if err := mapping.Decode(&entries); err != nil {
+		return err
+	}
+	for key, node := range entries {
+		if node.Alias != nil {
+			node = *node.Alias
+		}
+		if node.Tag == "!!null" {
+			continue
+		}
+		if into[prefix+key] = node; node.Kind == yaml.MappingNode && prefix == "" {
+			if err := flatten(&node, key+".", into); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,233 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ollama/ollama/api"
+	ollamamodel "github.com/ollama/ollama/types/model"
+
+	"understudy/internal/text"
+)
+
+const (
+	defaultTemperature = 0.2
+	lookupTimeout      = 20 * time.Second
+)
+
+type ollama struct {
+	provider   Provider
+	client     *api.Client
+	info       Info
+	template   api.ChatRequest // all of a request but the conversation
+	callsTools bool
+}
+
+func openOllama(ctx context.Context, p Provider, params Params) (*ollama, error) {
+	httpClient, err := p.httpClient()
+	if err != nil {
+		return nil, err
+	}
+	m := &ollama{provider: p, client: api.NewClient(p.url(), httpClient)}
+	m.info = Info{Provider: p.Name, Name: cmp.Or(params.Model, p.DefaultModel)}
+	ctx, cancel := context.WithTimeoutCause(ctx, lookupTimeout, fmt.Errorf("no answer within %v", lookupTimeout))
+	defer cancel()
+	var shown *api.ShowResponse
+	if m.info.Name == "" {
+		m.info.Name, shown, err = m.choose(ctx)
+	} else {
+		shown, err = m.show(ctx, m.info.Name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	m.callsTools = slices.Contains(shown.Capabilities, ollamamodel.CapabilityTools)
+	m.configure(params, shown)
+	return m, nil
+}
+
+// show looks a model up, and refuses one that would take prompts off the server, unless the config names it.
+func (m *ollama) show(ctx context.Context, name string) (*api.ShowResponse, error) {
+	named := canonical(name) == canonical(m.provider.DefaultModel)
+	forwarded := fmt.Errorf("Ollama forwards the model %q to its cloud, so prompts would leave this machine; "+
+		"use a local model, or allow this one by making it a provider's default_model in the config", name)
+	if hasCloudTag(name) && !named {
+		return nil, forwarded
+	}
+	shown, err := m.client.Show(ctx, &api.ShowRequest{Model: name})
+	if err != nil {
+		return nil, m.explain(ctx, name, err)
+	}
+	if shown.RemoteHost != "" && !named {
+		return nil, forwarded
+	}
+	return shown, nil
+}
+
+func canonical(name string) string {
+	return strings.TrimSuffix(strings.ToLower(strings.TrimSpace(name)), ":latest")
+}
+
+// hasCloudTag follows Ollama's internal/modelref.
+func hasCloudTag(name string) bool {
+	colon := strings.LastIndexByte(name, ':')
+	tag := strings.ToLower(strings.TrimSpace(name[colon+1:]))
+	return colon >= 0 && (tag == "cloud" || strings.HasSuffix(tag, "-cloud"))
+}
+
+// choose returns the newest local chat model that calls tools, or else the newest.
+func (m *ollama) choose(ctx context.Context) (name string, shown *api.ShowResponse, err error) {
+	installed, err := m.client.List(ctx)
+	if err != nil {
+		return "", nil, m.explain(ctx, "", err)
+	}
+	slices.SortStableFunc(installed.Models, func(a, b api.ListModelResponse) int { return b.ModifiedAt.Compare(a.ModifiedAt) })
+	for _, candidate := range installed.Models {
+		details, err := m.show(ctx, candidate.Name)
+		switch {
+		case err != nil, slices.Contains(details.Capabilities, ollamamodel.CapabilityEmbedding):
+		case slices.Contains(details.Capabilities, ollamamodel.CapabilityTools):
+			return candidate.Name, details, nil
+		case shown == nil:
+			name, shown = candidate.Name, details
+		}
+	}
+	if shown == nil {
+		return "", nil, fmt.Errorf("Ollama at %s has no local chat model; get one, as with `ollama pull qwen3:8b`", m.provider.url().Redacted())
+	}
+	return name, shown, nil
+}
+
+// configure fixes the settings, since a change to num_ctx or shift makes Ollama reload the model.
+func (m *ollama) configure(params Params, shown *api.ShowResponse) {
+	p := m.provider
+	options := Options{"temperature": *cmp.Or(p.Temperature, new(defaultTemperature)), "num_ctx": p.NumCtx}
+	maps.Copy(options, p.Options)
+	if params.Temperature != nil {
+		options["temperature"] = *params.Temperature
+	}
+	if params.NumCtx > 0 {
+		options["num_ctx"] = params.NumCtx
+	}
+	maps.Copy(options, params.Options)
+	m.info.NumCtx = cmp.Or(number(options["num_ctx"]), p.NumCtx)
+	if trained := number(shown.ModelInfo[fmt.Sprint(shown.ModelInfo["general.architecture"], ".context_length")]); trained > 0 {
+		m.info.NumCtx = min(m.info.NumCtx, trained) // as Ollama does
+	}
+	options["num_ctx"] = m.info.NumCtx
+	if options["num_predict"] == nil { // the default lets a model that loops fill the context several times
+		options["num_predict"] = m.info.NumCtx / 2
+	}
+	m.template = api.ChatRequest{Model: m.info.Name, Options: options, Truncate: new(false), Shift: new(false)}
+	// A model that cannot think is an error to ask.
+	if think := cmp.Or(params.Think, p.Think); think != "" && slices.Contains(shown.Capabilities, ollamamodel.CapabilityThinking) {
+		m.template.Think = &api.ThinkValue{Value: think.value()}
+	}
+	if keep, _ := p.keepAlive(); keep != nil {
+		m.template.KeepAlive = &api.Duration{Duration: *keep}
+	}
+}
+
+func number(v any) int {
+	switch v := v.(type) {
+	case int:
+		return max(v, 0)
+	case float64:
+		return max(int(v), 0)
+	}
+	return 0
+}
+
+func (m *ollama) Info() Info { return m.info }
+
+func (m *ollama) Chat(ctx context.Context, req Request) (Reply, error) {
+	request, err := m.request(req)
+	if err != nil {
+		return Reply{}, err
+	}
+	timeout := m.provider.RequestTimeout
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no whole reply within %v; raise limits.request_timeout_s, or use a faster model", timeout))
+	defer cancel()
+	var (
+		reply             = Reply{Message: Message{Role: Assistant}}
+		content, thinking strings.Builder
+		done              bool
+	)
+	err = m.client.Chat(ctx, request, func(chunk api.ChatResponse) error {
+		content.WriteString(chunk.Message.Content)
+		thinking.WriteString(chunk.Message.Thinking)
+		for _, call := range chunk.Message.ToolCalls {
+			reply.Calls = append(reply.Calls, Call{Name: call.Function.Name, Arguments: json.RawMessage(call.Function.Arguments.String())})
+		}
+		if chunk.Done {
+			done, reply.CutOff = true, chunk.DoneReason == "length"
+			reply.PromptTokens, reply.CompletionTokens = chunk.PromptEvalCount, chunk.EvalCount
+		}
+		return nil
+	})
+	if err == nil && !done { // the client library takes an early end, or an empty 502, for success
+		err = errors.New("its reply ended early; see Ollama's log, and try again")
+	}
+	if err != nil {
+		return Reply{}, m.explain(ctx, m.info.Name, err)
+	}
+	reply.Content, reply.Thinking = content.String(), thinking.String()
+	return reply, nil
+}
+
+func (m *ollama) request(req Request) (_ *api.ChatRequest, err error) {
+	request := m.template
+	for _, msg := range req.Messages {
+		out := api.Message{Role: string(msg.Role), Content: msg.Content, Thinking: msg.Thinking, ToolName: msg.Tool}
+		for i, call := range msg.Calls {
+			function := api.ToolCallFunction{Index: i, Name: call.Name}
+			if err := json.Unmarshal(call.Arguments, &function.Arguments); err != nil {
+				return nil, fmt.Errorf("the arguments of %s: %w", call.Name, err)
+			}
+			out.ToolCalls = append(out.ToolCalls, api.ToolCall{Function: function})
+		}
+		request.Messages = append(request.Messages, out)
+	}
+	for _, tool := range req.Tools {
+		function := api.ToolFunction{Name: tool.Name, Description: tool.Description}
+		input, err := json.Marshal(tool.Input)
+		if err = errors.Join(err, json.Unmarshal(input, &function.Parameters)); err != nil {
+			return nil, fmt.Errorf("the schema of %s: %w", tool.Name, err)
+		}
+		request.Tools = append(request.Tools, api.Tool{Type: "function", Function: function})
+	}
+	if req.Format != nil {
+		request.Format, err = json.Marshal(req.Format)
+	}
+	return &request, err
+}
+
+// explain words a failure as its cause and the next step.
+func (m *ollama) explain(ctx context.Context, name string, err error) error {
+	at := m.provider.url().Redacted()
+	status, _ := errors.AsType[api.StatusError](err)
+	// Ollama quotes a reply that it cannot parse, and the reply may quote a file.
+	message, _, _ := strings.Cut(err.Error(), "raw=")
+	dial, _ := errors.AsType[*net.OpError](err)
+	switch {
+	case ctx.Err() != nil:
+		return fmt.Errorf("Ollama at %s: %w", at, context.Cause(ctx))
+	case dial != nil && dial.Op == "dial":
+		return fmt.Errorf("cannot reach Ollama at %s (%w); install it from ollama.com and start it with `ollama serve`, "+
+			"or set OLLAMA_HOST, or a provider's base_url in the config", at, dial.Err)
+	case status.StatusCode == http.StatusNotFound && name != "":
+		return fmt.Errorf("Ollama at %s has no model %q; get it with `ollama pull`, or choose one from `ollama list`", at, name)
+	case strings.Contains(message, "exceeds") && strings.Contains(message, "context"):
+		return fmt.Errorf("%w of %d tokens; give it a smaller task or fewer files, or raise num_ctx", ErrContextFull, m.info.NumCtx)
+	}
+	return fmt.Errorf("Ollama at %s: %s", at, text.Shorten(message, 300))
+}

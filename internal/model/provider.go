@@ -1,0 +1,185 @@
+package model
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/ollama/ollama/envconfig"
+
+	"understudy/internal/schema"
+)
+
+// The types of providers.
+const (
+	Ollama = "ollama"
+	OpenAI = "openai"
+)
+
+// Provider is a model server as the config describes it.
+type Provider struct {
+	Type         string   `yaml:"type"`
+	BaseURL      string   `yaml:"base_url"`
+	APIKeyEnv    string   `yaml:"api_key_env"`
+	DefaultModel string   `yaml:"default_model"`
+	NumCtx       int      `yaml:"num_ctx"`
+	Temperature  *float64 `yaml:"temperature"`
+	Think        Think    `yaml:"think"`
+	Options      Options  `yaml:"options"`
+	KeepAlive    string   `yaml:"keep_alive"`
+
+	Name           string        `yaml:"-"`
+	RequestTimeout time.Duration `yaml:"-"`
+}
+
+// Options are a server's own settings, passed through as they are.
+type Options map[string]any
+
+// LocalOllama is the provider when none is configured: Ollama at OLLAMA_HOST or its default.
+func LocalOllama() Provider {
+	return Provider{Type: Ollama, BaseURL: envconfig.ConnectableHost().String()}
+}
+
+// Normalized checks a provider and brings its URL to one form. An error starts with the key.
+func (p Provider) Normalized() (Provider, error) {
+	if p.Type != Ollama && p.Type != OpenAI {
+		return p, fmt.Errorf("type is %q, but must be ollama or openai", p.Type)
+	}
+	if p.BaseURL = strings.TrimSpace(p.BaseURL); p.BaseURL == "" && p.Type == Ollama {
+		p.BaseURL = LocalOllama().BaseURL
+	} else if !strings.Contains(p.BaseURL, "://") {
+		p.BaseURL = "http://" + p.BaseURL
+	}
+	u, err := url.Parse(p.BaseURL)
+	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return p, errors.New("base_url must be an HTTP address, such as http://localhost:11434")
+	}
+	if u.Path = strings.TrimRight(u.Path, "/"); p.Type == Ollama {
+		u.Path = strings.TrimSuffix(strings.TrimSuffix(u.Path, "/v1"), "/api")
+	}
+	p.BaseURL = u.String()
+	if _, err := p.keepAlive(); err != nil {
+		return p, fmt.Errorf("keep_alive is %q, but must be a time such as 5m, or a number of seconds", p.KeepAlive)
+	}
+	if p.NumCtx < 0 {
+		return p, errors.New("num_ctx must be more than 0")
+	}
+	p.Think = Think(strings.ToLower(string(p.Think)))
+	if !p.Think.valid() {
+		return p, fmt.Errorf("think is %q, but must be true, false, low, medium or high", p.Think)
+	}
+	return p, nil
+}
+
+// keepAlive returns nil for the server's default.
+func (p Provider) keepAlive() (*time.Duration, error) {
+	if p.KeepAlive == "" {
+		return nil, nil
+	}
+	if _, err := strconv.ParseFloat(p.KeepAlive, 64); err == nil {
+		p.KeepAlive += "s"
+	}
+	d, err := time.ParseDuration(p.KeepAlive)
+	return &d, err
+}
+
+func (p Provider) url() *url.URL {
+	u, _ := url.Parse(p.BaseURL) // Normalized has checked it
+	return u
+}
+
+// httpClient adds the provider's key. It follows no redirect, which would take the prompt elsewhere.
+func (p Provider) httpClient() (*http.Client, error) {
+	key := os.Getenv(p.APIKeyEnv)
+	if p.APIKeyEnv != "" && key == "" {
+		return nil, fmt.Errorf("provider %q takes its key from the variable that api_key_env names, which is not set; set it where the server is started", p.Name)
+	}
+	return &http.Client{
+		Transport: bearer(key),
+		CheckRedirect: func(to *http.Request, _ []*http.Request) error {
+			return fmt.Errorf("it redirects to %s, which is not a configured provider", to.URL.Host)
+		},
+	}, nil
+}
+
+type bearer string
+
+func (key bearer) RoundTrip(req *http.Request) (*http.Response, error) {
+	if key != "" {
+		req = req.Clone(req.Context())
+		req.Header.Set("Authorization", "Bearer "+string(key))
+	}
+	return http.DefaultTransport.RoundTrip(req)
+}
+
+// Summary is a provider as a caller may see it.
+type Summary struct {
+	Name          string   `json:"name"`
+	Type          string   `json:"type"`
+	BaseURL       string   `json:"base_url"`
+	IsLocal       bool     `json:"is_local"`
+	DefaultModel  string   `json:"default_model,omitempty"`
+	DefaultNumCtx int      `json:"default_num_ctx"`
+	Think         Think    `json:"think,omitempty"`
+	Options       Options  `json:"options,omitempty"`
+	Supports      Supports `json:"supports"`
+}
+
+// Supports is what a type of server can do.
+type Supports struct {
+	Pull   bool `json:"pull"`
+	Unload bool `json:"unload"`
+	Delete bool `json:"delete"`
+	PS     bool `json:"ps"`
+	Tools  bool `json:"tools"`
+}
+
+// Summary describes p, without any password in its URL.
+func (p Provider) Summary() Summary {
+	host, manages := p.url().Hostname(), p.Type == Ollama
+	return Summary{
+		Name: p.Name, Type: p.Type, BaseURL: p.url().Redacted(), IsLocal: host == "localhost" || net.ParseIP(host).IsLoopback(),
+		DefaultModel: p.DefaultModel, DefaultNumCtx: p.NumCtx, Think: p.Think, Options: p.Options,
+		Supports: Supports{Pull: manages, Unload: manages, Delete: manages, PS: manages, Tools: true},
+	}
+}
+
+// Think is "true", "false", a level of effort, or "" for the model's default. In JSON the first two are booleans.
+type Think string
+
+var thinkLevels = []string{"low", "medium", "high"}
+
+func (t Think) valid() bool {
+	_, isBool := t.value().(bool)
+	return t == "" || isBool || slices.Contains(thinkLevels, string(t))
+}
+
+func (t Think) value() any {
+	if t == "true" || t == "false" {
+		return t == "true"
+	}
+	return string(t)
+}
+
+// MarshalJSON implements json.Marshaler.
+func (t Think) MarshalJSON() ([]byte, error) { return json.Marshal(t.value()) }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (t *Think) UnmarshalJSON(data []byte) error {
+	*t = Think(strings.Trim(string(data), `"`))
+	return nil
+}
+
+// JSONSchema implements schema.Describer.
+func (Think) JSONSchema() *jsonschema.Schema {
+	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "boolean"}, schema.Enum(thinkLevels...)}}
+}

@@ -1,0 +1,112 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"understudy/executor"
+	"understudy/internal/change"
+	"understudy/internal/config"
+	"understudy/policy"
+)
+
+// Command is one program to run.
+type Command struct {
+	Argv    []string
+	Dir     string
+	Timeout config.Seconds // zero: the configured one, or none for a person
+	// Person is set when a person gave the command, which then needs no whitelist entry.
+	Person bool
+
+	Stdin io.Reader
+	// Stdout and Stderr get the output as it comes. Where nil, it is in the result.
+	Stdout, Stderr io.Writer
+}
+
+func (c Command) check(cfg *config.Config) error {
+	switch {
+	case slices.ContainsFunc(c.Argv, func(arg string) bool { return strings.ContainsRune(arg, 0) }):
+		return errors.New("argv holds a NUL character, which no program can be given")
+	case c.Timeout < 0:
+		return errors.New("the timeout must be more than 0 seconds")
+	case c.Person && len(c.Argv) > 0:
+		return nil
+	}
+	return cfg.MayRun(c.Argv)
+}
+
+// Ran is how a command ended, and what it printed.
+type Ran struct {
+	ExitCode   int    `json:"exit_code"`
+	TimedOut   bool   `json:"timed_out"`
+	Stdout     string `json:"stdout"`
+	Stderr     string `json:"stderr"`
+	StdoutID   string `json:"stdout_id,omitempty"` // for get_output, if it was cut
+	StderrID   string `json:"stderr_id,omitempty"`
+	DurationMs int64  `json:"duration_ms"`
+
+	timeout time.Duration
+}
+
+// Exec runs a command in the session's container. cmd.Dir is a real path, or empty.
+func (s *Session) Exec(ctx context.Context, cmd Command) (Ran, error) {
+	if err := cmd.check(s.Config); err != nil {
+		return Ran{}, err
+	}
+	limits := s.Config.Limits
+	if cmd.Timeout == 0 && !cmd.Person {
+		cmd.Timeout = limits.RunCommandTimeout
+	}
+	stdout, stderr := s.sandbox.outputs.NewCapture(limits.RunCommandOutputChars), s.sandbox.outputs.NewCapture(limits.RunCommandOutputChars)
+	exit, err := s.Run(ctx, executor.Command{
+		Argv: cmd.Argv, Dir: cmp.Or(cmd.Dir, s.Dir), Timeout: cmd.Timeout.Duration(),
+		Stdin: cmd.Stdin, Stdout: cmp.Or(cmd.Stdout, io.Writer(stdout)), Stderr: cmp.Or(cmd.Stderr, io.Writer(stderr)),
+	})
+	ran := Ran{ExitCode: exit.Code, TimedOut: exit.TimedOut, DurationMs: exit.Duration.Milliseconds(), timeout: cmd.Timeout.Duration()}
+	ran.Stdout, ran.StdoutID = stdout.Close()
+	ran.Stderr, ran.StderrID = stderr.Close()
+	return ran, err
+}
+
+// CommandResult is the result of a command in a container of its own.
+type CommandResult struct {
+	Ran
+	Sandbox executor.Info `json:"sandbox"`
+	change.Receipt
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Run runs one command in a fresh container and stages what it wrote, under the name of source.
+func (s *Sandbox) Run(ctx context.Context, scope *policy.Scope, source string, cmd Command) (*CommandResult, error) {
+	if err := cmd.check(s.settings.Now()); err != nil {
+		return nil, err
+	}
+	session, err := s.Open(ctx, scope, cmd.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer session.End()
+	cmd.Dir = ""
+	ran, runErr := session.Exec(ctx, cmd)
+	origin := change.Origin{Source: source, Summary: strings.Join(cmd.Argv, " ")}
+	if runErr != nil {
+		runErr = Cause(ctx, runErr)
+		origin.Unfinished = runErr.Error()
+	} else if ran.TimedOut {
+		origin.Unfinished = fmt.Sprintf("timed out after %v", ran.timeout)
+	}
+	receipt, err := session.Stage(ctx, origin)
+	if err != nil {
+		return nil, errors.Join(runErr, err)
+	}
+	if runErr != nil {
+		return nil, &Interrupted{Cause: runErr, Receipt: receipt}
+	}
+	return &CommandResult{Ran: ran, Sandbox: session.Info(), Receipt: receipt, Warnings: session.Info().Warnings}, nil
+}

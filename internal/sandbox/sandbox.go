@@ -1,0 +1,104 @@
+// Package sandbox runs work in containers under the user's policy, and turns
+// what it wrote into staged changes and verdicts.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"understudy/executor"
+	"understudy/internal/change"
+	"understudy/internal/config"
+	"understudy/internal/output"
+	"understudy/policy"
+)
+
+// Sandbox is safe for concurrent use.
+type Sandbox struct {
+	executor executor.Executor
+	settings *config.Live
+	changes  *change.Store
+	outputs  *output.Store
+}
+
+// New returns a sandbox that starts its containers on exec.
+func New(exec executor.Executor, settings *config.Live, changes *change.Store, outputs *output.Store) *Sandbox {
+	return &Sandbox{executor: exec, settings: settings, changes: changes, outputs: outputs}
+}
+
+// Session is one container, for one goroutine.
+type Session struct {
+	executor.Container
+	Scope  *policy.Scope
+	Config *config.Config
+	Dir    string // where relative paths start, and commands run by default
+
+	sandbox *Sandbox
+	kept    []string
+}
+
+// Open starts a container. dir may be relative to the first root, or empty.
+func (s *Sandbox) Open(ctx context.Context, scope *policy.Scope, dir string) (*Session, error) {
+	dir, err := scope.Resolve(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.changes.Recover(ctx); err != nil { // no container may see half a commit
+		return nil, err
+	}
+	cfg := s.settings.Now()
+	c, err := s.executor.Start(ctx, executor.Spec{Scope: scope, Env: cfg.ChildEnv()})
+	if err != nil {
+		return nil, err
+	}
+	return &Session{Container: c, Scope: scope, Config: cfg, Dir: dir, sandbox: s}, nil
+}
+
+// End removes the container. What is left after a failure, the next server sweeps.
+func (s *Session) End() {
+	if err := s.Close(); err != nil {
+		slog.Warn("a container was not fully removed", "cause", err)
+	}
+}
+
+// Keep marks a path as written on purpose, so that it is staged even if git ignores it.
+func (s *Session) Keep(path string) { s.kept = append(s.kept, path) }
+
+// Stage stops the container and stages what it wrote, even if ctx has ended.
+func (s *Session) Stage(ctx context.Context, origin change.Origin) (change.Receipt, error) {
+	c, leftOut, err := s.sandbox.changes.Stage(context.WithoutCancel(ctx), s.Scope, s.Container, s.diffOptions(), origin)
+	return change.NewReceipt(c, leftOut, s.sandbox.settings.Now().WriteMode), err
+}
+
+func (s *Session) diffOptions() executor.DiffOptions {
+	return executor.DiffOptions{Keep: s.kept, MaxFileBytes: int64(s.Config.Limits.MaxReadBytes)}
+}
+
+// Interrupted is the error of work that was cut short. What it had written is staged.
+type Interrupted struct {
+	Cause   error
+	Receipt change.Receipt
+}
+
+func (e *Interrupted) Error() string {
+	if e.Receipt.ChangeID == "" {
+		return e.Cause.Error()
+	}
+	return fmt.Sprintf("%v; what was written so far is staged as the unfinished change %s", e.Cause, e.Receipt.ChangeID)
+}
+
+func (e *Interrupted) Unwrap() error { return e.Cause }
+
+// Cause words why work on ctx stopped with err.
+func Cause(ctx context.Context, err error) error {
+	switch cause := context.Cause(ctx); {
+	case cause == nil:
+		return err
+	case errors.Is(ctx.Err(), context.Canceled):
+		return errors.New("cancelled")
+	default:
+		return cause
+	}
+}

@@ -1,0 +1,122 @@
+// Package mcp declares understudy's tools and serves them over the Model Context
+// Protocol. It translates calls and results; the work is done in internal/.
+package mcp
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"understudy/internal/agent"
+	"understudy/internal/change"
+	"understudy/internal/config"
+	"understudy/internal/output"
+	"understudy/internal/sandbox"
+	"understudy/internal/text"
+)
+
+//go:embed instructions.md
+var instructions string
+
+// Options holds what the tools call on. Each group of tools is given only its own part.
+type Options struct {
+	Version  string
+	Settings *config.Live
+	Agent    *agent.Agent
+	Sandbox  *sandbox.Sandbox
+	Changes  *change.Store
+	Outputs  *output.Store
+}
+
+// Server answers tool calls. It is safe for concurrent use.
+type Server struct {
+	version  string
+	settings *config.Live
+	outputs  *output.Store
+	tools    []tool
+}
+
+// New returns a server with every tool.
+func New(o Options) *Server {
+	return &Server{version: o.Version, settings: o.Settings, outputs: o.Outputs, tools: slices.Concat(
+		agentTools(o.Agent),
+		commandTools(o.Sandbox, o.Outputs),
+		reviewTools(o.Changes),
+		commitTools(o.Changes),
+		settingsTools(o.Settings, o.Version),
+	)}
+}
+
+// Call runs a tool as a client with no roots of its own would.
+func (s *Server) Call(ctx context.Context, name string, arguments json.RawMessage) (json.RawMessage, error) {
+	var names []string
+	for _, t := range s.tools {
+		if t.Name == name {
+			return s.run(ctx, t, arguments, nil, func(string, int, int) {})
+		}
+		names = append(names, t.Name)
+	}
+	return nil, fmt.Errorf("unknown tool %q; the tools are %s", name, strings.Join(names, ", "))
+}
+
+func (s *Server) run(ctx context.Context, t tool, arguments json.RawMessage, clientRoots []string, progress progressFunc) (_ json.RawMessage, err error) {
+	defer func() {
+		if p := recover(); p != nil { // the SDK would let it end the server
+			slog.Error("a tool panicked", "tool", t.Name, "panic", p, "stack", string(debug.Stack()))
+			err = fmt.Errorf("%s hit a bug in understudy (%v); the server's log has the trace to report", t.Name, p)
+		}
+	}()
+	cfg := s.settings.Now()
+	result, err := t.run(ctx, call{config: cfg, scope: cfg.Scope(clientRoots), progress: progress}, arguments)
+	if err != nil {
+		return nil, err
+	}
+	return s.outputs.Fit(result, cfg.Limits.MaxResultChars)
+}
+
+// sdkServer returns a protocol server whose calls also end when lifetime does.
+func (s *Server) sdkServer(lifetime context.Context) *sdk.Server {
+	roots := &clientRoots{}
+	server := sdk.NewServer(&sdk.Implementation{Name: "understudy", Version: s.version}, &sdk.ServerOptions{
+		Instructions:            instructions,
+		Capabilities:            &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
+		RootsListChangedHandler: roots.changed,
+	})
+	for _, t := range s.tools {
+		server.AddTool(t.Tool, func(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			defer context.AfterFunc(lifetime, cancel)()
+			paths, ask := roots.of(ctx, req)
+			if ask != nil {
+				return ask, nil
+			}
+			result, err := s.run(ctx, t, req.Params.Arguments, paths, progressOf(ctx, req))
+			if err != nil { // a failed call is for the calling model to read, not a protocol error
+				return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: text.Shorten(err.Error(), maxErrorBytes)}}}, nil
+			}
+			return &sdk.CallToolResult{StructuredContent: result, Content: []sdk.Content{&sdk.TextContent{Text: string(result)}}}, nil
+		})
+	}
+	return server
+}
+
+const maxErrorBytes = 4000
+
+func progressOf(ctx context.Context, req *sdk.CallToolRequest) progressFunc {
+	token := req.Params.GetProgressToken()
+	return func(message string, done, total int) {
+		if token != nil { // the work goes on whether or not the client hears of it
+			_ = req.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{
+				ProgressToken: token, Message: message, Progress: float64(done), Total: float64(total),
+			})
+		}
+	}
+}

@@ -1,0 +1,55 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"understudy/internal/config"
+	"understudy/internal/schema"
+	"understudy/policy"
+)
+
+// tool is one tool's declaration and handler.
+type tool struct {
+	*sdk.Tool
+	run func(ctx context.Context, c call, arguments json.RawMessage) (any, error)
+}
+
+// call is what holds for one call.
+type call struct {
+	config   *config.Config
+	scope    *policy.Scope
+	progress progressFunc
+}
+
+type progressFunc func(message string, done, total int)
+
+// effect is the most that a tool does, for the hints by which clients ask for approval.
+type effect int
+
+const (
+	reads  effect = iota
+	stages        // adds to understudy's own state
+	alters        // changes the project or the policy, or drops staged work
+)
+
+func define[Args, Result any](name string, e effect, description string, handle func(context.Context, call, Args) (Result, error)) tool {
+	input := schema.For[Args]()
+	return tool{
+		Tool: &sdk.Tool{
+			Name: name, Description: description, InputSchema: input.Schema,
+			Annotations: &sdk.ToolAnnotations{ReadOnlyHint: e == reads, DestructiveHint: new(e == alters), OpenWorldHint: new(false)},
+		},
+		run: func(ctx context.Context, c call, arguments json.RawMessage) (any, error) {
+			args, err := input.Decode(arguments)
+			if err != nil {
+				return nil, err
+			}
+			return handle(ctx, c, args)
+		},
+	}
+}
+
+type noArgs struct{}
