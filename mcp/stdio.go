@@ -26,11 +26,10 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 	conn := &lineConn{out: out, incoming: make(chan jsonrpc.Message), open: map[jsonrpc.ID]bool{}, closed: make(chan struct{})}
 	conn.idle = sync.NewCond(&conn.mu)
 	go conn.readLines(in)
-	err := s.sdkServer(ctx).Run(ctx, conn)
-	if ctx.Err() != nil {
-		return nil
+	if err := s.sdkServer(ctx).Run(ctx, conn); ctx.Err() == nil {
+		return err
 	}
-	return err
+	return nil
 }
 
 // lineConn is JSON-RPC by lines. The SDK's own drops the answers that are still

@@ -41,9 +41,9 @@ func (s *Scope) Protected(abs string) string {
 // innermost returns abs relative to the deepest root that holds it, so that a
 // root which itself lies in a dot-folder is not protected throughout.
 func (s *Scope) innermost(abs string) string {
-	shortest := filepath.ToSlash(abs)
+	shortest := ""
 	for _, r := range s.roots {
-		if rel, ok := below(r.Path, abs); ok && rel != "" && len(rel) < len(shortest) {
+		if rel, ok := below(r.Path, abs); ok && rel != "" && (shortest == "" || len(rel) < len(shortest)) {
 			shortest = rel
 		}
 	}

@@ -23,9 +23,22 @@ type workspace struct {
 
 // entry resolves a path that the model gave, up to a final link.
 func (w *workspace) entry(ctx context.Context, name string) (executor.FileInfo, error) {
-	if !filepath.IsAbs(name) {
+	if !filepath.IsAbs(name) || w.startsAtProject(ctx, name) {
 		name = filepath.Join(w.Dir, name)
 	}
+	return w.checked(ctx, name)
+}
+
+// startsAtProject recognises the way in which small models write a relative path: "/main.go".
+func (w *workspace) startsAtProject(ctx context.Context, name string) bool {
+	if name = filepath.Clean(name); w.Scope.Contains(name) {
+		return false
+	}
+	folder, err := w.Stat(ctx, filepath.Join(w.Dir, filepath.Dir(name)))
+	return err == nil && folder.Type == executor.Dir
+}
+
+func (w *workspace) checked(ctx context.Context, name string) (executor.FileInfo, error) {
 	info, err := w.Stat(ctx, filepath.Clean(name))
 	if err != nil {
 		return info, err
@@ -42,7 +55,7 @@ func (w *workspace) target(ctx context.Context, name string) (executor.FileInfo,
 	if err != nil || info.Target == info.Path {
 		return info, err
 	}
-	return w.entry(ctx, info.Target)
+	return w.checked(ctx, info.Target)
 }
 
 // show writes a path as the model would.

@@ -1,9 +1,11 @@
 package config
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/user"
@@ -103,13 +105,16 @@ func readDocument(path string) (*yaml.Node, error) {
 	if err != nil {
 		return empty, err
 	}
-	var doc yaml.Node
-	switch err := yaml.Unmarshal(content, &doc); {
-	case err != nil:
+	var doc, second yaml.Node
+	dec := yaml.NewDecoder(bytes.NewReader(content))
+	switch err := dec.Decode(&doc); {
+	case err != nil && !errors.Is(err, io.EOF):
 		return empty, fmt.Errorf("it is neither YAML nor JSON: %w", err)
 	case len(doc.Content) == 0:
 		empty.HeadComment = strings.TrimSpace(strings.TrimPrefix(string(content), text.BOM)) // all that it can hold
 		return empty, nil
+	case !errors.Is(dec.Decode(&second), io.EOF) && (len(second.Content) == 0 || second.Content[0].Tag != "!!null"):
+		return empty, errors.New("it holds more than one document; remove the `---` or the brace that ends the first")
 	case doc.Content[0].Tag == "!!null":
 		return empty, nil
 	case doc.Content[0].Kind != yaml.MappingNode:

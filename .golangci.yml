@@ -1,0 +1,18 @@
+version: "2"
+linters:
+  default: standard
+  enable: [bodyclose, copyloopvar, errorlint, misspell, nilerr, nolintlint, rowserrcheck, unconvert, unparam, usestdlibvars, wastedassign]
+  settings:
+    staticcheck:
+      checks: [all, -ST1005] # errors are sentences for people, and some start with a name
+      dot-import-whitelist: [understudy/internal/testkit]
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [understudy]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

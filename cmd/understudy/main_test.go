@@ -1,0 +1,62 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"understudy/executor/embedded"
+	"understudy/internal/model/modeltest"
+	"understudy/internal/testkit"
+)
+
+func TestMain(m *testing.M) {
+	embedded.Init()
+	testscript.Main(m, map[string]func(){"understudy": main})
+}
+
+// TestScripts runs the real binary. Each script starts in its folder "project", beside an empty home.
+func TestScripts(t *testing.T) {
+	testkit.NeedContainers(t)
+	testkit.NeedPrograms(t, "git", "script")
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata",
+		RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			env.Cd = filepath.Join(env.WorkDir, "project")
+			env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			testkit.Tree{"project": testkit.Folder, "home": testkit.Folder}.Write(t, env.WorkDir)
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"model": startModel, "capture": capture},
+	})
+}
+
+// model [FILE] points OLLAMA_HOST at a scripted model, whose turns are the lines of FILE.
+func startModel(ts *testscript.TestScript, _ bool, args []string) {
+	var script []modeltest.Turn
+	for _, file := range args {
+		for line := range strings.Lines(ts.ReadFile(file)) {
+			script = append(script, modeltest.Turn{})
+			ts.Check(json.Unmarshal([]byte(line), &script[len(script)-1]))
+		}
+	}
+	server := modeltest.Start(script...)
+	ts.Defer(server.Close)
+	ts.Setenv("OLLAMA_HOST", server.URL)
+}
+
+// capture NAME FILE PATTERN sets a variable to the pattern's group. FILE may be stdout or stderr.
+func capture(ts *testscript.TestScript, _ bool, args []string) {
+	match := regexp.MustCompile("(?m)" + os.Expand(args[2], ts.Getenv)).FindStringSubmatch(ts.ReadFile(args[1]))
+	if match == nil {
+		ts.Fatalf("no match for %s", args[2])
+	}
+	ts.Setenv(args[0], match[1])
+}

@@ -1,0 +1,53 @@
+//go:build linux && cgo
+
+package embedded
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"understudy/executor"
+	"understudy/executor/internal/suite"
+	. "understudy/internal/testkit"
+)
+
+func TestMain(m *testing.M) {
+	Init()
+	m.Run()
+}
+
+func TestSuite(t *testing.T) {
+	NeedContainers(t)
+	scratch := filepath.Join(Dir(t), "odd, name:")
+	suite.Run(t, New(Options{ScratchDir: scratch}))
+	WantTree(t, scratch, Tree{})
+}
+
+func TestSweepSparesLiveContainers(t *testing.T) {
+	NeedContainers(t)
+	scratch, spec := filepath.Join(Dir(t), "scratch"), executor.Spec{Scope: Scope(t, Dir(t))}
+	live, err := New(Options{ScratchDir: scratch}).Start(t.Context(), spec)
+	Check(t, err)
+	Tree{"dead/0/work/work/file": "x"}.Write(t, scratch)
+	Check(t, os.Chmod(scratch+"/dead/0/work/work", 0))
+
+	next, err := New(Options{ScratchDir: scratch}).Start(t.Context(), spec)
+	Check(t, err)
+	Check(t, next.Close())
+	left, err := os.ReadDir(scratch)
+	Check(t, err)
+	Equal(t, len(left), 1)
+	_, err = live.ReadFile(t.Context(), "/etc/passwd", 1000)
+	Check(t, err)
+	Check(t, live.Close())
+}
+
+func TestScratchInsideARoot(t *testing.T) {
+	NeedContainers(t)
+	root := Dir(t)
+	c, err := New(Options{ScratchDir: root + "/scratch"}).Start(t.Context(), executor.Spec{Scope: Scope(t, root)})
+	Check(t, err)
+	defer c.Close()
+	WantTree(t, root, Tree{"scratch": Folder})
+}

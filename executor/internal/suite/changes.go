@@ -1,0 +1,96 @@
+package suite
+
+import (
+	"os"
+	"path/filepath"
+
+	"understudy/executor"
+	. "understudy/internal/testkit"
+)
+
+func diffHoldsEveryKind(r *rig) {
+	r.start(Tree{
+		"edit": "a", "gone": "a", "run": "a", "link": Link + "edit", "dangling": Link + "nowhere", "file": "a",
+		"dir/a": "a", "again/same": "a", "again/lost": "a", "again/deep/lost": "a",
+	})
+	r.sh(`printf 'b\0' > edit; rm gone dangling; chmod +x run; ln -sf run link; mkdir empty
+		rm file; mkdir file; printf b > file/in; rm -r dir; printf b > dir
+		rm -r again; mkdir -p again/deep; printf a > again/same
+		printf b > setuid; chmod 4777 setuid; mkdir shut; printf b > shut/in; chmod 0 shut/in shut`)
+	diff := r.diff()
+	Equal(r, written(diff), Tree{
+		"edit": "b\x00", "gone": gone, "dangling": gone, "run": Executable + "a", "link": Link + "run", "empty": Folder,
+		"file": Folder, "file/in": "b", "dir": "b", "dir/a": gone, "again/lost": gone, "again/deep/lost": gone,
+		"setuid": Executable + "b", "shut": Folder, "shut/in": "b",
+	})
+	for _, e := range diff.Entries {
+		if e.Conflict != "" || e.New.Mode&^0o775 != 0 {
+			r.Errorf("%s has conflict %q and mode %v", e.Path, e.Conflict, e.New.Mode)
+		}
+	}
+}
+
+func diffComparesBytes(r *rig) {
+	r.start(Tree{"touched": "same", "rewritten": "same", "sly": "aaaa"})
+	r.sh(`touch touched; printf same > rewritten; cp -p sly /tmp/time; printf bbbb > sly; touch -r /tmp/time sly; touch brief; rm brief`)
+	diff := r.diff()
+	Equal(r, written(diff), Tree{"sly": "bbbb"})
+	Equal(r, diff.LeftOut, nil)
+}
+
+func diffReportsWhatItOmits(r *rig) {
+	NeedPrograms(r, "git")
+	Tree{".gitignore": "*.log\nbuild/\n", "build/tracked": "a", "old.log": "a", "private": "a", ".env": "a"}.Write(r, r.root)
+	Shell(r, r.root, `git init -q; git add -f build/tracked`)
+	r.start(nil)
+	r.sh(`printf b | tee build/tracked build/out old.log new.log wanted.log .env .git/hook >/dev/null
+		mkdir -p logs py/__pycache__; touch logs/only.log py/__pycache__/x; mkfifo pipe; chmod 600 private; truncate -s 1T huge`)
+	diff := r.diff(r.root + "/wanted.log")
+	Equal(r, written(diff), Tree{"build/tracked": "b", "wanted.log": "b"})
+	Equal(r, diff.LeftOut, []executor.LeftOut{
+		{Reason: "denied by deny_globs", Count: 1, Examples: []string{".env"}},
+		{Reason: "git's own files", Count: 1, Examples: []string{".git"}},
+		{Reason: "ignored by git", Count: 4, Examples: []string{"build/out", "logs/only.log", "new.log"}},
+		{Reason: "larger than limits.max_read_bytes", Count: 1, Examples: []string{"huge"}},
+		{Reason: "a device, pipe or socket", Count: 1, Examples: []string{"pipe"}},
+		{Reason: "a change of permissions other than a file's executable bit", Count: 1, Examples: []string{"private"}},
+		{Reason: "a tool's cache", Count: 1, Examples: []string{"py/__pycache__"}},
+	})
+}
+
+func diffSparesHiddenFiles(r *rig) {
+	r.start(Tree{"app/main": "a", "app/deep/.env": "SECRET", "other/secrets/key": "SECRET"})
+	r.sh(`rm -r app other; mkdir other`)
+	Equal(r, written(r.diff()), Tree{"app/main": gone})
+}
+
+func hostEditsAreConflicts(r *rig) {
+	r.start(Tree{"edited": "a", "saved": "a", "removed": "a", "calm": "a", "theirs": "a", "dir/swapped": "a", "spare/swapped": "z"})
+	r.sh(`printf b | tee edited saved removed calm made dir/swapped >/dev/null`)
+	Shell(r, r.root, `cp -p edited ../time; printf c > edited; touch -r ../time edited
+		printf c > new; mv new saved; rm removed; printf c > made; printf c > theirs; mv dir old; mv spare dir`)
+	conflicts := map[string]string{}
+	for _, e := range r.diff().Entries {
+		conflicts[e.Path] = e.Conflict
+	}
+	const changed = "was changed on the host during the run"
+	Equal(r, conflicts, map[string]string{
+		"calm": "", "edited": changed, "saved": changed, "dir/swapped": changed,
+		"removed": "was removed on the host during the run", "made": "was created on the host during the run",
+	})
+}
+
+func severalAndNestedRoots(r *rig) {
+	other, link := Dir(r), filepath.Dir(r.root)+"/link"
+	Tree{"nested/a": "a"}.Write(r, r.root)
+	Tree{".env": "SECRET"}.Write(r, other)
+	Check(r, os.Symlink(other, link))
+	r.scope = Scope(r, r.root+"/nested", r.root, link)
+	r.start(nil)
+	r.sh(`printf b > nested/a; cd "$1"; printf b > b; ! test -e .env`, other)
+	var paths []string
+	for _, e := range r.diff().Entries {
+		paths = append(paths, e.Root+" "+e.Path)
+	}
+	Equal(r, paths, []string{r.root + " nested/a", other + " b"})
+}

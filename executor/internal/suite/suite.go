@@ -1,0 +1,116 @@
+// Package suite holds the tests that every back end must pass.
+package suite
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"understudy/executor"
+	. "understudy/internal/testkit"
+	"understudy/policy"
+)
+
+// Run tests a back end.
+func Run(t *testing.T, backend executor.Executor) {
+	for name, test := range map[string]func(*rig){
+		"ExitCodesAndStreams":    exitCodesAndStreams,
+		"TimeoutEndsEverything":  timeoutEndsEverything,
+		"CancelKeepsWrites":      cancelKeepsWrites,
+		"GuestSurvivesSignals":   guestSurvivesSignals,
+		"FileAccess":             fileAccess,
+		"Search":                 searching,
+		"HostIsNeverWritten":     hostIsNeverWritten,
+		"NoPrivileges":           noPrivileges,
+		"DeniedPathsAreAbsent":   deniedPathsAreAbsent,
+		"MaskFollowsTheHost":     maskFollowsTheHost,
+		"GitHasNoCredentials":    gitHasNoCredentials,
+		"HostIsOutOfSight":       hostIsOutOfSight,
+		"NoNetworkOrSockets":     noNetworkOrSockets,
+		"DiffHoldsEveryKind":     diffHoldsEveryKind,
+		"DiffComparesBytes":      diffComparesBytes,
+		"DiffReportsWhatItOmits": diffReportsWhatItOmits,
+		"DiffSparesHiddenFiles":  diffSparesHiddenFiles,
+		"HostEditsAreConflicts":  hostEditsAreConflicts,
+		"SeveralAndNestedRoots":  severalAndNestedRoots,
+	} {
+		t.Run(name, func(t *testing.T) {
+			root := filepath.Join(Dir(t), "project")
+			Check(t, os.Mkdir(root, 0o755))
+			test(&rig{T: t, backend: backend, root: root, scope: Scope(t, root)})
+		})
+	}
+}
+
+// rig is one test's project, and its latest container.
+type rig struct {
+	*testing.T
+	backend executor.Executor
+	root    string
+	scope   *policy.Scope
+	box     executor.Container
+}
+
+func (r *rig) start(files Tree) {
+	r.Helper()
+	files.Write(r, r.root)
+	box, err := r.backend.Start(r.Context(), executor.Spec{Scope: r.scope, Env: policy.ChildEnv(os.LookupEnv, nil, nil)})
+	Check(r, err)
+	r.box = box
+	r.Cleanup(func() { Check(r, box.Close()) })
+}
+
+// try runs a script in the container, and returns its exit code and all its output.
+func (r *rig) try(script string, args ...string) (int, string) {
+	r.Helper()
+	var out bytes.Buffer
+	exit, err := r.box.Run(r.Context(), executor.Command{
+		Argv: append([]string{"sh", "-ec", script, "sh"}, args...), Dir: r.root, Stdout: &out, Stderr: &out,
+	})
+	Check(r, err)
+	return exit.Code, out.String()
+}
+
+func (r *rig) sh(script string, args ...string) string {
+	r.Helper()
+	code, out := r.try(script, args...)
+	if code != 0 {
+		r.Fatalf("%s: exit code %d\n%s", script, code, out)
+	}
+	return out
+}
+
+func (r *rig) refused(script string, args ...string) {
+	r.Helper()
+	if code, out := r.try(script, args...); code == 0 || code == 127 {
+		r.Fatalf("%s %q: exit code %d, want a refusal\n%s", script, args, code, out)
+	}
+}
+
+// diff returns the changes, with content in place of digests.
+func (r *rig) diff(keep ...string) *executor.Diff {
+	r.Helper()
+	diff, err := r.box.Changes(r.Context(), executor.DiffOptions{Keep: keep, MaxFileBytes: 1 << 20, Save: func(content io.Reader) (string, error) {
+		data, err := io.ReadAll(content)
+		return string(data), err
+	}})
+	Check(r, err)
+	return diff
+}
+
+const gone = "<absent>"
+
+// written is a diff's new states in the marks of a Tree.
+func written(diff *executor.Diff) Tree {
+	tree := Tree{}
+	for _, e := range diff.Entries {
+		mark := map[executor.Type]string{executor.Absent: gone, executor.Dir: Folder, executor.Symlink: Link}[e.New.Type]
+		if e.New.Executable() {
+			mark = Executable
+		}
+		tree[e.Path] = mark + e.New.Digest
+	}
+	return tree
+}

@@ -1,0 +1,47 @@
+// Package sandboxtest wires a real sandbox to a scratch project. Its user's
+// TestMain must call embedded.Init.
+package sandboxtest
+
+import (
+	"testing"
+	"time"
+
+	"understudy/executor/embedded"
+	"understudy/internal/change"
+	"understudy/internal/config"
+	"understudy/internal/output"
+	"understudy/internal/sandbox"
+	"understudy/internal/state"
+	"understudy/internal/testkit"
+	"understudy/policy"
+)
+
+// Project is a root with a state of its own.
+type Project struct {
+	Root     string
+	Scope    *policy.Scope
+	Settings *config.Live
+	DB       *state.DB
+	Changes  *change.Store
+	Outputs  *output.Store
+	Sandbox  *sandbox.Sandbox
+}
+
+// New makes a project that holds files, under a config with the given YAML.
+func New(t testing.TB, yaml string, files testkit.Tree) *Project {
+	t.Helper()
+	testkit.NeedContainers(t)
+	p, dir := &Project{Root: testkit.Dir(t)}, testkit.Dir(t)
+	files.Write(t, p.Root)
+	testkit.Tree{"config.yaml": "state_dir: state\ntrust_cwd: false\nallowed_roots: ['" + p.Root + "']\n" + yaml}.Write(t, dir)
+	cfg, err := config.Load(dir + "/config.yaml")
+	testkit.Check(t, err)
+	p.DB, err = state.Open(t.Context(), cfg.StateDir)
+	testkit.Check(t, err)
+	t.Cleanup(func() { testkit.Check(t, p.DB.Close()) })
+	p.Scope, p.Settings, p.Changes = cfg.Scope(nil), config.NewLive(cfg), change.NewStore(p.DB, time.Hour)
+	backend := embedded.New(embedded.Options{ScratchDir: p.DB.Path("containers")})
+	p.Outputs = output.NewStore(p.DB, int64(cfg.Limits.MaxReadBytes))
+	p.Sandbox = sandbox.New(backend, p.Settings, p.Changes, p.Outputs)
+	return p
+}
