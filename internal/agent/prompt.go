@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"understudy/internal/edit"
-	"understudy/internal/state"
+	"understudy/internal/text"
 )
 
 const (
@@ -33,14 +33,13 @@ func (w *workspace) prompt(ctx context.Context, task Task) (prompt string, inlin
 			fmt.Fprintf(&b, "You may also work in %s\n", root)
 		}
 	}
-	fence := state.NewID()[:6] // no file can know it in advance
 	for _, name := range task.Files {
 		path, content, err := w.callersFile(ctx, name)
 		if err != nil {
 			return "", 0, fmt.Errorf("files: %w", err)
 		}
 		inlined += len(content)
-		fmt.Fprintf(&b, "\n<file-%s path=%q>\n%s\n</file-%s>\n", fence, w.show(path), strings.TrimSuffix(edit.Plain(content), "\n"), fence)
+		fmt.Fprintf(&b, "\nThe file %q:\n%s\n", w.show(path), text.Fenced(edit.Plain(content)))
 		if int64(inlined) > int64(w.Config.Limits.MaxReadBytes) {
 			return "", 0, fmt.Errorf("files: together they are past limits.max_read_bytes; name them in paths instead")
 		}
@@ -53,7 +52,7 @@ func (w *workspace) prompt(ctx context.Context, task Task) (prompt string, inlin
 		fmt.Fprintf(&b, "\nRelevant: %s\n", w.show(path))
 	}
 	if task.Context != "" {
-		fmt.Fprintf(&b, "\n<context-%s>\n%s\n</context-%s>\n", fence, strings.TrimSuffix(edit.Plain(task.Context), "\n"), fence)
+		fmt.Fprintf(&b, "\nContext:\n%s\n", text.Fenced(edit.Plain(task.Context)))
 	}
 	fmt.Fprintf(&b, "\nTask: %s", task.Text)
 	return b.String(), inlined, nil

@@ -81,3 +81,13 @@ func Printable(s string) string {
 func OneLine(s string) string {
 	return strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace(Printable(s))
 }
+
+// Fenced puts s in a Markdown code block that nothing in s can close.
+func Fenced(s string) string {
+	longest := 2
+	for run := range strings.FieldsFuncSeq(s, func(r rune) bool { return r != '`' }) {
+		longest = max(longest, len(run))
+	}
+	fence := strings.Repeat("`", longest+1)
+	return fence + "\n" + strings.TrimSuffix(s, "\n") + "\n" + fence
+}
