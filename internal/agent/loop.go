@@ -118,6 +118,8 @@ func faultOf(reply model.Reply) string {
 // call runs one tool. Its failure goes back to the model; an error ends the run.
 func (l *loop) call(ctx context.Context, step int, call model.Call) error {
 	t := l.tools.find(call.Name)
+	calls := &l.result.Steps[len(l.result.Steps)-1].ToolCalls
+	*calls = append(*calls, Outcome{Name: t.Name})
 	key := call.Name + string(call.Arguments)
 	if l.repeats[key]++; l.repeats[key] == maxIdenticalCalls {
 		return fmt.Errorf("the model made the same %s call %d times; make the task more exact, or try another model", t.Name, maxIdenticalCalls)
@@ -139,8 +141,7 @@ func (l *loop) call(ctx context.Context, step int, call model.Call) error {
 	}
 	l.messages = append(l.messages, model.Message{Role: model.ToolRole, Tool: call.Name, Content: said})
 	l.result.DelegatedBytes += len(said)
-	calls := &l.result.Steps[len(l.result.Steps)-1].ToolCalls
-	*calls = append(*calls, Outcome{Name: t.Name, OK: err == nil})
+	(*calls)[len(*calls)-1].OK = err == nil
 	l.tell(event)
 	return nil
 }
