@@ -57,7 +57,7 @@ func TestAFileAsPeopleSaveIt(t *testing.T) {
 	}
 	for _, content := range []string{
 		clean, "\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), string(wide), "---\n" + strings.Replace(clean, "7", `"7"`, 1),
-		strings.Replace(clean, "http://box:1", "box:1/v1/", 1),
+		strings.Replace(clean, "http://box:1", "box:1/v1/", 1), strings.Replace(clean, "7", "7.0", 1),
 		"{\n\t\"write_mode\": \"write\", \"limits\": {\"max_steps\": 7},\n\t\"providers\": {\"My.Box\": {\"type\": \"ollama\", \"base_url\": \"http://box:1\"}}," +
 			`"command_whitelist": {"commands": {"python3.11": {"allow_args": null}, "Rscript": {}}}}`,
 	} {

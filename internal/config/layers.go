@@ -68,7 +68,7 @@ func parse(value string, field reflect.Value) error {
 			return errors.New("a size, such as 512MiB or 4g")
 		}
 	case *int:
-		parsed, err := strconv.Atoi(value)
+		parsed, err := strconv.Atoi(strings.TrimSuffix(value, ".0"))
 		if *target = parsed; err != nil || parsed < 0 {
 			return errors.New("a whole number with no unit or separator")
 		}
