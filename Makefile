@@ -1,10 +1,11 @@
 PREFIX ?= $(HOME)/.local
 TESTFLAGS ?=
 
-.PHONY: build install test demo
+.PHONY: build install test demo bench
 
+# Stripped, since an ordinary user's every container starts from a copy of the binary.
 build:
-	go build -o bin/understudy ./cmd/understudy
+	go build -ldflags="-s -w" -o bin/understudy ./cmd/understudy
 
 install: build
 	install -D bin/understudy $(PREFIX)/bin/understudy
@@ -16,3 +17,6 @@ test:
 
 demo: build
 	PATH="$(CURDIR)/bin:$$PATH" sh docs/demo.sh
+
+bench: build
+	go run ./internal/bench $(BENCHFLAGS)

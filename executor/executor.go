@@ -8,6 +8,7 @@ package executor
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"time"
 
@@ -16,14 +17,44 @@ import (
 
 // Executor starts containers. It is safe for concurrent use.
 type Executor interface {
-	// Start returns a fresh container, which the caller must close.
+	// Start returns a fresh container, which the caller must close. It first
+	// runs each setup step whose output it does not have; see SetupError.
 	Start(ctx context.Context, spec Spec) (Container, error)
+	// Expect says that more containers like spec will be wanted, so that some
+	// may be started ahead of need. It returns at once, and runs no setup step.
+	Expect(spec Spec)
+	// Close removes the containers that wait. No call may follow.
+	Close() error
 }
 
-// Spec describes what a container shows.
+// Spec describes what a container shows, and what it may use.
 type Spec struct {
-	Scope *policy.Scope // the roots, at their host paths, less what is denied
-	Env   []string      // the environment of its commands
+	Scope  *policy.Scope // the roots, at their host paths, less what is denied
+	Env    []string      // the environment of its commands
+	Mounts []string      // more of the host's folders; writes to them are dropped
+	Hosts  policy.Hosts
+	Limits policy.Limits
+	Setup  []Setup
+}
+
+// Setup is an install. It runs in a container of its own, once for each content
+// of KeyFiles. Later containers show what it wrote, and no Diff holds that.
+type Setup struct {
+	Command  // Dir is a root
+	Hosts    policy.Hosts
+	KeyFiles []string
+	Starting func() // if set, it is called when the step is about to run
+}
+
+// SetupError reports a setup step that ran and failed.
+type SetupError struct {
+	Step int // in Spec.Setup
+	Exit Exit
+	Info Info // of its container
+}
+
+func (e *SetupError) Error() string {
+	return fmt.Sprintf("setup step %d ended with exit code %d", e.Step+1, e.Exit.Code)
 }
 
 // Container is one throwaway container. Calls on it must not overlap. Once its
@@ -34,7 +65,7 @@ type Container interface {
 	// Info describes the container as it was started.
 	Info() Info
 	// Run runs one command and ends every process that it left behind. A
-	// command that fails or times out is an Exit, not an error. If ctx ends,
+	// command that fails or hits a limit is an Exit, not an error. If ctx ends,
 	// so does the command, and the error is ctx's.
 	Run(ctx context.Context, cmd Command) (Exit, error)
 	// Changes stops the container and compares what it wrote with the host.
@@ -48,9 +79,13 @@ var ErrLost = errors.New("the container ended unexpectedly")
 
 // Info names how a container was made, and what its user should know about it.
 type Info struct {
-	Backend  string   `json:"backend"`
-	Staging  string   `json:"staging"`
+	Backend    string         `json:"backend"`
+	Staging    string         `json:"staging"`
+	Unenforced []policy.Limit `json:"unenforced,omitempty"`
+
 	Warnings []string `json:"-"`
+	Shown    []string `json:"-"` // the host's folders that it has, the roots included
+	Hidden   []string `json:"-"` // paths in those that it has not
 }
 
 // Command is one program to run. No shell is involved.
@@ -68,6 +103,16 @@ type Exit struct {
 	// Code follows the shell: 128+n after signal n, 127 if the program was
 	// not found, 126 if it could not be started.
 	Code     int
-	TimedOut bool
+	Limit    policy.Limit // the one that ended it, if one did
+	Refused  []Refusal
 	Duration time.Duration
 }
+
+// Refusal is a host that a command wanted and did not get.
+type Refusal struct {
+	Host string // with the port, where that is known
+	Why  string
+}
+
+// NotListed is the usual reason for a Refusal.
+const NotListed = "it is not listed"

@@ -54,8 +54,8 @@ func connect(t *testing.T, server *Server, client *sdk.Client, version string) s
 	return session{t, cs}
 }
 
-func newClient(opts *sdk.ClientOptions) *sdk.Client {
-	return sdk.NewClient(&sdk.Implementation{Name: "test"}, opts)
+func newClient() *sdk.Client {
+	return sdk.NewClient(&sdk.Implementation{Name: "test"}, nil)
 }
 
 func (s session) try(name, arguments string) (text string, failed bool) {
@@ -90,7 +90,7 @@ func (s session) refused(name, arguments string, why ...string) {
 
 func TestTheMainJob(t *testing.T) {
 	server, p := newServer(t, Tree{"a": "old\n"}, modeltest.Call("stage_write", `{"path":"a","content":"new\n"}`), modeltest.Turn{Say: "Done."})
-	s := connect(t, server, newClient(nil), "")
+	s := connect(t, server, newClient(), "")
 	run := resultOf[agent.Result](s, "run_local_agent", `{"task":"Edit a.","think":false,"model":null}`)
 	id := `"op_id":"` + run.ChangeID + `"`
 	Equal(t, run.StagedOps[0].Path, p.Root+"/a")
@@ -120,7 +120,7 @@ func TestTheMainJob(t *testing.T) {
 
 func TestALongDiffIsPagedWhole(t *testing.T) {
 	server, p := newServer(t, Tree{"a": strings.Repeat("\"old\"\t<\n", 6000)})
-	s := connect(t, server, newClient(nil), "")
+	s := connect(t, server, newClient(), "")
 	id := resultOf[change.Receipt](s, "run_command", `{"argv":["sed","-i","s/old/new/","a"]}`).ChangeID
 	var patch string
 	for page := (change.Review{}); patch == "" || page.NextOffset != 0; patch += page.Diff {
@@ -134,7 +134,7 @@ func TestALongDiffIsPagedWhole(t *testing.T) {
 
 func TestBadCallsAreToolErrors(t *testing.T) {
 	server, _ := newServer(t, nil)
-	s := connect(t, server, newClient(nil), "")
+	s := connect(t, server, newClient(), "")
 	s.refused("run_command", `{}`, `"argv" is missing`)
 	s.refused("run_command", `{"argv":"ls"}`, "argv")
 	s.refused("run_command", `{"argv":["ls"],"dir":"."}`, `unknown argument "dir"`, "cwd")
@@ -148,7 +148,7 @@ func TestBadCallsAreToolErrors(t *testing.T) {
 
 func TestSchemasSuitStrictClients(t *testing.T) {
 	server, _ := newServer(t, nil)
-	listed, err := connect(t, server, newClient(nil), "").ListTools(t.Context(), nil)
+	listed, err := connect(t, server, newClient(), "").ListTools(t.Context(), nil)
 	Check(t, err)
 	Equal(t, len(listed.Tools), len(server.tools))
 	for _, tool := range listed.Tools {
@@ -170,7 +170,7 @@ func TestSchemasSuitStrictClients(t *testing.T) {
 func TestTheClientsRootsCount(t *testing.T) {
 	for _, version := range []string{"2025-06-18", roundTripVersion} {
 		server, p := newServer(t, nil)
-		theirs, client := Dir(t)+"/a b", newClient(nil)
+		theirs, client := Dir(t)+"/a b", newClient()
 		Tree{"": Folder}.Write(t, theirs)
 		client.AddRoots(&sdk.Root{URI: "file://" + strings.ReplaceAll(theirs, " ", "%20")}, &sdk.Root{URI: "file:///"})
 		info := resultOf[config.Info](connect(t, server, client, version), "get_server_info", `{}`)
@@ -183,7 +183,7 @@ func TestACancelledCallStagesItsWork(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	server, p := newServer(t, nil, modeltest.Call("stage_write", `{"path":"a","content":"x"}`), modeltest.Turn{Hang: true, Before: cancel})
-	_, err := connect(t, server, newClient(nil), "").CallTool(ctx, &sdk.CallToolParams{Name: "run_local_agent", Arguments: json.RawMessage(`{"task":"x"}`)})
+	_, err := connect(t, server, newClient(), "").CallTool(ctx, &sdk.CallToolParams{Name: "run_local_agent", Arguments: json.RawMessage(`{"task":"x"}`)})
 	WantError(t, err, "canceled")
 	var staged []*change.Change
 	for ; len(staged) == 0; time.Sleep(10 * time.Millisecond) { // a cancelled call has no answer to wait for

@@ -15,6 +15,7 @@ func DefaultDeny() []string {
 		"**/.env", "**/.env.*", "!**/.env.{example,sample,template,dist,defaults}", "!**/.env.*.{example,sample,template}",
 		"**/*.pem", "!**/{cacert,ca-bundle,ca-certificates,tls-ca-bundle,roots}.pem",
 		"**/*.key", "**/id_rsa*", "**/id_ed25519*", "**/id_ecdsa*", "**/.git-credentials", "**/.netrc",
+		"**/.pypirc", "**/.cargo/credentials{,.toml}",
 		// Folders come last, so that the exceptions above do not reach into them.
 		"**/.ssh/**", "**/secrets/**",
 	}

@@ -26,19 +26,23 @@ type Root struct {
 }
 
 // admit returns the candidates that may be roots, by their real paths and
-// without repeats, and a sentence for each that may not.
-func admit(candidates []Root, home string) (roots []Root, refused []string) {
+// without repeats, the other names that they were given by, and a sentence for each that may not.
+func admit(candidates []Root, home string) (roots []Root, aliases map[string]string, refused []string) {
+	aliases = map[string]string{}
 	for _, c := range candidates {
 		path, err := realRoot(c, home)
 		if err != nil {
 			refused = append(refused, fmt.Sprintf("%s (%s) is not used as a root: %v", c.Path, c.Source, err))
 			continue
 		}
+		if named := filepath.Clean(c.Path); named != path {
+			aliases[named] = path
+		}
 		if !slices.ContainsFunc(roots, func(r Root) bool { return r.Path == path }) {
 			roots = append(roots, Root{Path: path, Source: c.Source})
 		}
 	}
-	return roots, refused
+	return roots, aliases, refused
 }
 
 func realRoot(c Root, home string) (string, error) {

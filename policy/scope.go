@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,6 +20,7 @@ type Rules struct {
 // Scope answers the questions about paths for one call. It is immutable.
 type Scope struct {
 	roots   []Root
+	aliases map[string]string
 	refused []string
 	deny    Globs
 	hidden  []string
@@ -28,7 +30,7 @@ type Scope struct {
 // NewScope resolves the roots. Those that cannot be used are listed by Refused.
 func NewScope(r Rules) *Scope {
 	s := &Scope{deny: r.Deny}
-	s.roots, s.refused = admit(r.Roots, r.Home)
+	s.roots, s.aliases, s.refused = admit(r.Roots, r.Home)
 	for _, path := range r.Hidden {
 		s.hidden = append(s.hidden, realPath(path))
 	}
@@ -45,6 +47,9 @@ func realEntry(path string) string {
 
 // Roots returns the roots by their real paths.
 func (s *Scope) Roots() []Root { return slices.Clone(s.roots) }
+
+// Aliases maps each name that led to a root through a symlink to the root's real path.
+func (s *Scope) Aliases() map[string]string { return maps.Clone(s.aliases) }
 
 // Refused explains each candidate that did not become a root.
 func (s *Scope) Refused() []string { return slices.Clone(s.refused) }

@@ -7,12 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/opencontainers/cgroups"
 	"github.com/opencontainers/runc/libcontainer"
 	"github.com/opencontainers/runc/libcontainer/specconv"
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -22,32 +25,64 @@ import (
 	"understudy/executor/internal/guest"
 	"understudy/executor/internal/host"
 	"understudy/executor/internal/layer"
+	"understudy/executor/internal/limit"
 	"understudy/executor/internal/oci"
 )
 
 type container struct {
 	*guest.Client
 
-	info    executor.Info
+	layout  layout
 	scratch scratch
-	written []layer.Written
-	since   time.Time
-
+	fs      *rootfs
 	runtime *libcontainer.Container
 	process *libcontainer.Process // nil unless it was started
+	cgroup  cgroups.Manager
 
+	// These are set when it is claimed.
+	info    executor.Info
+	written []layer.Written
+	since   time.Time
+	disk    *limit.Disk
+
+	oomKills            uint64
 	stopOnce, closeOnce sync.Once
 }
 
 func (c *container) Info() executor.Info { return c.info }
 
-func (c *container) start(ctx context.Context, p plan) error {
-	fs, err := buildRootfs(c.scratch, p)
-	if err != nil {
+// boot starts a container that is yet to be claimed.
+func boot(ctx context.Context, l layout) (_ *container, err error) {
+	c := &container{layout: l, info: executor.Info{Backend: "embedded", Staging: "overlay"}}
+	if c.scratch, err = makeScratch(l.parent); err != nil {
+		return nil, err
+	}
+	if err := c.start(ctx); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+// claim begins the container's use, on a plan with its layout.
+func (c *container) claim(p plan) (err error) {
+	for i, t := range p.trees {
+		c.written = append(c.written, layer.Written{Tree: t, Overlay: c.fs.roots[i], Installed: p.installed})
+	}
+	for _, mask := range p.masks {
+		c.info.Hidden = append(c.info.Hidden, mask.Hide...)
+	}
+	c.info.Warnings = slices.Concat(p.view.Warnings, p.warnings)
+	c.info.Shown = slices.AppendSeq(p.shown(), maps.Keys(p.view.Links))
+	c.disk = limit.NewDisk(c.scratch.dir, p.limits.Disk)
+	c.since, err = layer.Stamp(c.scratch.dir)
+	return err
+}
+
+func (c *container) start(ctx context.Context) (err error) {
+	if c.fs, err = buildRootfs(c.scratch, c.layout); err != nil {
 		return fmt.Errorf("lay out the container: %w", err)
 	}
-	c.written = fs.written
-	spec := describe(fs)
+	spec := describe(c.fs)
 	config, err := specconv.CreateLibcontainerConfig(&specconv.CreateOpts{
 		CgroupName: c.scratch.id(), Spec: spec, RootlessEUID: rootless(), RootlessCgroups: true,
 	})
@@ -82,7 +117,8 @@ func (c *container) start(ctx context.Context, p plan) error {
 		return errors.Join(explain(err), ours[0].Close(), ours[1].Close())
 	}
 	c.process = process
-	if c.Client, err = guest.Dial(ctx, ours[1], ours[0], p.view.Env); err != nil && ctx.Err() == nil {
+	opts := guest.Options{Env: c.layout.view.Env, Hosts: c.layout.hosts, Guest: c.applyLimits(config.Cgroups)}
+	if c.Client, err = guest.Dial(ctx, ours[1], ours[0], opts); err != nil && ctx.Err() == nil {
 		c.stop()
 		said, _ := io.ReadAll(io.LimitReader(ours[2], 2000))
 		return explain(fmt.Errorf("%w: %s", err, strings.TrimSpace(string(said))))
@@ -91,13 +127,14 @@ func (c *container) start(ctx context.Context, p plan) error {
 }
 
 func describe(fs *rootfs) *specs.Spec {
-	user := fs.plan.user
+	user := fs.layout.user
 	spec := oci.Spec(oci.Params{
 		Rootfs:   fs.scratch.rootfs(),
 		Hostname: host.Hostname,
 		User:     specs.User{UID: uint32(user.UID), GID: uint32(user.GID), Umask: &umask},
 		Argv:     []string{"/proc/self/exe", guestArg},
 		Mounts:   fs.mounts,
+		Limits:   fs.layout.limits,
 	})
 	spec.Linux.MaskedPaths = append(spec.Linux.MaskedPaths, fs.masked...)
 	spec.Process.Env = []string{"HOME=/"}
@@ -128,6 +165,10 @@ func (c *container) stop() {
 }
 
 func (c *container) Changes(ctx context.Context, opts executor.DiffOptions) (*executor.Diff, error) {
+	if !slices.ContainsFunc(c.written, layer.Written.Touched) { // nothing is to be read, so it need not be dead yet
+		c.Hangup()
+		return &executor.Diff{}, nil
+	}
 	c.stop()
 	return layer.Diff(ctx, c.written, c.since, opts)
 }

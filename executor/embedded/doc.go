@@ -8,4 +8,6 @@ type Options struct {
 	// ScratchDir holds the containers' layers. If it cannot serve, because it
 	// lies in a root or forbids execution, a temporary folder does.
 	ScratchDir string
+	// Prestart is how many containers Expect keeps waiting.
+	Prestart int
 }

@@ -24,15 +24,16 @@ import (
 // rootfs lays out a container's root folder and its layers, and lists its mounts.
 type rootfs struct {
 	scratch scratch
-	plan    plan
+	layout  layout
 	mounts  []specs.Mount
 	masked  []string
-	written []layer.Written
+	roots   []layer.Overlay
+	uppers  map[string]string // where the writes to each folder go, but for the temporary ones
 	made    map[string]bool
 }
 
-func buildRootfs(s scratch, p plan) (*rootfs, error) {
-	r := &rootfs{scratch: s, plan: p, made: map[string]bool{}}
+func buildRootfs(s scratch, l layout) (*rootfs, error) {
+	r := &rootfs{scratch: s, layout: l, uppers: map[string]string{}, made: map[string]bool{}}
 	if err := errors.Join(r.addWritable(), r.addDirs(), r.addFiles()); err != nil {
 		return nil, err
 	}
@@ -61,14 +62,17 @@ func (r *rootfs) mkdir(path string) error {
 	}
 	r.made[path] = true
 	dir, mode := r.scratch.rootfs()+path, fs.FileMode(0o755)
-	if path == "/tmp" || path == "/var/tmp" {
+	if isTemporary(path) {
 		mode = fs.ModeSticky | 0o777
 	}
-	err := errors.Join(os.Mkdir(dir, 0o700), os.Chmod(dir, mode))
-	if !rootless() && slices.ContainsFunc(r.plan.view.Writable, func(w string) bool { return policy.Within(w, path) }) {
-		err = errors.Join(err, os.Lchown(dir, r.plan.user.UID, r.plan.user.GID))
+	return errors.Join(os.Mkdir(dir, 0o700), os.Chmod(dir, mode), r.own(path))
+}
+
+func (r *rootfs) own(path string) error {
+	if rootless() || !slices.ContainsFunc(r.layout.view.Writable, func(w string) bool { return policy.Within(w, path) }) {
+		return nil
 	}
-	return err
+	return os.Lchown(r.scratch.rootfs()+path, r.layout.user.UID, r.layout.user.GID)
 }
 
 func (r *rootfs) mount(m specs.Mount) error {
@@ -78,62 +82,76 @@ func (r *rootfs) mount(m specs.Mount) error {
 
 // addWritable binds folders onto themselves, which keeps them out of the read-only root.
 func (r *rootfs) addWritable() error {
-	for _, dir := range r.plan.view.Writable {
-		if err := r.mount(specs.Mount{Destination: dir, Source: r.scratch.rootfs() + dir, Options: []string{"bind"}}); err != nil {
+	for _, dir := range r.layout.view.Writable {
+		own := r.scratch.rootfs() + dir
+		err := r.mkdir(dir)
+		if layers := layer.LayersFor(r.layout.installed, dir); len(layers) > 0 && err == nil {
+			_, err = r.overlay(dir, append([]string{own}, layers...), layer.Mask{}, true)
+		} else if r.mounts = append(r.mounts, specs.Mount{Destination: dir, Source: own, Options: []string{"bind"}}); !isTemporary(dir) {
+			r.uppers[dir] = own
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
+
+func isTemporary(dir string) bool { return dir == "/tmp" || dir == "/var/tmp" }
 
 func (r *rootfs) addDirs() error {
-	for i, dir := range r.plan.view.Dirs {
-		var err error
+	dirs := r.layout.view.Dirs
+	for i, s := range r.layout.sources {
+		dir := host.Dir{Access: host.Throwaway} // a root
+		if i < len(dirs) {
+			dir = dirs[i]
+		}
 		if dir.Access == host.Bound {
 			r.masked = append(r.masked, dir.Hide...)
-			err = r.mount(specs.Mount{Destination: dir.Path, Source: dir.Path, Options: []string{"rbind", "rro", "rnosuid", "rnodev"}})
-		} else {
-			_, err = r.overlay(dir.Path, r.plan.masks[i], dir.Access == host.Throwaway)
+			if err := r.mount(specs.Mount{Destination: s.path, Source: s.path, Options: []string{"rbind", "rro", "rnosuid", "rnodev"}}); err != nil {
+				return err
+			}
+			continue
 		}
+		o, err := r.overlay(s.path, append(layer.LayersFor(r.layout.installed, s.path), s.path), r.layout.masks[i], dir.Access == host.Throwaway)
 		if err != nil {
 			return err
 		}
-	}
-	for _, t := range r.plan.trees {
-		o, err := r.overlay(t.Root, t.Mask, true)
-		if err != nil {
-			return err
+		if i >= len(dirs) {
+			r.roots = append(r.roots, o)
 		}
-		r.written = append(r.written, layer.Written{Tree: t, Overlay: o})
 	}
 	return nil
 }
 
-func (r *rootfs) overlay(source string, mask layer.Mask, writable bool) (layer.Overlay, error) {
+func (r *rootfs) overlay(path string, lowers []string, mask layer.Mask, writable bool) (layer.Overlay, error) {
 	name := strconv.Itoa(len(r.mounts))
-	o := layer.Overlay{Dir: filepath.Join(r.scratch.dir, name), Writable: writable}
-	if err := o.Create(source, mask); err != nil {
+	o := layer.Overlay{Dir: filepath.Join(r.scratch.dir, name), Lowers: lowers, Writable: writable}
+	if err := o.Create(path, mask); err != nil {
 		return o, err
 	}
+	if writable {
+		r.uppers[path] = o.Upper()
+	}
 	// libcontainer mounts from the root folder, so no host path has to be escaped for the options.
-	return o, r.mount(specs.Mount{Destination: source, Type: "overlay", Source: "overlay", Options: o.MountOptions("../" + name)})
+	return o, r.mount(specs.Mount{Destination: path, Type: "overlay", Source: "overlay", Options: o.MountOptions("../" + name)})
 }
 
 // addFiles makes links last and only in real folders, so that nothing is written through one.
 func (r *rootfs) addFiles() error {
-	for path, content := range r.plan.view.Files {
+	for path, content := range r.layout.view.Files {
 		file := r.scratch.rootfs() + path
-		if err := errors.Join(r.mkdir(filepath.Dir(path)), os.WriteFile(file, content, 0o600), os.Chmod(file, 0o644)); err != nil {
+		if err := errors.Join(r.mkdir(filepath.Dir(path)), os.WriteFile(file, content, 0o600), os.Chmod(file, 0o644), r.own(path)); err != nil {
 			return err
 		}
 	}
 	var linked []string
-	for _, path := range slices.Sorted(maps.Keys(r.plan.view.Links)) {
+	for _, path := range slices.Sorted(maps.Keys(r.layout.view.Links)) {
 		if r.made[path] || slices.ContainsFunc(linked, func(link string) bool { return policy.Within(link, path) }) {
 			continue
 		}
 		linked = append(linked, path)
-		if err := errors.Join(r.mkdir(filepath.Dir(path)), os.Symlink(r.plan.view.Links[path], r.scratch.rootfs()+path)); err != nil {
+		if err := errors.Join(r.mkdir(filepath.Dir(path)), os.Symlink(r.layout.view.Links[path], r.scratch.rootfs()+path)); err != nil {
 			return fmt.Errorf("link %s in the container: %w", path, err)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
+	"time"
 	"unicode/utf8"
 
 	"github.com/opencontainers/runc/libcontainer"
@@ -35,8 +36,8 @@ func (s scratch) remove() error {
 	return layer.RemoveAll(s.dir)
 }
 
-// newScratch makes a scratch folder outside those that the container shows.
-func (e *Executor) newScratch(shown []string) (scratch, error) {
+// scratchParent returns a place for scratch folders, outside those that the container shows.
+func (e *Executor) scratchParent(shown []string) (string, error) {
 	own := "understudy-" + strconv.Itoa(os.Geteuid())
 	var refusals []error
 	for _, parent := range []string{e.opts.ScratchDir, filepath.Join("/var/tmp", own), filepath.Join(os.TempDir(), own)} {
@@ -48,9 +49,9 @@ func (e *Executor) newScratch(shown []string) (scratch, error) {
 		if _, done := e.swept.LoadOrStore(real, true); !done {
 			sweep(real)
 		}
-		return makeScratch(real)
+		return real, nil
 	}
-	return scratch{}, fmt.Errorf("no folder can hold a container's layers; set state_dir to one on a local disk, outside the roots: %w", errors.Join(refusals...))
+	return "", fmt.Errorf("no folder can hold a container's layers; set state_dir to one on a local disk, outside the roots: %w", errors.Join(refusals...))
 }
 
 func prepareParent(parent string, shown []string) (string, error) {
@@ -113,6 +114,10 @@ func sweep(parent string) {
 	_ = listing.Close()
 	for _, entry := range entries {
 		s := scratch{dir: filepath.Join(parent, entry.Name())}
+		if entry.Name() == installedDir {
+			layer.CollectInstalled(s.dir, time.Now().Add(-installedLife))
+			continue
+		}
 		if s.lock, err = lockDir(s.dir, unix.LOCK_EX|unix.LOCK_NB); err != nil {
 			continue
 		}

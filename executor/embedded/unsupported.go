@@ -22,3 +22,9 @@ func New(Options) *Executor { return &Executor{} }
 func (*Executor) Start(context.Context, executor.Spec) (executor.Container, error) {
 	return nil, errors.New("this build cannot start containers; build understudy on Linux with a C compiler (CGO_ENABLED=1)")
 }
+
+// Expect implements executor.Executor.
+func (*Executor) Expect(executor.Spec) {}
+
+// Close implements executor.Executor.
+func (*Executor) Close() error { return nil }

@@ -7,9 +7,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"understudy/executor"
 	"understudy/internal/change"
 	"understudy/internal/config"
 	"understudy/internal/model"
@@ -61,13 +63,14 @@ type Result struct {
 	FinalAnswer string `json:"final_answer"`
 	Aborted     string `json:"aborted,omitempty"` // why the run did not finish
 	change.Receipt
-	Steps          []Step   `json:"steps"`
-	RunID          string   `json:"run_id"` // for `understudy log`
-	ContextWarning string   `json:"context_warning,omitempty"`
-	Warnings       []string `json:"warnings,omitempty"`
-	DelegatedBytes int      `json:"delegated_bytes"`
-	Usage          Usage    `json:"usage"`
-	Note           string   `json:"note,omitempty"`
+	Steps          []Step        `json:"steps"`
+	RunID          string        `json:"run_id"` // for `understudy log`
+	ContextWarning string        `json:"context_warning,omitempty"`
+	Warnings       []string      `json:"warnings,omitempty"`
+	DelegatedBytes int           `json:"delegated_bytes"`
+	Sandbox        executor.Info `json:"sandbox"`
+	Usage          Usage         `json:"usage"`
+	Note           string        `json:"note,omitempty"`
 }
 
 // Step is one reply of the model that called tools.
@@ -138,7 +141,8 @@ func (a *Agent) Run(ctx context.Context, scope *policy.Scope, task Task) (*Resul
 		result.Note = "No file was changed. " + result.Note
 	}
 	result.RunID, result.Usage.ElapsedMs = state.NewID(), time.Since(began).Milliseconds()
-	result.Warnings = append(result.Warnings, session.Info().Warnings...)
+	result.Warnings = slices.Concat(result.Warnings, session.Info().Warnings, l.workspace.hints)
+	result.Sandbox = session.Info()
 	err = a.log.add(context.WithoutCancel(ctx), Run{
 		ID: result.RunID, StartedAt: began.UnixMilli(), Dir: session.Dir, Task: task.Text, Model: result.Usage.Model,
 		ChangeID: result.ChangeID, Aborted: result.Aborted, Transcript: l.messages,

@@ -2,12 +2,14 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 
 	"understudy/internal/output"
 	"understudy/internal/sandbox"
 )
+
+const maxHints = 5
 
 type commandArgs struct {
 	Argv []string `json:"argv" jsonschema:"the program, then each argument"`
@@ -22,11 +24,18 @@ func (w *workspace) runCommand(ctx context.Context, args commandArgs) (string, e
 	both := output.NewCapture(w.Config.Limits.MaxToolResultChars)
 	ran, err := w.Exec(ctx, sandbox.Command{Argv: args.Argv, Dir: dir.Path, Stdout: both, Stderr: both})
 	printed, _ := both.Close()
+	for _, hint := range ran.Hints {
+		if !slices.Contains(w.hints, hint) && len(w.hints) < maxHints {
+			w.hints = append(w.hints, hint)
+		}
+	}
 	switch {
 	case err != nil:
 		return "", err
-	case ran.TimedOut:
-		err = errors.New("timed out")
+	case ran.Limit != "":
+		err = fmt.Errorf("ended by the limit on %s", ran.Limit)
+	case ran.ExitCode != 0 && len(ran.RefusedHosts) > 0:
+		err = fmt.Errorf("exit code %d; there is no network", ran.ExitCode)
 	case ran.ExitCode != 0:
 		err = fmt.Errorf("exit code %d", ran.ExitCode)
 	default:

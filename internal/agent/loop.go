@@ -21,11 +21,12 @@ const (
 
 // loop is the state of one run.
 type loop struct {
-	model    model.Model
-	tools    toolbox
-	maxSteps int
-	watch    func(Event)
-	limit    int // on a tool's result, in bytes
+	model     model.Model
+	workspace *workspace
+	tools     toolbox
+	maxSteps  int
+	watch     func(Event)
+	limit     int // on a tool's result, in bytes
 
 	messages []model.Message
 	repeats  map[string]int
@@ -40,6 +41,7 @@ func newLoop(ctx context.Context, session *sandbox.Session, task Task) (*loop, e
 		l.result.Warnings = []string{fmt.Sprintf("max_steps is capped at %d by limits.max_steps", l.maxSteps)}
 	}
 	w := &workspace{Session: session}
+	l.workspace = w
 	tools, err := w.tools().only(task.AllowedTools)
 	if err != nil {
 		return nil, err

@@ -19,6 +19,7 @@ import (
 type workspace struct {
 	*sandbox.Session
 	written []string // files that the tools wrote and that are still there
+	hints   []string // for the caller: where the sandbox may have failed a command
 }
 
 // entry resolves a path that the model gave, up to a final link.

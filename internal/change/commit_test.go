@@ -90,12 +90,12 @@ var (
 var errCrash = errors.New("crash")
 
 // stopAt runs fn with its nth step failing or, as in a crash, never returning.
-func (p *project) stopAt(n int, crash bool, fn func() error) (reached bool, err error) {
+func (p *project) stopAt(n int, crash bool, fn func() error) error {
 	p.afterStep = func() error {
 		if n--; n != -1 {
 			return nil
 		}
-		if reached = true; crash {
+		if crash {
 			panic(errCrash)
 		}
 		return errors.New("disk full")
@@ -106,7 +106,7 @@ func (p *project) stopAt(n int, crash bool, fn func() error) (reached bool, err 
 			panic(r)
 		}
 	}()
-	return reached, fn()
+	return fn()
 }
 
 func TestACommitIsAllOrNothing(t *testing.T) {
@@ -123,7 +123,7 @@ func TestACommitIsAllOrNothing(t *testing.T) {
 			{newFiles, oldFiles, 1, func() error { _, err := p.Undo(t.Context(), p.scope, "", false); return err }},
 		} {
 			for step := 0; ; step++ {
-				_, failure := p.stopAt(step, crash, write.do)
+				failure := p.stopAt(step, crash, write.do)
 				if crash {
 					Check(t, p.Recover(t.Context()))
 				}
@@ -149,7 +149,7 @@ func TestRecoveryKeepsAnEditMadeAfterTheCrash(t *testing.T) {
 	for step := range 9 {
 		p := newProject(t, Tree{"a": "old", "b": "old"})
 		c := p.stageTree(Tree{"a": "new", "b": "new"})
-		_, _ = p.stopAt(step, true, func() error { _, err := p.Commit(t.Context(), p.scope, CommitRequest{ID: c.ID}); return err })
+		_ = p.stopAt(step, true, func() error { _, err := p.Commit(t.Context(), p.scope, CommitRequest{ID: c.ID}); return err })
 		Tree{"a": "mine"}.Write(t, p.root)
 		Check(t, p.Recover(t.Context()))
 		files := ReadTree(t, p.root)

@@ -22,6 +22,7 @@ import (
 type app struct {
 	configFile string
 	json       bool
+	serving    bool // more calls will follow
 	out, err   *screen
 
 	db       *state.DB
@@ -46,7 +47,11 @@ func (a *app) open(ctx context.Context) error {
 	a.changes = change.NewStore(a.db, cfg.Limits.StageTTL.Duration())
 	a.outputs = output.NewStore(a.db, int64(cfg.Limits.MaxReadBytes))
 	a.runs = agent.NewLog(a.db)
-	a.sandbox = sandbox.New(embedded.New(embedded.Options{ScratchDir: a.db.Path("containers")}), a.settings, a.changes, a.outputs)
+	backend := embedded.Options{ScratchDir: a.db.Path("containers")}
+	if a.serving {
+		backend.Prestart = cfg.Sandbox.Prestart
+	}
+	a.sandbox = sandbox.New(embedded.New(backend), a.settings, a.changes, a.outputs)
 	a.agent = agent.New(a.settings, a.sandbox, a.runs)
 	a.warn(cfg.Warnings)
 	return a.changes.Recover(ctx)
@@ -62,7 +67,7 @@ func (a *app) close() {
 	if a.db == nil {
 		return
 	}
-	if err := errors.Join(a.collect(), a.db.Close()); err != nil {
+	if err := errors.Join(a.sandbox.Close(), a.collect(), a.db.Close()); err != nil {
 		slog.Warn("the state was not tidied", "cause", err)
 	}
 }

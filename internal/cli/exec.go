@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"understudy/executor"
 	"understudy/internal/change"
 	"understudy/internal/config"
 	"understudy/internal/sandbox"
@@ -49,6 +50,19 @@ func (a *app) personsCommand(argv []string, timeout seconds) sandbox.Command {
 	return cmd
 }
 
+// explain tells a person what the sandbox did to a command.
+func (a *app) explain(ran sandbox.Ran, box executor.Info) {
+	for _, limit := range box.Unenforced {
+		a.warn([]string{"sandbox." + string(limit) + " is not enforced, since no cgroup is delegated to this user"})
+	}
+	if len(ran.RefusedHosts) > 0 && ran.ExitCode == 0 {
+		a.err.printf("%s\n", styled{dim, "refused hosts: " + strings.Join(ran.RefusedHosts, ", ")})
+	}
+	for _, hint := range ran.Hints {
+		a.err.printf("%s %s\n", styled{yellow, "sandbox:"}, hint)
+	}
+}
+
 func exitAs(ran sandbox.Ran) error {
 	if ran.TimedOut {
 		return exitCode(timedOut)
@@ -76,9 +90,8 @@ func (a *app) execCommand() *cobra.Command {
 			return err
 		}
 		if err := a.show(result, func() {
-			if a.warn(result.Warnings); result.TimedOut {
-				a.warn([]string{"the command timed out"})
-			}
+			a.warn(result.Warnings)
+			a.explain(result.Ran, result.Sandbox)
 			a.err.receipt(result.Receipt)
 		}); err != nil {
 			return err
@@ -113,6 +126,7 @@ func (a *app) verifyCommand() *cobra.Command {
 			if a.warn(result.Warnings); len(result.Rewrote) > 0 {
 				a.warn([]string{"the check itself changed these files, and those edits are not staged: " + strings.Join(result.Rewrote, ", ")})
 			}
+			a.explain(result.Ran, result.Sandbox)
 			word := verdictWord(&change.Verdict{OK: result.OK, TimedOut: result.TimedOut, ExitCode: result.ExitCode})
 			a.err.printf("%s %s %s\n", styled{bold, shortID(result.ChangeID)}, word, strings.Join(args[1:], " "))
 		}); err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -17,11 +18,14 @@ func (a *app) serveCommand() *cobra.Command {
 	return a.command(&cobra.Command{
 		Use:     "serve",
 		Short:   "Serve MCP on standard input and output",
+		PreRun:  func(*cobra.Command, []string) { a.serving = true },
 		Example: "  claude mcp add understudy -- understudy serve",
 	}, 0, 0, func(ctx context.Context, _ []string) error {
 		if newScreen(os.Stdin).terminal {
 			a.err.printf("Waiting for MCP messages. An MCP client starts this command; Ctrl-D ends it.\n")
 		}
+		// After the handshake, which should not have to share the processor.
+		defer time.AfterFunc(50*time.Millisecond, func() { a.sandbox.Expect(a.scope) }).Stop()
 		return a.server().ServeStdio(ctx, os.Stdin, os.Stdout)
 	})
 }

@@ -35,10 +35,11 @@ func (c *Config) complete() (err error) {
 	if c.CommandWhitelist.Commands == nil {
 		c.CommandWhitelist.Commands = policy.DefaultWhitelist()
 	}
+	if err := c.Sandbox.complete(base); err != nil {
+		return fmt.Errorf("sandbox.%w", err)
+	}
 	return cmp.Or(
 		oneOf("write_mode", c.WriteMode, change.Propose, change.Write),
-		oneOf("sandbox.backend", c.Sandbox.Backend, "auto", "embedded"),
-		oneOf("sandbox.staging", c.Sandbox.Staging, "auto", "overlay"),
 		c.Limits.check(),
 		c.completeProviders(),
 	)

@@ -60,13 +60,6 @@ type Limits struct {
 	NumCtx                int     `yaml:"num_ctx" json:"num_ctx"`
 }
 
-// Sandbox shapes the containers.
-type Sandbox struct {
-	Backend string   `yaml:"backend" json:"backend"`
-	Staging string   `yaml:"staging" json:"staging"`
-	Env     []string `yaml:"env" json:"-"`
-}
-
 // Size is a number of bytes, which may be written with a unit, as in 4g or 4GiB.
 type Size int64
 
@@ -89,7 +82,7 @@ func defaults() *Config {
 			MaxResultChars: 16000, MaxToolResultChars: 8000, MaxMapFiles: 50, MaxGlobMatches: 500,
 			RequestTimeout: 300, RunCommandTimeout: 300, RunCommandOutputChars: 8000, NumCtx: 16384,
 		},
-		Sandbox:          Sandbox{Backend: "auto", Staging: "auto"},
+		Sandbox:          Sandbox{Backend: "auto", Staging: "auto", Memory: 4 << 30, Pids: 1024, Disk: 4 << 30, Prestart: 1},
 		AgentSyncGraceMs: 45000,
 	}
 }

@@ -2,6 +2,9 @@ package gitrepo
 
 import (
 	"bytes"
+	"cmp"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,6 +21,8 @@ var harmless = map[string][]string{
 		"precomposeunicode", "autocrlf", "eol", "safecrlf", "quotepath", "sparsecheckout", "sparsecheckoutcone",
 	},
 	"extensions": {"objectformat", "refstorage", "worktreeconfig", "partialclone", "preciousobjects", "relativeworktrees"},
+	"init":       {"defaultbranch"},
+	"safe":       {"directory"},
 	"index":      {"sparse", "version"},
 	"user":       {"name", "email"},
 	"remote":     {"url", "fetch", "promisor", "partialclonefilter"},
@@ -51,6 +56,29 @@ func ScrubConfig(content []byte) ([]byte, error) {
 	var out bytes.Buffer
 	err := config.NewEncoder(&out).Encode(&kept)
 	return out.Bytes(), err
+}
+
+// UserSettings returns the user's own config, scrubbed, and own ignore rules.
+func UserSettings() (scrubbed, excludes []byte) {
+	home, _ := os.UserHomeDir()
+	dir := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git")
+	path := filepath.Join(dir, "ignore")
+	for _, file := range []string{filepath.Join(dir, "config"), filepath.Join(home, ".gitconfig")} {
+		var cfg config.Config
+		content, err := os.ReadFile(file)
+		if err != nil || decodeConfig(content, &cfg) != nil {
+			continue
+		}
+		content, _ = ScrubConfig(content) // it has just been parsed
+		scrubbed = append(scrubbed, content...)
+		if set := cfg.Section("core").Option("excludesFile"); strings.HasPrefix(set, "~/") {
+			path = filepath.Join(home, set[2:])
+		} else if set != "" {
+			path = set
+		}
+	}
+	excludes, _ = os.ReadFile(path)
+	return scrubbed, excludes
 }
 
 // decodeConfig differs from go-git's decoder in that a key with no value is true, as in git.

@@ -1,13 +1,11 @@
 package gitrepo
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"github.com/go-git/go-git/v5/plumbing/format/config"
 )
 
 // Ignore holds the ignore rules in force in one folder. It is immutable, and
@@ -32,36 +30,13 @@ type ignoreRule struct {
 // read: the user's, the repository's, and those of the folders above.
 func (r Repo) IgnoreAbove(dir string) Ignore {
 	if dir == r.Top {
-		global, _ := ReadFile(globalExcludes())
+		_, global := UserSettings()
 		local, _ := ReadFile(filepath.Join(r.CommonDir, "info", "exclude"))
 		return Ignore{}.With(dir, global).With(dir, local)
 	}
 	parent := filepath.Dir(dir)
 	rules, _ := ReadFile(filepath.Join(parent, ".gitignore"))
 	return r.IgnoreAbove(parent).With(parent, rules).Enter(dir)
-}
-
-// globalExcludes returns the real path of the user's own ignore file.
-func globalExcludes() string {
-	home, _ := os.UserHomeDir()
-	dir := os.Getenv("XDG_CONFIG_HOME")
-	if dir == "" {
-		dir = filepath.Join(home, ".config")
-	}
-	path := filepath.Join(dir, "git", "ignore")
-	for _, file := range []string{filepath.Join(dir, "git", "config"), filepath.Join(home, ".gitconfig")} {
-		var cfg config.Config
-		if data, err := os.ReadFile(file); err != nil || decodeConfig(data, &cfg) != nil {
-			continue
-		}
-		if set := cfg.Section("core").Option("excludesFile"); strings.HasPrefix(set, "~/") {
-			path = filepath.Join(home, set[2:])
-		} else if set != "" {
-			path = set
-		}
-	}
-	path, _ = filepath.EvalSymlinks(path)
-	return path
 }
 
 var braces = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`)

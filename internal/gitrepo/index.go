@@ -15,6 +15,8 @@ import (
 
 // Index is the set of paths that a repository tracks.
 type Index struct {
+	Sample []index.Entry // a few, spread over the whole
+
 	top   string
 	names []string
 }
@@ -36,7 +38,10 @@ func (r Repo) readIndex() (_ *Index, err error) {
 	if err := index.NewDecoder(f).Decode(&decoded); err != nil && !errors.Is(err, index.ErrInvalidChecksum) {
 		return nil, fmt.Errorf("read %s: %w", f.Name(), err)
 	}
-	for _, e := range decoded.Entries {
+	for i, e := range decoded.Entries {
+		if i%(len(decoded.Entries)/32+1) == 0 {
+			x.Sample = append(x.Sample, *e)
+		}
 		x.names = append(x.names, e.Name)
 	}
 	slices.Sort(x.names)

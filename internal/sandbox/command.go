@@ -13,6 +13,7 @@ import (
 	"understudy/executor"
 	"understudy/internal/change"
 	"understudy/internal/config"
+	"understudy/internal/output"
 	"understudy/policy"
 )
 
@@ -51,6 +52,10 @@ type Ran struct {
 	StderrID   string `json:"stderr_id,omitempty"`
 	DurationMs int64  `json:"duration_ms"`
 
+	Limit        policy.Limit `json:"limit,omitempty"` // the one that ended it
+	RefusedHosts []string     `json:"refused_hosts,omitempty"`
+	Hints        []string     `json:"hints,omitempty"` // where the sandbox may be why it failed
+
 	timeout time.Duration
 }
 
@@ -64,11 +69,18 @@ func (s *Session) Exec(ctx context.Context, cmd Command) (Ran, error) {
 		cmd.Timeout = limits.RunCommandTimeout
 	}
 	stdout, stderr := s.sandbox.outputs.NewCapture(limits.RunCommandOutputChars), s.sandbox.outputs.NewCapture(limits.RunCommandOutputChars)
-	exit, err := s.Run(ctx, executor.Command{
-		Argv: cmd.Argv, Dir: cmp.Or(cmd.Dir, s.Dir), Timeout: cmd.Timeout.Duration(),
-		Stdin: cmd.Stdin, Stdout: cmp.Or(cmd.Stdout, io.Writer(stdout)), Stderr: cmp.Or(cmd.Stderr, io.Writer(stderr)),
-	})
-	ran := Ran{ExitCode: exit.Code, TimedOut: exit.TimedOut, DurationMs: exit.Duration.Milliseconds(), timeout: cmd.Timeout.Duration()}
+	printed := output.NewCapture(16 << 10)
+	command := executor.Command{
+		Argv: cmd.Argv, Dir: cmp.Or(cmd.Dir, s.Dir), Timeout: cmd.Timeout.Duration(), Stdin: cmd.Stdin,
+		Stdout: io.MultiWriter(cmp.Or(cmd.Stdout, io.Writer(stdout)), printed), Stderr: io.MultiWriter(cmp.Or(cmd.Stderr, io.Writer(stderr)), printed),
+	}
+	exit, err := s.Run(ctx, command)
+	ran := Ran{ExitCode: exit.Code, TimedOut: exit.Limit == policy.LimitTime, DurationMs: exit.Duration.Milliseconds(), Limit: exit.Limit, timeout: command.Timeout}
+	for _, r := range exit.Refused {
+		ran.RefusedHosts = append(ran.RefusedHosts, r.Host)
+	}
+	said, _ := printed.Close()
+	ran.Hints = diagnosis{config: s.Config, scope: s.Scope, info: s.Info(), command: command, exit: exit, printed: said}.hints()
 	ran.Stdout, ran.StdoutID = stdout.Close()
 	ran.Stderr, ran.StderrID = stderr.Close()
 	return ran, err
@@ -100,6 +112,8 @@ func (s *Sandbox) Run(ctx context.Context, scope *policy.Scope, source string, c
 		origin.Unfinished = runErr.Error()
 	} else if ran.TimedOut {
 		origin.Unfinished = fmt.Sprintf("timed out after %v", ran.timeout)
+	} else if ran.Limit != "" {
+		origin.Unfinished = fmt.Sprintf("ended by the limit sandbox.%s", ran.Limit)
 	}
 	receipt, err := session.Stage(ctx, origin)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 
 	"understudy/executor"
 	"understudy/internal/change"
@@ -21,11 +22,26 @@ type Sandbox struct {
 	settings *config.Live
 	changes  *change.Store
 	outputs  *output.Store
+
+	ending sync.WaitGroup
 }
 
 // New returns a sandbox that starts its containers on exec.
 func New(exec executor.Executor, settings *config.Live, changes *change.Store, outputs *output.Store) *Sandbox {
 	return &Sandbox{executor: exec, settings: settings, changes: changes, outputs: outputs}
+}
+
+// Expect readies a container for a call in scope, in the background.
+func (s *Sandbox) Expect(scope *policy.Scope) {
+	if spec, err := newSpec(s.settings.Now(), scope); err == nil { // or else the call says why
+		s.executor.Expect(spec)
+	}
+}
+
+// Close returns once every container is gone. Each session must have ended.
+func (s *Sandbox) Close() error {
+	s.ending.Wait()
+	return s.executor.Close()
 }
 
 // Session is one container, for one goroutine.
@@ -36,6 +52,7 @@ type Session struct {
 	Dir    string // where relative paths start, and commands run by default
 
 	sandbox *Sandbox
+	setup   []executor.Setup
 	kept    []string
 }
 
@@ -49,18 +66,25 @@ func (s *Sandbox) Open(ctx context.Context, scope *policy.Scope, dir string) (*S
 		return nil, err
 	}
 	cfg := s.settings.Now()
-	c, err := s.executor.Start(ctx, executor.Spec{Scope: scope, Env: cfg.ChildEnv()})
+	spec, err := newSpec(cfg, scope)
 	if err != nil {
 		return nil, err
 	}
-	return &Session{Container: c, Scope: scope, Config: cfg, Dir: dir, sandbox: s}, nil
+	c, err := s.start(ctx, spec, cfg)
+	if err != nil {
+		return nil, err
+	}
+	return &Session{Container: c, Scope: scope, Config: cfg, Dir: dir, sandbox: s, setup: spec.Setup}, nil
 }
 
-// End removes the container. What is left after a failure, the next server sweeps.
+// End removes the container and readies the next, in the background. What is left after a failure, the next server sweeps.
 func (s *Session) End() {
-	if err := s.Close(); err != nil {
-		slog.Warn("a container was not fully removed", "cause", err)
-	}
+	s.sandbox.ending.Go(func() {
+		if err := s.Close(); err != nil {
+			slog.Warn("a container was not fully removed", "cause", err)
+		}
+		s.sandbox.Expect(s.Scope)
+	})
 }
 
 // Keep marks a path as written on purpose, so that it is staged even if git ignores it.

@@ -71,7 +71,7 @@ func (s *Sandbox) Verify(ctx context.Context, scope *policy.Scope, id string, cm
 	}
 	result := &VerifyResult{
 		OK: sel.Verdict.OK, ChangeID: sel.ID, Ran: ran, Rewrote: rewrote, Restored: []string{}, Sandbox: session.Info(),
-		Note: "It ran in a fresh container with the change applied; the project is untouched.", Warnings: session.Info().Warnings,
+		Note: "It ran in a fresh container with the change applied; the project is untouched.", Warnings: append(session.staleSetup(sel.Ops), session.Info().Warnings...),
 	}
 	if len(rewrote) > 0 {
 		result.Note += " The check itself changed the files under rewrote, and those edits are not staged."

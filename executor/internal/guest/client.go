@@ -8,12 +8,15 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/yamux"
 
 	"understudy/executor"
+	"understudy/executor/internal/proxy"
 	"understudy/internal/text"
+	"understudy/policy"
 )
 
 const (
@@ -25,20 +28,40 @@ const (
 type Client struct {
 	session *yamux.Session
 	env     []string
+	proxy   *proxy.Proxy
 }
 
-// Dial waits until the guest behind r and w is ready. Commands get env.
-func Dial(ctx context.Context, r io.ReadCloser, w io.WriteCloser, env []string) (*Client, error) {
+// Options is what holds for all of a container's commands.
+type Options struct {
+	Env   []string
+	Hosts policy.Hosts
+	Guest Config // less what follows from Hosts
+}
+
+// Dial waits until the guest behind r and w is ready.
+func Dial(ctx context.Context, r io.ReadCloser, w io.WriteCloser, opts Options) (*Client, error) {
 	session, err := connect(yamux.Client, r, w)
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{session: session, env: env}
-	if _, err := c.file(ctx, request{Op: opReady}, nil, nil); err != nil {
+	c := &Client{session: session, env: opts.Env, proxy: proxy.New(opts.Hosts)}
+	if !opts.Hosts.Empty() {
+		opts.Guest.Proxy, opts.Guest.Local = true, opts.Hosts.Local()
+		go c.proxy.Serve(session)
+	}
+	if _, err := c.file(ctx, request{Op: opReady, Config: opts.Guest}, nil, nil); err != nil {
 		c.Hangup()
 		return nil, err
 	}
 	return c, nil
+}
+
+// Alive reports whether the guest's pipes are still open.
+func (c *Client) Alive() bool { return !c.session.IsClosed() }
+
+// Stop ends the command that is running, as having passed a limit. Unlike other calls, it may overlap Run.
+func (c *Client) Stop(ctx context.Context, limit policy.Limit) {
+	_, _ = c.file(ctx, request{Op: opStop, Stop: limit}, nil, nil) // a failure ends the container
 }
 
 // Hangup closes the guest's pipes, upon which it exits.
@@ -55,8 +78,11 @@ func (c *Client) Run(ctx context.Context, cmd executor.Command) (executor.Exit, 
 	began := time.Now()
 	req := request{Op: opRun, Argv: cmd.Argv, Path: cmd.Dir, Env: c.env, Timeout: cmd.Timeout}
 	last, err := c.call(ctx, req, cmd.Stdin, cmd.Stdout, cmd.Stderr)
-	last.Exit.Duration = time.Since(began)
-	return last.Exit, err
+	exit := executor.Exit{Code: last.Code, Refused: c.proxy.Refused(last.Lookups), Duration: time.Since(began)}
+	if slices.Contains([]policy.Limit{policy.LimitTime, policy.LimitMemory, policy.LimitPids, policy.LimitDisk}, last.Limit) {
+		exit.Limit = last.Limit
+	}
+	return exit, err
 }
 
 // Stat implements executor.Files.

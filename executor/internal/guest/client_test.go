@@ -26,7 +26,7 @@ func dialLiar(t *testing.T, lie func(io.Writer)) *Client {
 			}
 		}
 	}()
-	client, err := Dial(t.Context(), fromGuest, toGuest, nil)
+	client, err := Dial(t.Context(), fromGuest, toGuest, Options{})
 	Check(t, err)
 	t.Cleanup(client.Hangup)
 	return client

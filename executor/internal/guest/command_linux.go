@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,19 +15,19 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"understudy/executor"
+	"understudy/policy"
 )
 
 // runCommand returns once the command and all that it started are dead.
-func runCommand(req request, stdin io.Reader, out *replier) (executor.Exit, error) {
+func (s *server) runCommand(req request, stdin io.Reader, out *replier) (reply, error) {
 	if err := os.Chdir(req.Path); err != nil {
-		return executor.Exit{}, err
+		return reply{}, err
 	}
 	var ours, theirs [3]*os.File
 	for fd := range ours {
 		r, w, err := os.Pipe()
 		if err != nil {
-			return executor.Exit{}, err
+			return reply{}, err
 		}
 		defer r.Close()
 		defer w.Close()
@@ -50,7 +51,7 @@ func runCommand(req request, stdin io.Reader, out *replier) (executor.Exit, erro
 	copying.Go(func() { _, _ = io.Copy(out.stdout(), ours[1]) })
 	copying.Go(func() { _, _ = io.Copy(out.stderr(), ours[2]) })
 	defer copying.Wait()
-	return wait(pid, req.Timeout), nil
+	return s.wait(pid, req.Timeout), nil
 }
 
 func start(req request, stdio [3]*os.File) (pid int, err error) {
@@ -70,35 +71,32 @@ func start(req request, stdio [3]*os.File) (pid int, err error) {
 	})
 }
 
-func notStarted(program string, err error, stderr io.Writer) executor.Exit {
+func notStarted(program string, err error, stderr io.Writer) reply {
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		fmt.Fprintf(stderr, "%s: not found in the container\n", program)
-		return executor.Exit{Code: 127}
+		return reply{Code: 127}
 	}
 	fmt.Fprintf(stderr, "%s: %v\n", program, err)
-	return executor.Exit{Code: 126}
+	return reply{Code: 126}
 }
 
+func killAll() { _ = unix.Kill(-1, unix.SIGKILL) }
+
 // wait reaps every process, orphans included, and reports how pid ended.
-func wait(pid int, timeout time.Duration) (exit executor.Exit) {
-	killAll := func() { _ = unix.Kill(-1, unix.SIGKILL) }
-	stopTimer := func() (fired bool) { return false }
-	if timeout > 0 {
-		killed := make(chan struct{})
-		timer := time.AfterFunc(timeout, func() { killAll(); close(killed) })
-		stopTimer = func() bool {
-			if timer.Stop() {
-				return false
-			}
-			<-killed
-			return true
+func (s *server) wait(pid int, timeout time.Duration) (last reply) {
+	done, passed := make(chan struct{}), make(chan policy.Limit)
+	go func() {
+		limit := s.config.watch(timeout, s.stop, done)
+		if limit != "" {
+			killAll()
 		}
-	}
+		passed <- limit
+	}()
 	for {
 		var status unix.WaitStatus
 		reaped, err := unix.Wait4(-1, &status, unix.WALL, nil)
 		if errors.Is(err, unix.ECHILD) {
-			return exit
+			return last
 		}
 		if reaped != pid {
 			continue
@@ -107,10 +105,13 @@ func wait(pid int, timeout time.Duration) (exit executor.Exit) {
 			killAll()
 			continue
 		}
-		if exit.Code = status.ExitStatus(); status.Signaled() {
-			exit.Code = 128 + int(status.Signal())
+		if last.Code = status.ExitStatus(); status.Signaled() {
+			last.Code = 128 + int(status.Signal())
 		}
-		exit.TimedOut = stopTimer() && status.Signaled()
+		close(done)
+		if limit := <-passed; last.Code != 0 {
+			last.Limit = cmp.Or(limit, s.config.exceeded()) // it may have given up on a fork that was refused
+		}
 		pid = 0
 		killAll()
 	}

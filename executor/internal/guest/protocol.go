@@ -5,6 +5,7 @@
 // stream: the server sends a request and then a raw body (a file's content, a
 // command's input), and the guest sends replies until one is Done. Requests and
 // replies are CBOR behind a length, since names and output need not be UTF-8.
+// A stream that the guest opens is a connection to the server's proxy.
 package guest
 
 import (
@@ -19,6 +20,7 @@ import (
 	"github.com/hashicorp/yamux"
 
 	"understudy/executor"
+	"understudy/policy"
 )
 
 type op uint8
@@ -33,7 +35,24 @@ const (
 	opPut
 	opRemove
 	opMove
+	opStop
 )
+
+// Where a container's programs find the proxy and the name server.
+const (
+	ProxyHost  = "127.0.0.54"
+	ProxyPort  = "47831"
+	NameServer = "127.0.0.53"
+)
+
+// Config is what a guest is told first. Zero is off.
+type Config struct {
+	Memory  int64  // for the watchdog
+	Pids    int    // likewise
+	TaskCap uint64 // RLIMIT_NPROC, which counts only this container if it has a user namespace
+	Proxy   bool
+	Local   []string // addresses on loopback that lead to the same on the host
+}
 
 type request struct {
 	Op      op
@@ -46,6 +65,8 @@ type request struct {
 	Argv    []string        `cbor:",omitempty"`
 	Env     []string        `cbor:",omitempty"`
 	Timeout time.Duration   `cbor:",omitempty"`
+	Config  Config          `cbor:",omitzero"`
+	Stop    policy.Limit    `cbor:",omitempty"`
 }
 
 type reply struct {
@@ -55,7 +76,9 @@ type reply struct {
 	Done     bool                `cbor:",omitempty"`
 	Err      string              `cbor:",omitempty"`
 	NotExist bool                `cbor:",omitempty"`
-	Exit     executor.Exit       `cbor:",omitzero"`
+	Code     int                 `cbor:",omitempty"`
+	Limit    policy.Limit        `cbor:",omitempty"`
+	Lookups  []string            `cbor:",omitempty"`
 	Info     executor.FileInfo   `cbor:",omitzero"`
 	Entries  []executor.DirEntry `cbor:",omitempty"`
 	Found    executor.Found      `cbor:",omitzero"`

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
+	"runtime"
 	"sync"
 
 	"github.com/hashicorp/yamux"
@@ -15,6 +16,7 @@ import (
 
 	"understudy/executor/internal/seccomp"
 	"understudy/internal/search"
+	"understudy/policy"
 )
 
 // Main confines this process, serves its stdio, and exits when that closes.
@@ -28,6 +30,7 @@ func Main() {
 }
 
 func run() error {
+	runtime.GOMAXPROCS(2) // its threads count against the container's limit
 	if err := confine(); err != nil {
 		return err
 	}
@@ -35,18 +38,41 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	var oneAtATime sync.Mutex
+	s := &server{session: session, stop: make(chan policy.Limit)}
 	for {
 		stream, err := session.AcceptStream()
 		if err != nil {
 			return nil //nolint:nilerr // the server hung up
 		}
-		go func() {
-			oneAtATime.Lock()
-			defer oneAtATime.Unlock()
-			answer(stream)
-		}()
+		go s.answer(stream)
 	}
+}
+
+type server struct {
+	session *yamux.Session
+	stop    chan policy.Limit // has a receiver while a command runs
+	names   nameServer
+
+	oneAtATime sync.Mutex
+	config     Config
+}
+
+func (s *server) configure(c Config) (err error) {
+	if s.config = c; c.Pids > 0 {
+		reserveThreads()
+	}
+	if c.TaskCap > 0 {
+		err = capTasks(c.TaskCap)
+	}
+	if c.Proxy {
+		err = errors.Join(err, relay(s.session, ProxyHost+":"+ProxyPort, ""))
+	}
+	for _, address := range c.Local {
+		if failed := relay(s.session, address, address); !errors.Is(failed, unix.EADDRINUSE) { // listed under two names
+			err = errors.Join(err, failed)
+		}
+	}
+	return errors.Join(err, s.names.start())
 }
 
 func confine() error {
@@ -72,13 +98,13 @@ func confine() error {
 	return seccomp.Install()
 }
 
-func answer(stream io.ReadWriteCloser) {
+func (s *server) answer(stream io.ReadWriteCloser) {
 	defer stream.Close()
 	req, err := readMessage[request](stream)
 	out := &replier{w: stream}
 	var last reply
 	if err == nil {
-		last, err = handle(req, stream, out)
+		last, err = s.handle(req, stream, out)
 	}
 	if err != nil {
 		last = reply{Err: err.Error(), NotExist: errors.Is(err, fs.ErrNotExist)}
@@ -87,11 +113,22 @@ func answer(stream io.ReadWriteCloser) {
 	_ = out.send(last) // fails only once the server has gone
 }
 
-func handle(req request, body io.Reader, out *replier) (last reply, err error) {
+func (s *server) handle(req request, body io.Reader, out *replier) (last reply, err error) {
+	if req.Op == opStop {
+		select {
+		case s.stop <- req.Stop:
+		default: // the server asks again
+		}
+		return last, nil
+	}
+	s.oneAtATime.Lock()
+	defer s.oneAtATime.Unlock()
 	switch req.Op {
 	case opReady:
+		err = s.configure(req.Config)
 	case opRun:
-		last.Exit, err = runCommand(req, body, out)
+		last, err = s.runCommand(req, body, out)
+		last.Lookups = s.names.drain()
 	case opStat:
 		last.Info, err = stat(req.Path)
 	case opReadDir:

@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"understudy/executor/internal/guest"
 )
 
 // etcShown lists what programs need of /etc. None of it holds a secret.
@@ -46,5 +48,6 @@ func (b *builder) addEtc() {
 	b.Files["/etc/passwd"] = fmt.Appendf(nil, "%s:x:%d:%d::%s:/bin/sh\n%s", name, b.user.UID, b.user.GID, b.env["HOME"], passwd)
 	b.Files["/etc/group"] = fmt.Appendf(nil, "%s%s:x:%d:\n", group, name, b.user.GID)
 	b.Files["/etc/hosts"] = []byte("127.0.0.1 localhost " + Hostname + "\n::1 localhost ip6-localhost\n")
-	b.Files["/etc/nsswitch.conf"] = []byte("passwd: files\ngroup: files\nhosts: files\n")
+	b.Files["/etc/nsswitch.conf"] = []byte("passwd: files\ngroup: files\nhosts: files dns\n")
+	b.Files["/etc/resolv.conf"] = []byte("nameserver " + guest.NameServer + "\n")
 }

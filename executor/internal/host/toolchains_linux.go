@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,101 +11,85 @@ import (
 	"understudy/policy"
 )
 
-// toolchain says where one language's tools keep their files. Paths may name variables.
-type toolchain struct {
-	vars     []string  // NAME or NAME=default; passed on where the user has set them
-	dirs     []string  // installed programs and libraries
-	caches   []string  // of use only if the workload may write to them
-	secrets  []string  // credential files that may lie in any of these
-	installs []install // found through PATH
-}
-
-// install recognises a toolchain unpacked at any prefix, by a program in
-// prefix/bin and a path that only this toolchain has.
-type install struct {
-	program string
-	marker  string
-	dirs    []string // below the prefix
-}
-
-var toolchains = []toolchain{
-	{ // Go
-		vars: []string{
-			"GOROOT", "GOPATH=$HOME/go", "GOMODCACHE=$GOPATH/pkg/mod", "GOCACHE=$XDG_CACHE_HOME/go-build", "XDG_CACHE_HOME=$HOME/.cache",
-			"GOFLAGS", "GOTOOLCHAIN", "GOEXPERIMENT", "GOPRIVATE", "GONOSUMDB", "CGO_ENABLED",
-		},
-		dirs:     []string{"$GOROOT", "$GOMODCACHE", "$GOPATH/pkg/sumdb"},
-		caches:   []string{"$GOCACHE"},
-		secrets:  []string{"$GOMODCACHE/cache/vcs"}, // clones, with the URLs that they came from
-		installs: []install{{"go", "pkg/tool", []string{"."}}},
-	},
-}
-
 func (b *builder) addToolchains() {
-	vars := b.toolVars()
-	expand := func(template string) string {
-		known := true
-		path := os.Expand(template, func(name string) string {
-			value, _, _ := strings.Cut(vars(name), ":") // GOPATH is a list
-			known = known && value != ""
-			return value
-		})
-		if !known {
-			return ""
-		}
-		return path
-	}
+	b.readVars()
 	for _, t := range toolchains {
-		for _, dir := range t.dirs {
-			b.show(Dir{Path: expand(dir), Access: Throwaway})
+		for _, dir := range b.paths("", t.dirs) {
+			b.showTool(dir)
 		}
-		for _, cache := range t.caches {
-			b.showCache(expand(cache))
+		for _, cache := range b.paths("", t.caches) {
+			b.showCache(cache)
 		}
-		for _, secret := range t.secrets {
-			if path := expand(secret); path != "" {
-				dir, _ := filepath.EvalSymlinks(filepath.Dir(path))
-				b.hide = append(b.hide, filepath.Join(dir, filepath.Base(path)))
-			}
-		}
-		for _, in := range t.installs {
-			b.showInstall(in)
-		}
+		b.hideAll(b.paths("", t.secrets))
 	}
+	var seen []string
 	for _, dir := range filepath.SplitList(b.env["PATH"]) {
-		if b.canBeLayer(dir) {
-			b.show(Dir{Path: dir, Access: ReadOnly, Vet: true})
+		real, err := filepath.EvalSymlinks(dir)
+		if err != nil || !filepath.IsAbs(dir) || !b.canBeLayer(real) {
+			continue
+		}
+		b.show(Dir{Path: dir, Access: ReadOnly, Vet: true})
+		if !slices.Contains(seen, real) && !b.scope.Contains(real) && !b.scope.Contains(dir) { // no link in a project chooses what is shown
+			seen = append(seen, real)
+			b.showInstalls(real)
 		}
 	}
 }
 
-// toolVars passes on the toolchains' variables that are set, and returns a
-// function that gives each one's value or default.
-func (b *builder) toolVars() func(name string) string {
+// paths expands a list from the table. A path with an unset variable is dropped.
+func (b *builder) paths(prefix, list string) (paths []string) {
+	for template := range strings.FieldsSeq(list) {
+		known, isGlob := true, strings.Contains(template, "*")
+		literal := func(s string) string {
+			if isGlob {
+				return globEscaper.Replace(s)
+			}
+			return s
+		}
+		path := filepath.Join(literal(prefix), os.Expand(template, func(name string) string {
+			value, _, _ := strings.Cut(b.variable(name), ":") // GOPATH is a list
+			known = known && value != ""
+			return literal(value)
+		}))
+		if known && isGlob {
+			matches, _ := filepath.Glob(path) // the patterns are well formed
+			paths = append(paths, matches...)
+		} else if known {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
+
+// readVars passes on the toolchains' variables that are set, unless they hold a password.
+func (b *builder) readVars() {
 	saved := goEnvFile()
-	defaults := map[string]string{}
 	for _, t := range toolchains {
-		for _, v := range t.vars {
+		for v := range strings.FieldsSeq(t.vars) {
 			name, fallback, _ := strings.Cut(v, "=")
-			defaults[name] = fallback
-			for _, value := range []string{os.Getenv(name), saved[name]} {
-				if b.env[name] == "" && value != "" {
-					b.env[name] = value
-				}
+			b.defaults[name] = fallback
+			if value := cmp.Or(b.env[name], withoutSecret(os.Getenv(name)), withoutSecret(saved[name])); value != "" {
+				b.env[name] = value
 			}
 		}
 	}
-	var value func(name string) string
-	value = func(name string) string {
-		if name == "HOME" {
-			return b.hostHome
-		}
-		if set := b.env[name]; set != "" {
-			return set
-		}
-		return os.Expand(defaults[name], value)
+}
+
+func withoutSecret(value string) string {
+	if _, afterScheme, _ := strings.Cut(value, "://"); strings.ContainsAny(afterScheme, "@?") {
+		return ""
 	}
 	return value
+}
+
+// variable returns the value or the default that a variable has on the host.
+func (b *builder) variable(name string) string {
+	if name == "HOME" {
+		return b.hostHome
+	}
+	return cmp.Or(b.env[name], os.Expand(b.defaults[name], b.variable))
 }
 
 // goEnvFile reads what "go env -w" saved. The file stays out: a proxy's URL may hold a password.
@@ -120,28 +105,65 @@ func goEnvFile() map[string]string {
 	return saved
 }
 
-// showCache shows an empty folder in place of a cache that the workload could not write to.
-func (b *builder) showCache(path string) {
-	if info, err := os.Stat(path); err == nil && int(info.Sys().(*syscall.Stat_t).Uid) == b.user.UID {
-		b.show(Dir{Path: path, Access: Throwaway})
-	} else if filepath.IsAbs(path) && !policy.Within(b.hostHome, path) && !b.scope.Contains(path) {
-		b.Writable = append(b.Writable, filepath.Clean(path))
+func (b *builder) hideAll(paths []string) {
+	for _, path := range paths {
+		if _, err := os.Lstat(path); err == nil {
+			dir, _ := filepath.EvalSymlinks(filepath.Dir(path))
+			b.hide = append(b.hide, filepath.Join(dir, filepath.Base(path)))
+		}
 	}
 }
 
-func (b *builder) showInstall(in install) {
-	for _, dir := range filepath.SplitList(b.env["PATH"]) {
-		program, err := filepath.EvalSymlinks(filepath.Join(dir, in.program))
-		if err != nil || !filepath.IsAbs(dir) || b.scope.Contains(dir) { // no link in a project chooses what is shown
-			continue
-		}
-		prefix := filepath.Dir(filepath.Dir(program))
-		if _, err := os.Stat(filepath.Join(prefix, in.marker)); err == nil {
-			for _, sub := range in.dirs {
-				b.show(Dir{Path: filepath.Join(prefix, sub), Access: ReadOnly})
+func (b *builder) owns(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && int(info.Sys().(*syscall.Stat_t).Uid) == b.user.UID
+}
+
+// showTool spares the cost of an upper layer where the workload could not write anyway.
+func (b *builder) showTool(path string) {
+	dir := Dir{Path: path, Access: ReadOnly}
+	if b.owns(path) && !isSystem(path) {
+		dir.Access = Throwaway
+	}
+	b.show(dir)
+}
+
+// showCache shows an empty folder in place of a cache that the workload could not write to.
+func (b *builder) showCache(path string) {
+	if b.owns(path) {
+		b.show(Dir{Path: path, Access: Throwaway})
+	} else if filepath.IsAbs(path) && !policy.Within(b.hostHome, path) && !b.scope.Contains(path) && !isSystem(path) {
+		b.Writable = append(b.Writable, path)
+	}
+}
+
+// showInstalls shows the toolchains whose programs are in bin, or are linked from there.
+func (b *builder) showInstalls(bin string) {
+	for _, t := range toolchains {
+		for _, in := range t.installs {
+			prefix := filepath.Dir(bin)
+			if in.program != "" {
+				program := filepath.Join(bin, in.program)
+				if _, err := os.Stat(program); err != nil {
+					continue
+				}
+				program, _ = filepath.EvalSymlinks(program)
+				prefix = filepath.Dir(filepath.Dir(program))
 			}
+			if isSystem(prefix) && in.secrets == "" || !slices.ContainsFunc(b.paths(prefix, in.marker), exists) {
+				continue
+			}
+			for _, dir := range b.paths(prefix, in.dirs) {
+				b.showTool(dir)
+			}
+			b.hideAll(b.paths(prefix, in.secrets))
 		}
 	}
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 // canBeLayer rules out the Windows drives that WSL puts on PATH.

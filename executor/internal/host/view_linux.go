@@ -12,6 +12,7 @@ import (
 
 	"github.com/moby/sys/mountinfo"
 
+	"understudy/executor"
 	"understudy/policy"
 )
 
@@ -52,21 +53,27 @@ type User struct{ UID, GID int }
 // systemDirs are shown whole. Where /usr is merged, all but it are links.
 var systemDirs = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"}
 
-// Look returns the view for a container on the scope's roots whose commands would get env.
-func Look(scope *policy.Scope, env []string, user User) (*View, error) {
+func isSystem(path string) bool {
+	return slices.ContainsFunc(systemDirs, func(dir string) bool { return policy.Within(dir, path) })
+}
+
+// Look returns the view for a container. gitParts are the folders outside the roots that their repositories need.
+func Look(spec executor.Spec, user User, gitParts []string) (*View, error) {
+	scope := spec.Scope
 	mounts, err := mountinfo.GetMounts(nil)
 	if err != nil {
 		return nil, err
 	}
 	b := &builder{
-		View:   View{Links: map[string]string{}, Files: map[string][]byte{}, Writable: []string{"/tmp", "/var/tmp"}},
-		scope:  scope,
-		user:   user,
-		mounts: mounts,
-		env:    map[string]string{},
-		hide:   scope.Hidden(),
+		View:     View{Links: scope.Aliases(), Files: map[string][]byte{}, Writable: []string{"/tmp", "/var/tmp"}},
+		scope:    scope,
+		user:     user,
+		mounts:   mounts,
+		env:      map[string]string{},
+		defaults: map[string]string{},
+		hide:     scope.Hidden(),
 	}
-	for _, item := range env {
+	for _, item := range spec.Env {
 		name, value, _ := strings.Cut(item, "=")
 		b.env[name] = value
 	}
@@ -81,7 +88,19 @@ func Look(scope *policy.Scope, env []string, user User) (*View, error) {
 		b.show(Dir{Path: path, Access: ReadOnly})
 	}
 	b.addEtc()
+	for _, dir := range spec.Mounts {
+		if !b.show(Dir{Path: dir, Access: Throwaway, Vet: true}) {
+			b.Warnings = append(b.Warnings, "sandbox.mounts: "+dir+" is not shown: it must be a folder, and not one that holds the home folder, /tmp, /etc or /run")
+		}
+	}
+	for _, dir := range gitParts {
+		b.show(Dir{Path: dir, Access: Throwaway, Vet: true})
+	}
 	b.addToolchains()
+	b.addSettings()
+	if !spec.Hosts.Empty() {
+		b.addProxy()
+	}
 	return b.finish(), nil
 }
 
@@ -92,7 +111,9 @@ type builder struct {
 	user     User
 	mounts   []*mountinfo.Info
 	env      map[string]string
+	defaults map[string]string // of the toolchains' variables
 	hostHome string
+	realHome string
 	hide     []string
 }
 
@@ -101,8 +122,7 @@ type builder struct {
 func (b *builder) addHome() {
 	b.hostHome = filepath.Clean(b.env["HOME"])
 	home, err := filepath.EvalSymlinks(b.hostHome)
-	if err != nil || !filepath.IsAbs(home) || home == "/" || b.scope.Contains(home) ||
-		slices.ContainsFunc(systemDirs, func(dir string) bool { return policy.Within(dir, home) }) {
+	if b.realHome = home; err != nil || !filepath.IsAbs(home) || home == "/" || b.scope.Contains(home) || isSystem(home) {
 		if err == nil && !b.scope.Contains(home) {
 			b.hide = append(b.hide, home)
 		}
@@ -114,30 +134,31 @@ func (b *builder) addHome() {
 	b.Writable = append(b.Writable, home)
 }
 
-// show adds a folder if the host has it, and the link by which it was named.
-func (b *builder) show(dir Dir) {
+// show adds a folder, and the link by which it was named. It reports false if the host has none, or it is private.
+func (b *builder) show(dir Dir) bool {
 	named := filepath.Clean(dir.Path)
-	real, err := filepath.EvalSymlinks(named)
-	if info, statErr := os.Stat(real); err != nil || statErr != nil || !info.IsDir() || !filepath.IsAbs(named) {
-		return
+	if info, err := os.Stat(named); err != nil || !info.IsDir() || !filepath.IsAbs(named) {
+		return false
 	}
-	if home, _ := filepath.EvalSymlinks(b.hostHome); slices.ContainsFunc([]string{home, "/tmp", "/etc", "/run"},
+	real, err := filepath.EvalSymlinks(named)
+	if err != nil || slices.ContainsFunc([]string{b.realHome, "/tmp", "/etc", "/run"},
 		func(private string) bool { return policy.Within(real, private) }) && !slices.Contains(systemDirs, named) {
-		return
+		return false
 	}
 	if dir.Path = real; real != named {
 		b.Links[named] = real
 	}
 	if b.scope.Contains(real) {
-		return
+		return true
 	}
 	if below := b.mountBelow(real); below != "" && dir.Access == ReadOnly && !dir.Vet {
 		dir.Access = Bound
 	} else if below != "" {
 		b.Warnings = append(b.Warnings, fmt.Sprintf("%s is not in the container, since it holds the mount %s", real, below))
-		return
+		return true
 	}
 	b.Dirs = append(b.Dirs, dir)
+	return true
 }
 
 func (b *builder) mountBelow(dir string) string {
@@ -155,7 +176,7 @@ func (b *builder) finish() *View {
 	var dirs []Dir
 	for _, dir := range b.Dirs {
 		covers := func(outer Dir) bool {
-			return policy.Within(outer.Path, dir.Path) && (outer.Access == Throwaway || dir.Access != Throwaway)
+			return policy.Within(outer.Path, dir.Path) && (outer.Access == Throwaway || dir.Access != Throwaway) && (outer.Vet || !dir.Vet || dir.Access != Throwaway)
 		}
 		if slices.ContainsFunc(dirs, covers) || slices.ContainsFunc(b.hide, func(h string) bool { return h != b.hostHome && policy.Within(h, dir.Path) }) {
 			continue
@@ -168,6 +189,8 @@ func (b *builder) finish() *View {
 		dirs = append(dirs, dir)
 	}
 	b.Dirs = dirs
+	slices.Sort(b.Writable)
+	b.Writable = slices.Compact(b.Writable)
 	b.env["TMPDIR"] = "/tmp"
 	for _, name := range slices.Sorted(maps.Keys(b.env)) {
 		b.Env = append(b.Env, name+"="+b.env[name])

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
@@ -24,8 +23,15 @@ const (
 
 // Written pairs a tree with the overlay that a container had on it.
 type Written struct {
-	Tree    *Tree
-	Overlay Overlay
+	Tree      *Tree
+	Overlay   Overlay
+	Installed []Installed
+}
+
+// Touched reports whether anything may have been written.
+func (w Written) Touched() bool {
+	entries, err := os.ReadDir(w.Overlay.Upper())
+	return err != nil || len(entries) > 0
 }
 
 // Diff compares what a dead container wrote with the host's trees. What changed
@@ -33,7 +39,12 @@ type Written struct {
 func Diff(ctx context.Context, all []Written, since time.Time, opts executor.DiffOptions) (*executor.Diff, error) {
 	d := &differ{ctx: ctx, opts: opts, since: since, filter: newFilter(opts.Keep)}
 	for _, w := range all {
-		if err := d.root(w); err != nil {
+		d.tree = w.Tree
+		err := atTop(w, d.filter, func(top place) error {
+			_, err := d.folder(top)
+			return err
+		})
+		if err != nil {
 			return nil, fmt.Errorf("read what was written in %s: %w", w.Tree.Root, err)
 		}
 	}
@@ -69,8 +80,9 @@ type outcome struct {
 	remains bool // some of the host's stay, though the container has none of them
 }
 
-func (d *differ) root(w Written) error {
-	dir := filepath.Join(w.Overlay.Dir, upperDir)
+// atTop visits a root, unless nothing was written in it.
+func atTop(w Written, f *filter, visit func(top place) error) error {
+	dir := w.Overlay.Upper()
 	if err := os.Chmod(dir, 0o700); err != nil {
 		return err
 	}
@@ -87,9 +99,7 @@ func (d *differ) root(w Written) error {
 		return err
 	}
 	defer host.Close()
-	d.tree = w.Tree
-	_, err = d.folder(place{path: w.Tree.Root, upper: upper, host: host, start: w.Tree.top, rules: d.filter.enterTree(w.Tree)})
-	return err
+	return visit(place{path: w.Tree.Root, upper: upper, host: host, start: w.Tree.top, rules: f.enterTree(w)})
 }
 
 func (d *differ) folder(p place) (sum outcome, err error) {

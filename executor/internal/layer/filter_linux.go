@@ -19,6 +19,7 @@ const (
 	reasonGit     = "git's own files"
 	reasonDenied  = "denied by deny_globs"
 	reasonIgnored = "ignored by git"
+	reasonSetup   = "the output of sandbox.setup"
 	reasonCache   = "a tool's cache"
 	reasonSpecial = "a device, pipe or socket"
 	reasonLarge   = "larger than limits.max_read_bytes"
@@ -32,12 +33,17 @@ var caches = []string{
 	"/node_modules/.vite", "/node_modules/.vite-temp", "/node_modules/.cache",
 }
 
+func isCache(path string) bool {
+	return slices.ContainsFunc(caches, func(end string) bool { return strings.HasSuffix(path, end) })
+}
+
 // filter decides what a diff leaves out, and keeps count of it.
 type filter struct {
-	keep    map[string]bool // written on purpose, and the folders above
-	tree    *Tree
-	masked  map[string]bool
-	leftOut []executor.LeftOut
+	keep      map[string]bool // written on purpose, and the folders above
+	tree      *Tree
+	masked    map[string]bool
+	installed map[string]bool
+	leftOut   []executor.LeftOut
 }
 
 func newFilter(keep []string) *filter {
@@ -51,8 +57,14 @@ func newFilter(keep []string) *filter {
 }
 
 // enterTree turns to the next tree, and returns the rules at its top.
-func (f *filter) enterTree(t *Tree) rules {
-	f.tree, f.masked = t, map[string]bool{}
+func (f *filter) enterTree(w Written) rules {
+	t := w.Tree
+	f.tree, f.masked, f.installed = t, map[string]bool{}, map[string]bool{}
+	for _, in := range w.Installed {
+		for _, output := range in.Outputs {
+			f.installed[string(output.Path)] = true
+		}
+	}
 	for _, path := range t.Mask.Hide {
 		f.masked[path] = true
 	}
@@ -82,9 +94,11 @@ func (f *filter) omits(p place, path string, old, now side, maxBytes int64) bool
 		reason = reasonDenied
 	case strings.EqualFold(name, ".git"), sub != nil && sub.gitDir:
 		reason = reasonGit
+	case f.installed[path]:
+		reason = reasonSetup
 	case len(path) >= unix.PathMax:
 		reason = reasonLong
-	case slices.ContainsFunc(caches, func(end string) bool { return strings.HasSuffix(path, end) }) && generated():
+	case isCache(path) && generated():
 		reason = reasonCache
 	case p.rules.ignore.Match(path, isDir) && generated():
 		reason = reasonIgnored

@@ -2,7 +2,7 @@ package layer
 
 import (
 	"fmt"
-	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,17 +22,12 @@ type Mask struct {
 	unreadable []string // those of Hide that are hidden for that reason
 }
 
-// Equal reports whether two masks give the same view.
-func (m Mask) Equal(o Mask) bool {
-	return slices.Equal(m.Hide, o.Hide) && maps.EqualFunc(m.Replace, o.Replace, slices.Equal)
-}
-
 type fileID struct{ dev, ino uint64 }
 
 func buildMasks(trees []*Tree) {
 	linked := map[fileID]bool{}
 	for _, t := range trees {
-		t.top.each(t.Root, func(path string, f *folder) {
+		t.top.eachMarked(t.Root, func(path string, f *folder) {
 			for _, name := range f.denied {
 				var st unix.Stat_t
 				if unix.Lstat(path+"/"+name, &st) == nil && st.Nlink > 1 {
@@ -64,8 +59,13 @@ func (m *Mask) add(path string, f *folder, linked map[fileID]bool) (visible bool
 	if f.gitDir {
 		m.scrub(path, f)
 	}
+	m.scrubNpm(path, f)
 	visible = len(m.Hide)-before+len(f.dirs) < len(f.names)
 	for i, sub := range f.subs {
+		if !sub.marked && !sub.unreadable && len(linked) == 0 {
+			visible = true
+			continue
+		}
 		subPath, before := path+"/"+f.dirs[i], len(m.Hide)
 		if sub.unreadable { // what cannot be listed may still be opened by name
 			m.Hide, m.unreadable = append(m.Hide, subPath), append(m.unreadable, subPath)
@@ -92,6 +92,22 @@ func (m *Mask) scrub(gitDir string, f *folder) {
 			m.Hide, m.unreadable = append(m.Hide, path), append(m.unreadable, path)
 		} else {
 			m.Replace[path] = content
+		}
+	}
+}
+
+// npmSettings are a project's files that builds need, and that may hold a token too.
+var npmSettings = []string{".npmrc", ".yarnrc", ".yarnrc.yml"}
+
+// npmSecret matches a line with a credential, unless that only names a variable.
+var npmSecret = regexp.MustCompile(`(?im)^.*((_auth|_authToken|_password|npmAuthToken|npmAuthIdent)"?\s*[=: ][ \t"']*[^$\s"'=:]|://[^/\s$]+@).*$`)
+
+func (m *Mask) scrubNpm(dir string, f *folder) {
+	for _, name := range npmSettings {
+		if path := dir + "/" + name; f.has(name) && !slices.Contains(m.Hide, path) {
+			if content, err := gitrepo.ReadFile(path); err == nil && npmSecret.Match(content) {
+				m.Replace[path] = npmSecret.ReplaceAll(content, nil)
+			}
 		}
 	}
 }

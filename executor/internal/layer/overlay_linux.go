@@ -15,7 +15,7 @@ import (
 
 // The folders of one overlay, below its own.
 const (
-	lowerDir = "lower" // a link to the host's folder, whose name may hold anything
+	lowerDir = "lower" // with a number: a link to a lower layer, whose name may hold anything
 	maskDir  = "mask"
 	upperDir = "upper"
 	workDir  = "work"
@@ -24,27 +24,25 @@ const (
 // Overlay is the scratch folder that holds one overlay's layers.
 type Overlay struct {
 	Dir      string
+	Lowers   []string // below the mask, topmost first
 	Writable bool
 }
 
-// Create makes the layers for showing the host's folder source under a mask.
-func (o Overlay) Create(source string, mask Mask) error {
-	steps := []func() error{
-		func() error { return os.Mkdir(o.Dir, 0o700) },
-		func() error { return os.Symlink(source, filepath.Join(o.Dir, lowerDir)) },
-		func() error { return writeMask(filepath.Join(o.Dir, maskDir), source, mask) },
+// Upper returns the folder that takes what is written.
+func (o Overlay) Upper() string { return filepath.Join(o.Dir, upperDir) }
+
+// Create makes the layers for showing a folder at path, under a mask.
+func (o Overlay) Create(path string, mask Mask) error {
+	err := os.Mkdir(o.Dir, 0o700)
+	for i, lower := range o.Lowers {
+		err = errors.Join(err, os.Symlink(lower, fmt.Sprint(o.Dir, "/", lowerDir, i)))
 	}
+	err = errors.Join(err, writeMask(filepath.Join(o.Dir, maskDir), path, mask))
 	if o.Writable {
-		upper := filepath.Join(o.Dir, upperDir)
-		steps = append(steps,
-			func() error { return os.Mkdir(filepath.Join(o.Dir, workDir), 0o700) },
-			func() error { return os.Mkdir(upper, 0o700) },
-			func() error { return mirror(source, upper) })
+		err = errors.Join(err, os.Mkdir(filepath.Join(o.Dir, workDir), 0o700), os.Mkdir(o.Upper(), 0o700), mirror(o.Lowers[len(o.Lowers)-1], o.Upper()))
 	}
-	for _, step := range steps {
-		if err := step(); err != nil {
-			return fmt.Errorf("prepare the overlay of %s: %w", source, err)
-		}
+	if err != nil {
+		return fmt.Errorf("prepare the overlay of %s: %w", path, err)
 	}
 	return nil
 }
@@ -52,7 +50,11 @@ func (o Overlay) Create(source string, mask Mask) error {
 // MountOptions names the layers by way of dir, the path to o.Dir from where the
 // mount is made. The upper folder is then a plain record of what was written.
 func (o Overlay) MountOptions(dir string) []string {
-	options := []string{"nosuid", "nodev", "userxattr", "index=off", "metacopy=off", "lowerdir=" + dir + "/" + maskDir + ":" + dir + "/" + lowerDir}
+	lowers := dir + "/" + maskDir
+	for i := range o.Lowers {
+		lowers += fmt.Sprint(":", dir, "/", lowerDir, i)
+	}
+	options := []string{"nosuid", "nodev", "userxattr", "index=off", "metacopy=off", "lowerdir=" + lowers}
 	if !o.Writable {
 		return append(options, "ro")
 	}

@@ -33,7 +33,8 @@ type listing struct {
 // folder is one folder as it was listed. It is immutable, so scans share it.
 type folder struct {
 	*contents
-	subs []*folder // one for each of dirs
+	subs   []*folder // one for each of dirs
+	marked bool      // it, or one below it, holds a repository or something to mask
 }
 
 // contents is what stays true of a folder for as long as its change time does.
@@ -126,19 +127,22 @@ func (w *walker) list(path string, old *folder) *folder {
 	if err := unix.Lstat(path, &st); err != nil || w.ctx.Err() != nil {
 		return &folder{contents: &contents{unreadable: !errors.Is(err, fs.ErrNotExist)}}
 	}
-	f := &folder{}
+	var c *contents
 	if old != nil && old.settled && old.ino == st.Ino && old.ctime == st.Ctim {
-		f.contents = old.contents
+		c = old.contents
 	} else {
-		f.contents = w.read(path, &st)
+		c = w.read(path, &st)
 	}
-	f.subs = make([]*folder, len(f.dirs))
-	for i, name := range f.dirs {
-		f.subs[i] = w.list(path+"/"+name, old.sub(name))
+	var subs []*folder
+	for _, name := range c.dirs {
+		subs = append(subs, w.list(path+"/"+name, old.sub(name)))
 	}
-	if old != nil && f.contents == old.contents && slices.Equal(f.subs, old.subs) {
+	if old != nil && c == old.contents && slices.Equal(subs, old.subs) {
 		return old
 	}
+	f := &folder{contents: c, subs: subs}
+	f.marked = len(c.denied) > 0 || c.selfDenied || c.unreadable || c.gitDir || f.has(".git") || slices.ContainsFunc(npmSettings, f.has) ||
+		slices.ContainsFunc(subs, func(sub *folder) bool { return sub.marked || sub.unreadable })
 	return f
 }
 
@@ -171,10 +175,12 @@ func (w *walker) read(path string, st *unix.Stat_t) *contents {
 	return c
 }
 
-// each calls visit for f, which lies at path, and for every folder below it.
-func (f *folder) each(path string, visit func(path string, f *folder)) {
+// eachMarked calls visit for the marked folders at and below f, which lies at path.
+func (f *folder) eachMarked(path string, visit func(path string, f *folder)) {
 	visit(path, f)
 	for i, sub := range f.subs {
-		sub.each(path+"/"+f.dirs[i], visit)
+		if sub.marked {
+			sub.eachMarked(path+"/"+f.dirs[i], visit)
+		}
 	}
 }

@@ -2,7 +2,12 @@
 package oci
 
 import (
+	"cmp"
+	"fmt"
+
 	"github.com/opencontainers/runtime-spec/specs-go"
+
+	"understudy/policy"
 )
 
 // Params is what differs between containers.
@@ -10,6 +15,7 @@ type Params struct {
 	Rootfs   string
 	Hostname string
 	User     specs.User
+	Limits   policy.Limits
 	Argv     []string      // the guest
 	Mounts   []specs.Mount // each after those above it
 }
@@ -21,7 +27,7 @@ func Spec(p Params) *specs.Spec {
 		{Destination: "/proc", Type: "proc", Source: "proc", Options: []string{"nosuid", "noexec", "nodev"}},
 		{Destination: "/dev", Type: "tmpfs", Source: "tmpfs", Options: []string{"nosuid", "mode=755", "size=64k"}},
 		{Destination: "/dev/pts", Type: "devpts", Source: "devpts", Options: []string{"nosuid", "noexec", "newinstance", "ptmxmode=0666", "mode=0620"}},
-		{Destination: "/dev/shm", Type: "tmpfs", Source: "shm", Options: []string{"nosuid", "nodev", "mode=1777", "size=1g"}},
+		{Destination: "/dev/shm", Type: "tmpfs", Source: "shm", Options: []string{"nosuid", "nodev", "mode=1777", fmt.Sprint("size=", cmp.Or(p.Limits.Memory/2, 1<<30))}},
 	}
 	return &specs.Spec{
 		Version:  specs.Version,
@@ -40,6 +46,7 @@ func Spec(p Params) *specs.Spec {
 				{Type: specs.MountNamespace}, {Type: specs.PIDNamespace}, {Type: specs.NetworkNamespace},
 				{Type: specs.IPCNamespace}, {Type: specs.UTSNamespace},
 			},
+			Sysctl: map[string]string{"net.ipv4.ip_unprivileged_port_start": "0"}, // for the guest's name server
 			MaskedPaths: []string{
 				"/proc/acpi", "/proc/asound", "/proc/interrupts", "/proc/kcore", "/proc/keys", "/proc/latency_stats",
 				"/proc/sched_debug", "/proc/scsi", "/proc/timer_list", "/proc/timer_stats",

@@ -10,6 +10,7 @@ import (
 
 	"understudy/executor"
 	. "understudy/internal/testkit"
+	"understudy/policy"
 )
 
 func exitCodesAndStreams(r *rig) {
@@ -21,7 +22,7 @@ func exitCodesAndStreams(r *rig) {
 		Stdin: strings.NewReader(input), Stdout: &stdout, Stderr: &stderr,
 	})
 	Check(r, err)
-	if exit.Code != 7 || exit.TimedOut || stdout.String() != input || stderr.String() != r.root+"/sub\n" {
+	if exit.Code != 7 || exit.Limit != "" || stdout.String() != input || stderr.String() != r.root+"/sub\n" {
 		r.Fatalf("got %+v, %d bytes of output, and %q", exit, stdout.Len(), stderr.String())
 	}
 	for program, want := range map[string]int{"no-such-program": 127, "./sub/data": 126, "true": 0} {
@@ -39,7 +40,7 @@ func timeoutEndsEverything(r *rig) {
 		Argv: []string{"sh", "-c", `trap '' TERM; setsid sleep 600 & sleep 600`}, Dir: r.root, Timeout: 200 * time.Millisecond,
 	})
 	Check(r, err)
-	Equal(r, exit.TimedOut, true)
+	Equal(r, exit.Limit, policy.LimitTime)
 	r.sh(`setsid sleep 600 &`) // nor does a command that exits leave anything
 	Equal(r, r.sh(`set -- /proc/[0-9]*; echo $#`), "2\n")
 }

@@ -1,0 +1,34 @@
+// Package limit holds a container to its limits from outside: by a cgroup where
+// the server may use one, and by a watch on the disk.
+package limit
+
+import (
+	"github.com/opencontainers/cgroups"
+
+	"understudy/policy"
+)
+
+// SpareTasks is how far past the pids limit the kernel's own cap lies. The
+// guest's threads count against that, and its watchdog is to see the excess first.
+const SpareTasks = 64
+
+const cpuPeriod = 100_000 // microseconds
+
+// Apply sets what it can of limits on a cgroup, and returns the rest.
+func Apply(group cgroups.Manager, limits policy.Limits) (rest policy.Limits) {
+	set := func(r cgroups.Resources) bool {
+		r.SkipDevices = true
+		return group.Set(&r) == nil
+	}
+	if limits.Memory > 0 && set(cgroups.Resources{Memory: limits.Memory}) {
+		set(cgroups.Resources{Memory: limits.Memory, MemorySwap: limits.Memory}) // a kernel may not count swap
+		limits.Memory = 0
+	}
+	if limits.Pids > 0 && set(cgroups.Resources{PidsLimit: new(int64(limits.Pids + SpareTasks))}) {
+		limits.Pids = 0
+	}
+	if limits.CPUs > 0 && set(cgroups.Resources{CpuPeriod: cpuPeriod, CpuQuota: int64(limits.CPUs * cpuPeriod)}) {
+		limits.CPUs = 0
+	}
+	return limits
+}

@@ -1,0 +1,145 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+func run(dir string, argv ...string) error {
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Dir = dir
+	return cmd.Run()
+}
+
+// peer times a command on the host, or is nil if that does not work here.
+func peer(dir string, argv ...string) sample {
+	if err := run(dir, argv...); err != nil {
+		log.Printf("%s: %v", argv[0], err)
+		return nil
+	}
+	return timed(func() { check(run(dir, argv...)) })
+}
+
+// repository makes a git repository of n files of 1 kB, ten to a folder, and a denied one.
+func repository(n int) string {
+	root := must(os.MkdirTemp(scratch, ""))
+	for i := range n {
+		path := fmt.Sprintf("%s/src/d%d/d%d/d%d/f%d.txt", root, i/10000, i/100%100, i/10%10, i%10)
+		check(os.MkdirAll(filepath.Dir(path), 0o755))
+		check(os.WriteFile(path, []byte(strings.Repeat(fmt.Sprintf("line %14d\n", i), 50)), 0o644))
+	}
+	check(os.WriteFile(root+"/.env", nil, 0o600))
+	check(run(root, "sh", "-c", "git init -q && find src -type f | git update-index --add --info-only --stdin && sync"))
+	return root
+}
+
+func benchTrue() {
+	root := repository(2000)
+	warm, cold := serve(root), serve(root, "UNDERSTUDY_SANDBOX_PRESTART=0")
+	defer warm.stop()
+	defer cold.stop()
+	const image = "understudy-bench"
+	if run(root, "sh", "-c", "tar -chP /bin/true $(ldd /bin/true | grep -o '/[^ ]*') | docker import - "+image) == nil {
+		defer func() { check(run(root, "docker", "rmi", image)) }()
+	}
+	ms := medians(*rounds,
+		timed(func() { warm.run("true") }), timed(func() { cold.run("true") }),
+		peer(root, "bwrap", "--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "true"),
+		peer(root, "docker", "run", "--rm", "--pull=never", "--network=none", "-v", root+":/project:ro", image, "/bin/true"),
+		peer(root, "srt", "true"))
+	const work = "`true`, 2,000 files"
+	compare(work, ms[0], "`docker run --rm`", ms[3], "20 times faster", ms[3]/20)
+	compare(work, ms[0], "bubblewrap", ms[2], "within 1.5 times", ms[2]*1.5)
+	compare(work, ms[0], "sandbox-runtime", ms[4], "faster", ms[4])
+	compare(work+", none started ahead", ms[1], "`docker run --rm`", ms[3], "8 times faster", ms[3]/8)
+}
+
+func benchLarge() {
+	root := repository(200_000)
+	defer os.RemoveAll(root)
+	s := serve(root)
+	defer s.stop()
+	ms := medians(*rounds, timed(func() { s.run("true") }), peer(root, "find", "."))
+	compare("`true`, 200,000 files, after the first call", ms[0], "`find`", ms[1], "under half", ms[1]/2)
+}
+
+func benchProjects(projects []string) {
+	if len(projects) == 0 {
+		projects = []string{".=go test -count=1 ./policy ./internal/edit ./internal/text"}
+	}
+	for _, project := range projects {
+		dir, command, _ := strings.Cut(project, "=")
+		dir = must(filepath.Abs(dir))
+		s := serve(dir)
+		ms := medians(7, timed(func() { s.run("sh", "-c", command) }), peer(dir, "sh", "-c", command))
+		s.stop()
+		compare(fmt.Sprintf("%s: `%s`", filepath.Base(dir), command), ms[0], "native", ms[1], "within 1.1 times, plus 50 ms", ms[1]*1.1+50)
+	}
+}
+
+// editAll times the staging and the commit of an edit to every file, less the edit itself.
+func editAll(s *server, n int) sample {
+	return func() time.Duration {
+		check(run("/", "sync"))
+		began := time.Now()
+		staged := s.run("sh", "-c", fmt.Sprintf("find src -type f -exec sed -i '1s/.*/%d/' {} +", began.UnixNano()))
+		if done := s.call("commit_write", fmt.Sprintf(`{"op_id":%q,"path":".","summary":"bench"}`, staged.ChangeID)); done.Files != n {
+			log.Panicf("%d files were committed, not %d", done.Files, n)
+		}
+		return time.Since(began) - time.Duration(staged.DurationMs)*time.Millisecond
+	}
+}
+
+func benchCommit() {
+	small, large := repository(1000), repository(10_000)
+	few, many := serve(small), serve(large)
+	defer few.stop()
+	defer many.stop()
+	ms := medians(5, editAll(few, 1000), editAll(many, 10_000), func() time.Duration {
+		to := must(os.MkdirTemp(scratch, ""))
+		check(run("/", "sync"))
+		return timed(func() { check(run(large, "sh", "-c", `cp -r src "$0" && sync`, to)) })()
+	})
+	const work = "stage and commit 10,000 changed files"
+	compare(work, ms[1], "`cp -r` and `sync`", ms[2], "within 5 times", ms[2]*5)
+	compare(work, ms[1], "1,000 files", ms[0], "within 12 times", ms[0]*12)
+}
+
+func benchServer() {
+	root := repository(2000)
+	ms := medians(*rounds, func() time.Duration {
+		began := time.Now()
+		defer serve(root).stop()
+		return time.Since(began)
+	}, peer(root, "node", "-e", "0"))
+	compare("start to `initialize` answered", ms[0], "`node -e 0`", ms[1], "faster", ms[1])
+
+	s := serve(root)
+	defer s.stop()
+	s.run("true")
+	time.Sleep(time.Second)
+	waiting, total := s.children(), megabytes(s.pid(), "VmRSS")
+	if len(waiting) != 1 {
+		log.Panicf("%d containers wait, not 1", len(waiting))
+	}
+	// A container runs from a copy of the binary in memory, which its resident size shows only in part.
+	total += megabytes(waiting[0], "RssAnon") + float64(must(os.Stat(*binary)).Size())/1e6
+	fmt.Printf("| idle memory, with a waiting container | %.0f MB | | under 100 MB | %s |\n", total, verdict(total < 100))
+}
+
+func benchOutput() {
+	s := serve(repository(10))
+	defer s.stop()
+	s.run("true")
+	before := megabytes(s.pid(), "VmRSS")
+	s.run("head", "-c", "1000000000", "/dev/zero")
+	grown := megabytes(s.pid(), "VmHWM") - before
+	fmt.Printf("| growth of the server for 1 GB of output | %.0f MB | | under 50 MB | %s |\n", grown, verdict(grown < 50))
+}

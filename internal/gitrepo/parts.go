@@ -1,0 +1,60 @@
+package gitrepo
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/format/config"
+)
+
+// maxAlternates is more stores of objects than any real repository borrows from.
+const maxAlternates = 16
+
+// Parts returns the folders in which git keeps the repository, as its files name them.
+func (r Repo) Parts() []string {
+	if !isDir(r.CommonDir+"/objects") || !isDir(r.CommonDir+"/refs") {
+		return nil
+	}
+	stores := []string{r.CommonDir + "/objects"}
+	for i := 0; i < len(stores) && i < maxAlternates; i++ {
+		list, _ := ReadFile(stores[i] + "/info/alternates")
+		for line := range strings.Lines(string(list)) {
+			store := strings.TrimRight(line, "\r\n")
+			if !filepath.IsAbs(store) {
+				store = filepath.Join(stores[i], store)
+			}
+			if store = filepath.Clean(store); isDir(store+"/pack") && isDir(store+"/info") && !slices.Contains(stores, store) {
+				stores = append(stores, store)
+			}
+		}
+	}
+	return slices.Compact(append([]string{r.GitDir, r.CommonDir}, stores[1:]...))
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// PointsBack reports whether GitDir names Top as its work tree, as git has that
+// of a linked work tree or a submodule do.
+func (r Repo) PointsBack() bool {
+	if link, ok := pointer(filepath.Join(r.GitDir, "gitdir"), ""); ok {
+		return sameFile(filepath.Dir(link), r.Top)
+	}
+	var cfg config.Config
+	content, err := ReadFile(filepath.Join(r.GitDir, "config"))
+	if err != nil || decodeConfig(content, &cfg) != nil {
+		return false
+	}
+	tree := cfg.Section("core").Option("worktree")
+	return tree != "" && (sameFile(tree, r.Top) && filepath.IsAbs(tree) || sameFile(filepath.Join(r.GitDir, tree), r.Top))
+}
+
+func sameFile(a, b string) bool {
+	x, errA := os.Stat(a)
+	y, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(x, y)
+}
