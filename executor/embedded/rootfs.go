@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
+	"golang.org/x/sync/errgroup"
 
 	"understudy/executor/internal/host"
 	"understudy/executor/internal/layer"
@@ -30,11 +31,12 @@ type rootfs struct {
 	roots   []layer.Overlay
 	uppers  map[string]string // where the writes to each folder go, but for the temporary ones
 	made    map[string]bool
+	layers  errgroup.Group // the overlays' folders are made alongside
 }
 
 func buildRootfs(s scratch, l layout) (*rootfs, error) {
 	r := &rootfs{scratch: s, layout: l, uppers: map[string]string{}, made: map[string]bool{}}
-	if err := errors.Join(r.addWritable(), r.addDirs(), r.addFiles()); err != nil {
+	if err := errors.Join(r.addWritable(), r.addDirs(), r.addFiles(), r.layers.Wait()); err != nil {
 		return nil, err
 	}
 	slices.SortStableFunc(r.mounts, func(a, b specs.Mount) int { return strings.Compare(a.Destination, b.Destination) })
@@ -65,14 +67,18 @@ func (r *rootfs) mkdir(path string) error {
 	if isTemporary(path) {
 		mode = fs.ModeSticky | 0o777
 	}
-	return errors.Join(os.Mkdir(dir, 0o700), os.Chmod(dir, mode), r.own(path))
+	return errors.Join(os.Mkdir(dir, mode), r.finish(path, mode))
 }
 
-func (r *rootfs) own(path string) error {
-	if rootless() || !slices.ContainsFunc(r.layout.view.Writable, func(w string) bool { return policy.Within(w, path) }) {
-		return nil
+// finish gives a new entry the mode that the umask withheld, and its owner.
+func (r *rootfs) finish(path string, mode fs.FileMode) (err error) {
+	if uint32(mode)&umask != 0 {
+		err = os.Chmod(r.scratch.rootfs()+path, mode)
 	}
-	return os.Lchown(r.scratch.rootfs()+path, r.layout.user.UID, r.layout.user.GID)
+	if !rootless() && slices.ContainsFunc(r.layout.view.Writable, func(w string) bool { return policy.Within(w, path) }) {
+		err = errors.Join(err, os.Lchown(r.scratch.rootfs()+path, r.layout.user.UID, r.layout.user.GID))
+	}
+	return err
 }
 
 func (r *rootfs) mount(m specs.Mount) error {
@@ -126,10 +132,8 @@ func (r *rootfs) addDirs() error {
 
 func (r *rootfs) overlay(path string, lowers []string, mask layer.Mask, writable bool) (layer.Overlay, error) {
 	name := strconv.Itoa(len(r.mounts))
-	o := layer.Overlay{Dir: filepath.Join(r.scratch.dir, name), Lowers: lowers, Writable: writable}
-	if err := o.Create(path, mask); err != nil {
-		return o, err
-	}
+	o := layer.Overlay{Dir: filepath.Join(r.scratch.dir, name), Mask: mask, Lowers: lowers, Writable: writable}
+	r.layers.Go(func() error { return o.Create(path) })
 	if writable {
 		r.uppers[path] = o.Upper()
 	}
@@ -141,7 +145,7 @@ func (r *rootfs) overlay(path string, lowers []string, mask layer.Mask, writable
 func (r *rootfs) addFiles() error {
 	for path, content := range r.layout.view.Files {
 		file := r.scratch.rootfs() + path
-		if err := errors.Join(r.mkdir(filepath.Dir(path)), os.WriteFile(file, content, 0o600), os.Chmod(file, 0o644), r.own(path)); err != nil {
+		if err := errors.Join(r.mkdir(filepath.Dir(path)), os.WriteFile(file, content, 0o644), r.finish(path, 0o644)); err != nil {
 			return err
 		}
 	}

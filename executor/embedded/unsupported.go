@@ -5,6 +5,7 @@ package embedded
 import (
 	"context"
 	"errors"
+	"os"
 
 	"understudy/executor"
 )
@@ -28,3 +29,12 @@ func (*Executor) Expect(executor.Spec) {}
 
 // Close implements executor.Executor.
 func (*Executor) Close() error { return nil }
+
+// Seal does nothing in a build without this back end.
+func Seal() {}
+
+// Binary returns the file that this process was started from.
+func Binary() string {
+	path, _ := os.Executable()
+	return path
+}

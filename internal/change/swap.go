@@ -7,8 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
+	"syscall"
+
+	"golang.org/x/sync/errgroup"
 
 	"understudy/executor"
 )
@@ -24,6 +28,8 @@ type swap struct {
 }
 
 const newSuffix, oldSuffix = ".new", ".old"
+
+const maxWorkers = 8
 
 func (s *Store) newSwap(t *tree, commitID string, steps Ops) *swap {
 	w := &swap{store: s, tree: t, steps: steps, spare: make([]string, len(steps))}
@@ -42,10 +48,8 @@ func (s *Store) newSwap(t *tree, commitID string, steps Ops) *swap {
 // forward leaves the tree all new, and on disk. seen is from the plan.
 func (w *swap) forward(ctx context.Context, seen []fs.FileInfo) error {
 	inPlace := func(step Op) bool { return hasContent(step.Old) && hasContent(step.New) }
-	for i, step := range w.steps {
-		if err := w.did(step, w.prepare(ctx, i, seen[i])); err != nil {
-			return err
-		}
+	if err := w.each(runtime.GOMAXPROCS(0), func(w *swap, i int) error { return w.did(w.steps[i], w.prepare(ctx, i, seen[i])) }); err != nil {
+		return err
 	}
 	if err := w.sync(); err != nil {
 		return err
@@ -58,18 +62,54 @@ func (w *swap) forward(ctx context.Context, seen []fs.FileInfo) error {
 		}
 	}
 	for i, step := range w.steps {
-		if inPlace(step) { // the file is missing only between two renames
-			if err := w.did(step, w.moveAside(i, seen[i])); err != nil {
-				return err
-			}
-		}
-		if step.New.Type != executor.Absent {
-			if err := w.did(step, w.rename(step, w.spare[i]+newSuffix, step.Path)); err != nil {
+		if !inPlace(step) && step.New.Type != executor.Absent {
+			if err := w.moveIn(i); err != nil {
 				return err
 			}
 		}
 	}
+	err := w.each(runtime.GOMAXPROCS(0), func(w *swap, i int) error {
+		if !inPlace(w.steps[i]) {
+			return nil
+		}
+		if err := w.did(w.steps[i], w.moveAside(i, seen[i])); err != nil {
+			return err
+		}
+		return w.moveIn(i) // the file is missing only between two renames
+	})
+	if err != nil {
+		return err
+	}
 	return w.sync()
+}
+
+func (w *swap) moveIn(i int) error {
+	return w.did(w.steps[i], w.rename(w.steps[i], w.spare[i]+newSuffix, w.steps[i].Path))
+}
+
+// each does work that steps can do in any order. A large commit shares it among workers, each with a tree of its own.
+func (w *swap) each(workers int, do func(w *swap, i int) error) error {
+	some := func(w *swap, from, to int) (err error) {
+		for i := from; i < to && err == nil; i++ {
+			err = do(w, i)
+		}
+		return err
+	}
+	if len(w.steps) <= syncEachUpTo {
+		return some(w, 0, len(w.steps))
+	}
+	defer w.tree.forget()
+	workers = min(workers, maxWorkers)
+	var all errgroup.Group
+	for n := range workers {
+		all.Go(func() error {
+			own := *w
+			own.tree = newTree()
+			defer own.tree.close()
+			return some(&own, n*len(w.steps)/workers, (n+1)*len(w.steps)/workers)
+		})
+	}
+	return all.Wait()
 }
 
 func (w *swap) did(step Op, err error) error {
@@ -122,7 +162,7 @@ func makeFolder(dir *os.Root, name string, mode fs.FileMode) error {
 }
 
 func writeFile(dir *os.Root, name string, content []byte, mode fs.FileMode, sync bool) error {
-	f, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	f, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, 0o600) // O_NONBLOCK spares four calls of fcntl
 	if err != nil {
 		return err
 	}
@@ -144,11 +184,11 @@ func (w *swap) moveAside(i int, seen fs.FileInfo) error {
 	if err := w.rename(step, step.Path, aside); err != nil {
 		return err
 	}
-	inside, err := w.tree.names(step.Root, aside)
-	if err != nil {
-		return err
-	}
 	moved, err := w.tree.look(step.Root, aside)
+	var inside []string
+	if moved.typ() == executor.Dir {
+		inside, err = w.tree.names(step.Root, aside)
+	}
 	if err == nil && (!moved.unchanged(seen) || len(inside) > 0) {
 		return errChanged
 	}
@@ -251,14 +291,12 @@ func (w *swap) takeOut(i int) error {
 
 // tidy removes the spare entries with the given suffixes.
 func (w *swap) tidy(suffixes ...string) error {
-	for i, step := range w.steps {
+	return w.each(maxWorkers, func(w *swap, i int) (err error) { // a removal mostly waits for the disk
 		for _, suffix := range suffixes {
-			if err := w.remove(step.Root, w.spare[i]+suffix); err != nil {
-				return err
-			}
+			err = errors.Join(err, w.remove(w.steps[i].Root, w.spare[i]+suffix))
 		}
-	}
-	return nil
+		return err
+	})
 }
 
 func (w *swap) remove(root, name string) error {

@@ -14,7 +14,7 @@ import (
 )
 
 // maxOpenFolders bounds the descriptors that a tree holds.
-const maxOpenFolders = 256
+const maxOpenFolders = 64
 
 // tree reaches the host's files by way of real folders only: a link swapped in
 // for a folder leads nowhere, not even to elsewhere in the root.

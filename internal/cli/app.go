@@ -40,6 +40,7 @@ func (a *app) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	cfg.Binary = embedded.Binary()
 	if a.db, err = state.Open(ctx, cfg.StateDir); err != nil {
 		return err
 	}

@@ -11,14 +11,18 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"understudy/executor/embedded"
 	"understudy/internal/text"
 )
 
 func (a *app) serveCommand() *cobra.Command {
 	return a.command(&cobra.Command{
-		Use:     "serve",
-		Short:   "Serve MCP on standard input and output",
-		PreRun:  func(*cobra.Command, []string) { a.serving = true },
+		Use:   "serve",
+		Short: "Serve MCP on standard input and output",
+		PreRun: func(*cobra.Command, []string) {
+			embedded.Seal()
+			a.serving = true
+		},
 		Example: "  claude mcp add understudy -- understudy serve",
 	}, 0, 0, func(ctx context.Context, _ []string) error {
 		if newScreen(os.Stdin).terminal {

@@ -32,6 +32,7 @@ type Config struct {
 	AgentSyncGraceMs int                       `yaml:"agent_sync_grace_ms"`
 
 	Path     string   `yaml:"-"` // the file, which need not exist
+	Binary   string   `yaml:"-"` // the server's own, for whoever loads the config to set
 	Warnings []string `yaml:"-"`
 
 	legacy bool // the file is openai-mcp's
@@ -91,8 +92,8 @@ func defaults() *Config {
 func (c *Config) Scope(clientRoots []string) *policy.Scope {
 	rules := policy.Rules{Deny: c.deny, Hidden: []string{c.StateDir}, Guarded: []string{c.Path}}
 	rules.Home, _ = os.UserHomeDir()
-	if binary, err := os.Executable(); err == nil {
-		rules.Guarded = append(rules.Guarded, binary)
+	if c.Binary != "" {
+		rules.Guarded = append(rules.Guarded, c.Binary)
 	}
 	for _, path := range c.AllowedRoots {
 		rules.Roots = append(rules.Roots, policy.Root{Path: path, Source: policy.FromConfig})

@@ -11,12 +11,14 @@ import (
 	"io"
 	"os"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 const (
 	// A small blob is a row, so that a change of many files costs one sync, not one each.
 	maxInlineBytes = 256 << 10
-	maxBatchBytes  = 8 << 20
+	maxBatchBytes  = 4 << 20
 )
 
 // Digest reads content and returns the name that it has as a blob.
@@ -32,6 +34,7 @@ type BlobWriter struct {
 	db      *DB
 	pending map[string]*bytes.Buffer // nil for one that is in a file
 	size    int
+	writing errgroup.Group // one batch at a time, while the next is gathered
 }
 
 // NewBlobWriter returns a writer for one goroutine.
@@ -55,7 +58,7 @@ func (w *BlobWriter) Save(content io.Reader) (digest string, err error) {
 	digest = hex.EncodeToString(sum[:])
 	w.pending[digest] = head
 	if w.size += head.Cap(); w.size > maxBatchBytes {
-		err = w.Flush()
+		err = w.startBatch()
 	}
 	return digest, err
 }
@@ -90,10 +93,23 @@ func (db *DB) WriteTemp(folder string, fill func(*os.File) error) (path string, 
 
 // Flush records the blobs saved so far.
 func (w *BlobWriter) Flush() error {
-	if len(w.pending) == 0 {
-		return nil
+	if err := w.startBatch(); err != nil {
+		return err
 	}
-	defer func() { clear(w.pending); w.size = 0 }()
+	return w.writing.Wait()
+}
+
+func (w *BlobWriter) startBatch() error {
+	if err := w.writing.Wait(); err != nil || len(w.pending) == 0 {
+		return err
+	}
+	batch := w.pending
+	w.pending, w.size = map[string]*bytes.Buffer{}, 0
+	w.writing.Go(func() error { return w.write(batch) })
+	return nil
+}
+
+func (w *BlobWriter) write(batch map[string]*bytes.Buffer) error {
 	return w.db.Write(w.ctx, func(tx *sql.Tx) error {
 		insert, err := tx.PrepareContext(w.ctx, `INSERT INTO blobs VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET used_at = excluded.used_at`)
 		if err != nil {
@@ -101,7 +117,7 @@ func (w *BlobWriter) Flush() error {
 		}
 		defer insert.Close()
 		now := time.Now().UnixMilli()
-		for digest, buf := range w.pending {
+		for digest, buf := range batch {
 			var content []byte
 			if buf != nil {
 				content = buf.Bytes()
@@ -120,7 +136,7 @@ func (db *DB) ReadBlob(ctx context.Context, digest string) ([]byte, error) {
 		inFile  bool
 		content []byte
 	)
-	err := db.QueryRowContext(ctx, `SELECT in_file, content FROM blobs WHERE digest = ?`, digest).Scan(&inFile, &content)
+	err := db.readBlob.QueryRowContext(ctx, digest).Scan(&inFile, &content)
 	if err == nil && inFile {
 		content, err = os.ReadFile(db.Path("blobs", digest))
 	}

@@ -29,7 +29,8 @@ var migrations = []string{v1}
 // DB is an open state folder.
 type DB struct {
 	*sql.DB
-	dir string
+	dir      string
+	readBlob *sql.Stmt
 }
 
 // Open creates or upgrades the state in dir. A newer format is refused untouched.
@@ -52,7 +53,11 @@ func open(ctx context.Context, dir string) (*DB, error) {
 		return nil, err
 	}
 	db := &DB{DB: conn, dir: dir}
-	if err := db.migrate(ctx); err != nil {
+	conn.SetMaxIdleConns(8)
+	if err = db.migrate(ctx); err == nil {
+		db.readBlob, err = conn.PrepareContext(ctx, `SELECT in_file, content FROM blobs WHERE digest = ?`)
+	}
+	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return db, nil

@@ -162,6 +162,9 @@ func (d *differ) entry(p place, name string) (outcome, error) {
 			return inside, err
 		}
 	}
+	if err := errors.Join(old.load(), now.load()); err != nil {
+		return inside, err
+	}
 	differs, err := d.differs(path, old, now, p.start.has(name), inside)
 	if err != nil || !differs {
 		return inside, err

@@ -24,6 +24,7 @@ const (
 // Overlay is the scratch folder that holds one overlay's layers.
 type Overlay struct {
 	Dir      string
+	Mask     Mask
 	Lowers   []string // below the mask, topmost first
 	Writable bool
 }
@@ -31,13 +32,15 @@ type Overlay struct {
 // Upper returns the folder that takes what is written.
 func (o Overlay) Upper() string { return filepath.Join(o.Dir, upperDir) }
 
-// Create makes the layers for showing a folder at path, under a mask.
-func (o Overlay) Create(path string, mask Mask) error {
+// Create makes the layers for showing a folder at path.
+func (o Overlay) Create(path string) error {
 	err := os.Mkdir(o.Dir, 0o700)
 	for i, lower := range o.Lowers {
 		err = errors.Join(err, os.Symlink(lower, fmt.Sprint(o.Dir, "/", lowerDir, i)))
 	}
-	err = errors.Join(err, writeMask(filepath.Join(o.Dir, maskDir), path, mask))
+	if o.hasMask() {
+		err = errors.Join(err, writeMask(filepath.Join(o.Dir, maskDir), path, o.Mask))
+	}
 	if o.Writable {
 		err = errors.Join(err, os.Mkdir(filepath.Join(o.Dir, workDir), 0o700), os.Mkdir(o.Upper(), 0o700), mirror(o.Lowers[len(o.Lowers)-1], o.Upper()))
 	}
@@ -47,14 +50,20 @@ func (o Overlay) Create(path string, mask Mask) error {
 	return nil
 }
 
+// hasMask is also true where there would be just one layer, which the kernel refuses.
+func (o Overlay) hasMask() bool { return len(o.Mask.Hide)+len(o.Mask.Replace) > 0 || !o.Writable }
+
 // MountOptions names the layers by way of dir, the path to o.Dir from where the
 // mount is made. The upper folder is then a plain record of what was written.
 func (o Overlay) MountOptions(dir string) []string {
-	lowers := dir + "/" + maskDir
-	for i := range o.Lowers {
-		lowers += fmt.Sprint(":", dir, "/", lowerDir, i)
+	var lowers []string
+	if o.hasMask() {
+		lowers = append(lowers, dir+"/"+maskDir)
 	}
-	options := []string{"nosuid", "nodev", "userxattr", "index=off", "metacopy=off", "lowerdir=" + lowers}
+	for i := range o.Lowers {
+		lowers = append(lowers, fmt.Sprint(dir, "/", lowerDir, i))
+	}
+	options := []string{"nosuid", "nodev", "userxattr", "index=off", "metacopy=off", "lowerdir=" + strings.Join(lowers, ":")}
 	if !o.Writable {
 		return append(options, "ro")
 	}

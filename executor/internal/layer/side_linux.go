@@ -15,9 +15,10 @@ import (
 
 // side is one entry of the host's tree or of the upper folder.
 type side struct {
-	dir  *os.Root
-	typ  executor.Type
-	info fs.FileInfo // nil if absent
+	dir   *os.Root
+	typ   executor.Type
+	info  fs.FileInfo // nil if absent
+	small []byte      // all of a small file, once load has read it
 }
 
 func look(dir *os.Root, name string) (side, error) {
@@ -59,6 +60,9 @@ func (s side) changedSince(t time.Time) bool {
 
 // open returns a file's bytes or a link's target.
 func (s side) open() (io.ReadCloser, error) {
+	if s.small != nil {
+		return io.NopCloser(bytes.NewReader(s.small)), nil
+	}
 	if s.typ == executor.Symlink {
 		target, err := s.dir.Readlink(s.info.Name())
 		return io.NopCloser(strings.NewReader(target)), err
@@ -72,6 +76,24 @@ func (s side) open() (io.ReadCloser, error) {
 		return nil, errors.Join(errors.New(s.info.Name()+" was replaced while it was read"), err, f.Close())
 	}
 	return f, nil
+}
+
+// load reads a small file, which would otherwise be read once to compare it and once to save it.
+func (s *side) load() error {
+	if s.typ != executor.File || s.info.Size() > 64<<10 {
+		return nil
+	}
+	r, err := s.open()
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	s.small = make([]byte, s.info.Size())
+	n, err := io.ReadFull(r, s.small)
+	if s.small = s.small[:n]; errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+		return nil // the host has cut it short, which shows as a conflict
+	}
+	return err
 }
 
 // stillNames accepts the file that was looked at, or one that an editor has since saved over it.
