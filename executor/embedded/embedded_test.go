@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"understudy/executor"
+	"understudy/executor/internal/layer"
 	"understudy/executor/internal/suite"
 	. "understudy/internal/testkit"
 )
@@ -21,6 +22,7 @@ func TestSuite(t *testing.T) {
 	NeedContainers(t)
 	scratch := filepath.Join(Dir(t), "odd, name:")
 	suite.Run(t, New(Options{ScratchDir: scratch}))
+	Check(t, layer.RemoveAll(filepath.Join(scratch, installedDir)))
 	WantTree(t, scratch, Tree{})
 }
 

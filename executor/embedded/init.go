@@ -11,6 +11,7 @@ import (
 
 	"github.com/opencontainers/runc/libcontainer"
 	_ "github.com/opencontainers/runc/libcontainer/nsenter" // enters the namespaces before Go starts
+	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 
 	"understudy/executor/internal/guest"
@@ -30,6 +31,7 @@ func Init() {
 	if len(os.Args) == 2 && os.Args[1] == guestArg {
 		guest.Main()
 	}
+	logrus.SetLevel(logrus.ErrorLevel) // libcontainer warns of each cgroup that it could not use
 	umask = uint32(unix.Umask(0))
 	unix.Umask(int(umask))
 }

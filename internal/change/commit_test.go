@@ -2,11 +2,13 @@ package change
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -143,6 +145,24 @@ func TestACommitIsAllOrNothing(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestALargeCommitIsAllOrNothing(t *testing.T) {
+	before, after := Tree{}, Tree{}
+	for i := range 30 {
+		before[fmt.Sprint("d", i%3, "/edit", i)], after[fmt.Sprint("d", i%3, "/edit", i)] = "old", "new"
+		before[fmt.Sprint("gone", i%3, "/", i)], after[fmt.Sprint("made", i%3, "/", i)] = "old", "new"
+	}
+	p := newProject(t, before)
+	c := p.stageTree(after)
+	for failAt := int32(1); failAt < 180; failAt += 17 {
+		var steps atomic.Int32
+		p.afterStep = func() error { return map[bool]error{true: errCrash}[steps.Add(1) == failAt] }
+		p.refuse(CommitRequest{ID: c.ID}, "the tree is as it was")
+	}
+	p.afterStep = nil
+	p.commit(CommitRequest{ID: c.ID})
+	WantTree(t, p.root, after)
 }
 
 func TestRecoveryKeepsAnEditMadeAfterTheCrash(t *testing.T) {

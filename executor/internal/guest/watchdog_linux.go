@@ -3,6 +3,7 @@ package guest
 import (
 	"os"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -49,14 +50,10 @@ func (c Config) exceeded() policy.Limit {
 	}
 	entries, _ := os.ReadDir("/proc")
 	var tasks, memory int64
-	resident := map[string]int64{}
+	entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return e.Name() == "1" || e.Name()[0] > '9' })
 	for _, e := range entries {
-		if pid := e.Name(); pid[0] >= '1' && pid[0] <= '9' && pid != "1" {
-			status, _ := os.ReadFile("/proc/" + pid + "/status")
-			tasks += sumFields(status, "Threads")
-			resident[pid] = sumFields(status, "RssAnon", "RssShmem", "VmSwap") << 10
-			memory += resident[pid]
-		}
+		status, _ := os.ReadFile("/proc/" + e.Name() + "/status")
+		tasks, memory = tasks+sumFields(status, "Threads"), memory+resident(status)
 	}
 	if c.Pids > 0 && tasks > int64(c.Pids) {
 		return policy.LimitPids
@@ -65,9 +62,13 @@ func (c Config) exceeded() policy.Limit {
 		return ""
 	}
 	// That sum counts a page once for each process that shares it. The exact figure costs more.
-	for pid, rough := range resident {
-		if rollup, err := os.ReadFile("/proc/" + pid + "/smaps_rollup"); err == nil {
-			memory += sumFields(rollup, "Pss_Anon", "Pss_Shmem", "SwapPss")<<10 - rough
+	memory = 0
+	for _, e := range entries {
+		if rollup, err := os.ReadFile("/proc/" + e.Name() + "/smaps_rollup"); err == nil {
+			memory += sumFields(rollup, "Pss_Anon", "Pss_Shmem", "SwapPss") << 10
+		} else { // it has ended, or made itself private
+			status, _ := os.ReadFile("/proc/" + e.Name() + "/status")
+			memory += resident(status)
 		}
 	}
 	if memory > c.Memory {
@@ -75,6 +76,8 @@ func (c Config) exceeded() policy.Limit {
 	}
 	return ""
 }
+
+func resident(status []byte) int64 { return sumFields(status, "RssAnon", "RssShmem", "VmSwap") << 10 }
 
 // sumFields adds up the numbers on the named "Key: value" lines of a file in /proc.
 func sumFields(file []byte, keys ...string) (sum int64) {

@@ -1,10 +1,12 @@
 package host
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,9 +31,16 @@ func (b *builder) addSettings() {
 			b.Writable = append(b.Writable, dir) // for its locks
 		}
 	}
+	// Likewise, npm's cache is keyed by the registry.
+	npmrc, _ := os.ReadFile(filepath.Join(b.hostHome, ".npmrc"))
+	b.Files["/etc/npmrc"] = append(bytes.Join(npmRegistry.FindAll(npmrc, -1), []byte("\n")), "\nupdate-notifier=false\n"...)
+	b.env["NPM_CONFIG_GLOBALCONFIG"] = "/etc/npmrc"
+
 	// Without settings.xml, Maven would disown what it had fetched through a mirror.
 	b.addOptions("MAVEN_OPTS", "-Daether.enhancedLocalRepository.trackingFilename=_understudy")
 }
+
+var npmRegistry = regexp.MustCompile(`(?m)^(@[\w.-]+:)?registry *= *[^@?$\s]+\r?$`)
 
 func (b *builder) addOptions(name, options string) {
 	b.env[name] = strings.TrimSpace(options + " " + b.env[name])

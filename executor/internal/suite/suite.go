@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"understudy/executor"
@@ -35,6 +36,16 @@ func Run(t *testing.T, backend executor.Executor) {
 		"DiffSparesHiddenFiles":  diffSparesHiddenFiles,
 		"HostEditsAreConflicts":  hostEditsAreConflicts,
 		"SeveralAndNestedRoots":  severalAndNestedRoots,
+		"LimitsEndACommand":      limitsEndACommand,
+		"CPUsAreCappedOrNamed":   cpusAreCappedOrNamed,
+		"TerminalsWork":          terminalsWork,
+		"MountsAreMasked":        mountsAreMaskedAndThrowaway,
+		"NoToolCredentials":      toolchainsComeWithoutCredentials,
+		"OnlyAllowedHosts":       onlyAllowedHostsAreReached,
+		"LookupsAreListed":       lookupsAreListedWithNoProxy,
+		"Setup":                  setupRunsOnceAndIsNoChange,
+		"GitLayouts":             gitWorksInEveryLayout,
+		"NoOtherRepository":      aProjectCannotNameAnotherRepository,
 	} {
 		t.Run(name, func(t *testing.T) {
 			root := filepath.Join(Dir(t), "project")
@@ -50,27 +61,49 @@ type rig struct {
 	backend executor.Executor
 	root    string
 	scope   *policy.Scope
+	spec    executor.Spec // but for its scope and environment
 	box     executor.Container
 }
 
 func (r *rig) start(files Tree) {
 	r.Helper()
 	files.Write(r, r.root)
-	box, err := r.backend.Start(r.Context(), executor.Spec{Scope: r.scope, Env: policy.ChildEnv(os.LookupEnv, nil, nil)})
+	r.spec.Scope, r.spec.Env = r.scope, policy.ChildEnv(os.LookupEnv, nil, nil)
+	box, err := r.backend.Start(r.Context(), r.spec)
 	Check(r, err)
 	r.box = box
 	r.Cleanup(func() { Check(r, box.Close()) })
 }
 
+// setHome moves the home folder, and every toolchain's folders with it.
+func (r *rig) setHome(home string) {
+	r.Setenv("HOME", home)
+	for name := range strings.FieldsSeq(`XDG_CONFIG_HOME XDG_CACHE_HOME XDG_DATA_HOME GOPATH GOMODCACHE GOFLAGS GOPROXY
+		CARGO_HOME GRADLE_USER_HOME UV_CACHE_DIR npm_config_cache`) {
+		r.Setenv(name, "")
+	}
+}
+
+// step is a setup step that is keyed on the file "lock".
+func (r *rig) step(script string) executor.Setup {
+	return executor.Setup{Command: executor.Command{Argv: []string{"sh", "-ec", script}, Dir: r.root}, KeyFiles: []string{r.root + "/lock"}}
+}
+
 // try runs a script in the container, and returns its exit code and all its output.
 func (r *rig) try(script string, args ...string) (int, string) {
+	r.Helper()
+	exit, out := r.run(script, args...)
+	return exit.Code, out
+}
+
+func (r *rig) run(script string, args ...string) (executor.Exit, string) {
 	r.Helper()
 	var out bytes.Buffer
 	exit, err := r.box.Run(r.Context(), executor.Command{
 		Argv: append([]string{"sh", "-ec", script, "sh"}, args...), Dir: r.root, Stdout: &out, Stderr: &out,
 	})
 	Check(r, err)
-	return exit.Code, out.String()
+	return exit, out.String()
 }
 
 func (r *rig) sh(script string, args ...string) string {

@@ -1,0 +1,79 @@
+package sandbox_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"understudy/internal/sandbox/sandboxtest"
+	. "understudy/internal/testkit"
+)
+
+// TestToolchains takes a small project of each kind from testdata. Its
+// dependencies are installed on the host, as by its owner. Its tests must then
+// pass in a container with no config, and stage nothing.
+func TestToolchains(t *testing.T) {
+	if os.Getenv("TEST_FETCH") == "" {
+		Absent(t, "these install packages into your caches; TEST_FETCH=1 allows that")
+	}
+	projects, err := filepath.Glob("testdata/*.txtar")
+	Check(t, err)
+	for _, file := range projects {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			archive, err := txtar.ParseFile(file)
+			Check(t, err)
+			files := Tree{}
+			for _, f := range archive.Files {
+				files[f.Name] = string(f.Data)
+			}
+			p := sandboxtest.New(t, "sandbox: {env: [TEST_CONDA]}", files)
+			for line := range strings.Lines(string(archive.Comment)) {
+				switch key, value, _ := strings.Cut(strings.TrimSpace(line), ": "); key {
+				case "needs":
+					need(t, strings.Fields(value))
+				case "prepare":
+					Shell(t, p.Root, value)
+				default:
+					passes(t, p, value)
+				}
+			}
+		})
+	}
+}
+
+func passes(t *testing.T, p *sandboxtest.Project, script string) {
+	t.Helper()
+	result, err := p.Sandbox.Run(t.Context(), p.Scope, "test", sh(script))
+	Check(t, err)
+	if result.ExitCode != 0 || result.Change != nil {
+		t.Fatalf("%s: exit code %d, staged %v\n%s\n%s\n%q", script, result.ExitCode, result.StagedOps, result.Stdout, result.Stderr, result.Hints)
+	}
+}
+
+func need(t *testing.T, programs []string) {
+	for _, program := range programs {
+		if program != "conda" {
+			NeedPrograms(t, program)
+		} else if env := os.Getenv("TEST_CONDA"); env == "" {
+			Absent(t, "TEST_CONDA names no conda environment with python, uv, pnpm, yarn and gradle")
+		} else {
+			t.Setenv("PATH", env+"/bin:"+os.Getenv("PATH"))
+		}
+	}
+}
+
+func TestNodeUnderNvm(t *testing.T) {
+	NeedPrograms(t, "node")
+	home := Dir(t)
+	bin := home + "/.nvm/versions/node/v1/bin"
+	Tree{"tool": Link + "../lib/node_modules/tool/cli.js", "../lib/node_modules/tool/cli.js": Executable + "#!/usr/bin/env node\n" +
+		`require("assert").match(process.execPath, /\.nvm/)`}.Write(t, bin)
+	Shell(t, bin, `cp "$(command -v node)" .`)
+	t.Setenv("HOME", home)
+	t.Setenv("NVM_DIR", "")
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	passes(t, sandboxtest.New(t, "", nil), `tool`)
+}
