@@ -26,7 +26,7 @@ func explain(err error) error {
 		}
 	}
 	if message := err.Error(); strings.Contains(message, `mounting "overlay"`) {
-		return fmt.Errorf("%s: the kernel refused an overlay; it takes Linux 5.12 or later, with the roots and state_dir on local disks (%w)", failed, err)
+		return fmt.Errorf("%s: the kernel refused an overlay; it takes Linux 5.14 or later, with the roots and state_dir on local disks (%w)", failed, err)
 	}
 	return fmt.Errorf("%s: it needs leave to create user and mount namespaces, which is usually withheld inside another container "+
 		"or a hardened service; run it on the host, where `unshare -Urm true` must succeed (%w)", failed, err)
