@@ -93,7 +93,7 @@ func usage(dir string) (bytes int64, whole bool) {
 			st := info.Sys().(*syscall.Stat_t)
 			bytes += st.Blocks * 512
 			if !e.IsDir() && st.Nlink > 1 {
-				bytes -= st.Blocks*512 - st.Blocks*512/int64(st.Nlink) //nolint:unconvert // narrower on arm64
+				bytes -= st.Blocks*512 - st.Blocks*512/int64(st.Nlink)
 			}
 		}
 		whole = whole && (err == nil || os.IsNotExist(err))
