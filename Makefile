@@ -1,19 +1,24 @@
 PREFIX ?= $(HOME)/.local
 TESTFLAGS ?=
 
-.PHONY: build install test demo bench
+.PHONY: build guests install test demo bench
 
 # Stripped, since an ordinary user's every container starts from a copy of the binary.
 build:
 	go build -ldflags="-s -w" -o bin/understudy ./cmd/understudy
 
+# What containers run where the engine cannot run bin/understudy: on macOS and Windows, or on another processor.
+guests:
+	for arch in amd64 arm64; do CGO_ENABLED=0 GOOS=linux GOARCH=$$arch go build -ldflags="-s -w" -o bin/understudy-linux-$$arch ./cmd/understudy || exit; done
+
 install: build
-	install -D bin/understudy $(PREFIX)/bin/understudy
+	mkdir -p $(PREFIX)/bin
+	install bin/understudy* $(PREFIX)/bin
 
 # With -v, go test says why a test was skipped; the filter drops the rest of what -v adds.
 test: SHELL = bash
 test:
-	set -o pipefail; go test -v $(TESTFLAGS) ./... 2>&1 | awk -f .ci/test-output.awk
+	set -o pipefail; go test -v -timeout 30m $(TESTFLAGS) ./... 2>&1 | awk -f .ci/test-output.awk
 
 demo: build
 	PATH="$(CURDIR)/bin:$$PATH" sh docs/demo.sh

@@ -27,6 +27,29 @@ type Executor interface {
 	Close() error
 }
 
+// Options configures a back end.
+type Options struct {
+	// ScratchDir holds the containers' layers. If it cannot serve, because it
+	// lies in a root or forbids execution, a temporary folder does.
+	ScratchDir string
+	// Prestart is how many containers Expect keeps waiting.
+	Prestart int
+	// Staging, if empty, is Overlay where that can work, and else Copy.
+	Staging Staging
+}
+
+// Staging is how a container gets the roots. Both ways yield the same Diff.
+type Staging string
+
+// The ways of staging.
+const (
+	Overlay Staging = "overlay"
+	Copy    Staging = "copy"
+)
+
+// ErrUnavailable reports that a back end cannot work on this machine as it is set up.
+var ErrUnavailable = errors.New("no container could be started, and understudy runs nothing outside one")
+
 // Spec describes what a container shows, and what it may use.
 type Spec struct {
 	Scope  *policy.Scope // the roots, at their host paths, less what is denied
@@ -69,6 +92,7 @@ type Container interface {
 	// so does the command, and the error is ctx's.
 	Run(ctx context.Context, cmd Command) (Exit, error)
 	// Changes stops the container and compares what it wrote with the host.
+	// It returns all of that or an error, never a part.
 	Changes(ctx context.Context, opts DiffOptions) (*Diff, error)
 	// Close stops the container and removes all trace of it.
 	Close() error
@@ -80,7 +104,8 @@ var ErrLost = errors.New("the container ended unexpectedly")
 // Info names how a container was made, and what its user should know about it.
 type Info struct {
 	Backend    string         `json:"backend"`
-	Staging    string         `json:"staging"`
+	Staging    Staging        `json:"staging"`
+	Image      string         `json:"image,omitempty"`
 	Unenforced []policy.Limit `json:"unenforced,omitempty"`
 
 	Warnings []string `json:"-"`

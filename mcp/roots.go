@@ -29,11 +29,15 @@ type clientRoots struct {
 	stale atomic.Bool
 }
 
-func (r *clientRoots) changed(context.Context, *sdk.RootsListChangedRequest) { r.stale.Store(true) }
+func (r *clientRoots) changed(context.Context, *sdk.RootsListChangedRequest) {
+	if r != nil {
+		r.stale.Store(true)
+	}
+}
 
 // of returns the client's roots, or else the result that asks for them.
 func (r *clientRoots) of(ctx context.Context, req *sdk.CallToolRequest) (paths []string, ask *sdk.CallToolResult) {
-	if caps := req.ClientCapabilities(); caps == nil || caps.RootsV2 == nil {
+	if caps := req.ClientCapabilities(); r == nil || caps == nil || caps.RootsV2 == nil {
 		return nil, nil
 	}
 	if req.ProtocolVersion() >= roundTripVersion {

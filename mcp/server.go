@@ -6,11 +6,14 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -41,11 +44,14 @@ type Server struct {
 	settings *config.Live
 	outputs  *output.Store
 	tools    []tool
+	started  time.Time
+	metrics  *meters
+	running  sync.RWMutex // each call holds it for reading
 }
 
 // New returns a server with every tool.
 func New(o Options) *Server {
-	return &Server{version: o.Version, settings: o.Settings, outputs: o.Outputs, tools: slices.Concat(
+	return &Server{version: o.Version, settings: o.Settings, outputs: o.Outputs, started: time.Now(), metrics: newMeters(), tools: slices.Concat(
 		agentTools(o.Agent),
 		commandTools(o.Sandbox, o.Outputs),
 		reviewTools(o.Changes),
@@ -67,6 +73,12 @@ func (s *Server) Call(ctx context.Context, name string, arguments json.RawMessag
 }
 
 func (s *Server) run(ctx context.Context, t tool, arguments json.RawMessage, clientRoots []string, progress progressFunc) (_ json.RawMessage, err error) {
+	if !s.running.TryRLock() {
+		return nil, errors.New("the server is shutting down; call again when it is back")
+	}
+	defer s.running.RUnlock()
+	end := s.metrics.call(t.Name)
+	defer func() { end(err) }()
 	defer func() {
 		if p := recover(); p != nil { // the SDK would let it end the server
 			slog.Error("a tool panicked", "tool", t.Name, "panic", p, "stack", string(debug.Stack()))
@@ -81,9 +93,8 @@ func (s *Server) run(ctx context.Context, t tool, arguments json.RawMessage, cli
 	return s.outputs.Fit(result, cfg.Limits.MaxResultChars)
 }
 
-// sdkServer returns a protocol server whose calls also end when lifetime does.
-func (s *Server) sdkServer(lifetime context.Context) *sdk.Server {
-	roots := &clientRoots{}
+// sdkServer returns a protocol server whose calls also end when lifetime does. With nil for roots, a client's are ignored.
+func (s *Server) sdkServer(lifetime context.Context, roots *clientRoots) *sdk.Server {
 	server := sdk.NewServer(&sdk.Implementation{Name: "understudy", Version: s.version}, &sdk.ServerOptions{
 		Instructions:            instructions,
 		Capabilities:            &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},

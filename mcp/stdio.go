@@ -26,7 +26,7 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 	conn := &lineConn{out: out, incoming: make(chan jsonrpc.Message), open: map[jsonrpc.ID]bool{}, closed: make(chan struct{})}
 	conn.idle = sync.NewCond(&conn.mu)
 	go conn.readLines(in)
-	if err := s.sdkServer(ctx).Run(ctx, conn); ctx.Err() == nil {
+	if err := s.sdkServer(ctx, &clientRoots{}).Run(ctx, conn); ctx.Err() == nil {
 		return err
 	}
 	return nil
@@ -152,6 +152,10 @@ func (c *lineConn) deliver(line []byte) {
 
 // refuse answers a line that has no id to answer to.
 func (c *lineConn) refuse(code int64, cause error) {
-	body, _ := json.Marshal(jsonrpc.Error{Code: code, Message: text.Shorten(cause.Error(), 300)}) // a number and a string
-	_ = c.writeLine(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":null,"error":%s}`, body))             // the next answer fails too
+	_ = c.writeLine(refusal(code, text.Shorten(cause.Error(), 300))) // the next answer fails too
+}
+
+func refusal(code int64, message string) []byte {
+	body, _ := json.Marshal(jsonrpc.Error{Code: code, Message: message}) // a number and a string
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":null,"error":%s}`, body)
 }

@@ -28,13 +28,15 @@ func TestScripts(t *testing.T) {
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
+			env.Values[testKey{}] = env.T()
 			env.Cd = filepath.Join(env.WorkDir, "project")
 			env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
+			env.Setenv("DOCKER_HOST", "unix://"+filepath.Join(env.WorkDir, "no-engine"))
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			testkit.Tree{"project": testkit.Folder, "home": testkit.Folder}.Write(t, env.WorkDir)
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"model": startModel, "capture": capture},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"model": startModel, "capture": capture, "engine": useEngine},
 	})
 }
 
@@ -51,6 +53,17 @@ func startModel(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Defer(server.Close)
 	ts.Setenv("OLLAMA_HOST", server.URL)
 }
+
+// engine points DOCKER_HOST at the tests' engine, and sets IMAGE.
+func useEngine(ts *testscript.TestScript, _ bool, _ []string) {
+	if os.Getenv("TEST_DOCKER_HOST") == "" {
+		testkit.Absent(ts.Value(testKey{}).(testing.TB), "TEST_DOCKER_HOST names no engine to test on; see .ci/engines")
+	}
+	ts.Setenv("DOCKER_HOST", os.Getenv("TEST_DOCKER_HOST"))
+	ts.Setenv("IMAGE", os.Getenv("TEST_DOCKER_IMAGE"))
+}
+
+type testKey struct{}
 
 // capture NAME FILE PATTERN sets a variable to the pattern's group. FILE may be stdout or stderr.
 func capture(ts *testscript.TestScript, _ bool, args []string) {

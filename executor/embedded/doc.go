@@ -3,11 +3,12 @@
 // and, through a user namespace, as an ordinary user.
 package embedded
 
-// Options configures the back end.
-type Options struct {
-	// ScratchDir holds the containers' layers. If it cannot serve, because it
-	// lies in a root or forbids execution, a temporary folder does.
-	ScratchDir string
-	// Prestart is how many containers Expect keeps waiting.
-	Prestart int
-}
+import (
+	"understudy/executor"
+	"understudy/executor/internal/core"
+)
+
+// New returns the back end. It does no work until a container is started or expected.
+func New(opts executor.Options) executor.Executor { return core.New(runtime{}, opts) }
+
+type runtime struct{}

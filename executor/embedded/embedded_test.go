@@ -20,26 +20,30 @@ func TestMain(m *testing.M) {
 
 func TestSuite(t *testing.T) {
 	NeedContainers(t)
-	scratch := filepath.Join(Dir(t), "odd, name:")
-	suite.Run(t, New(Options{ScratchDir: scratch}))
-	Check(t, layer.RemoveAll(filepath.Join(scratch, installedDir)))
-	WantTree(t, scratch, Tree{})
+	for _, staging := range []executor.Staging{executor.Overlay, executor.Copy} {
+		t.Run(string(staging), func(t *testing.T) {
+			scratch := filepath.Join(Dir(t), "odd, name:")
+			suite.Run(t, New(executor.Options{ScratchDir: scratch, Staging: staging}), executor.Info{Backend: "embedded", Staging: staging})
+			Check(t, layer.RemoveAll(scratch+"/embedded/installed"))
+			WantTree(t, scratch, Tree{"embedded": Folder})
+		})
+	}
 }
 
 func TestSweepSparesLiveContainers(t *testing.T) {
 	NeedContainers(t)
 	scratch, spec := filepath.Join(Dir(t), "scratch"), executor.Spec{Scope: Scope(t, Dir(t))}
-	live, err := New(Options{ScratchDir: scratch}).Start(t.Context(), spec)
+	live, err := New(executor.Options{ScratchDir: scratch}).Start(t.Context(), spec)
 	Check(t, err)
-	Tree{"dead/0/work/work/file": "x"}.Write(t, scratch)
-	Check(t, os.Chmod(scratch+"/dead/0/work/work", 0))
+	Tree{"embedded/dead/0/work/work/file": "x"}.Write(t, scratch)
+	Check(t, os.Chmod(scratch+"/embedded/dead/0/work/work", 0))
 
-	next, err := New(Options{ScratchDir: scratch}).Start(t.Context(), spec)
+	next, err := New(executor.Options{ScratchDir: scratch}).Start(t.Context(), spec)
 	Check(t, err)
 	Check(t, next.Close())
-	left, err := os.ReadDir(scratch)
+	left, err := os.ReadDir(scratch + "/embedded")
 	Check(t, err)
-	Equal(t, len(left), 1)
+	Equal(t, len(left), 2) // a folder and its lock
 	_, err = live.ReadFile(t.Context(), "/etc/passwd", 1000)
 	Check(t, err)
 	Check(t, live.Close())
@@ -48,8 +52,8 @@ func TestSweepSparesLiveContainers(t *testing.T) {
 func TestScratchInsideARoot(t *testing.T) {
 	NeedContainers(t)
 	root := Dir(t)
-	c, err := New(Options{ScratchDir: root + "/scratch"}).Start(t.Context(), executor.Spec{Scope: Scope(t, root)})
+	c, err := New(executor.Options{ScratchDir: root + "/scratch"}).Start(t.Context(), executor.Spec{Scope: Scope(t, root)})
 	Check(t, err)
 	defer c.Close()
-	WantTree(t, root, Tree{"scratch": Folder})
+	WantTree(t, root, Tree{"scratch/embedded": Folder})
 }

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"understudy/executor"
+	"understudy/executor/internal/core"
 )
 
 // bans lists the switches with which a kernel forbids user namespaces to ordinary users.
@@ -17,17 +20,17 @@ var bans = []struct{ sysctl, forbids, allows string }{
 
 // explain adds the likely cause and the next step to a failure to start.
 func explain(err error) error {
-	const failed = "no container could be started, and understudy runs nothing outside one"
+	failed := executor.ErrUnavailable
 	for _, ban := range bans {
 		value, _ := os.ReadFile("/proc/sys/" + strings.ReplaceAll(ban.sysctl, ".", "/"))
 		if rootless() && strings.TrimSpace(string(value)) == ban.forbids {
-			return fmt.Errorf("%s: this machine forbids user namespaces (%s is %s); allow them with `sudo sysctl -w %s=%s` (%w)",
+			return fmt.Errorf("%w: this machine forbids user namespaces (%s is %s); allow them with `sudo sysctl -w %s=%s` (%w)",
 				failed, ban.sysctl, ban.forbids, ban.sysctl, ban.allows, err)
 		}
 	}
 	if message := err.Error(); strings.Contains(message, `mounting "overlay"`) {
-		return fmt.Errorf("%s: the kernel refused an overlay; it takes Linux 5.14 or later, with the roots and state_dir on local disks (%w)", failed, err)
+		return fmt.Errorf("%w: %w; it takes Linux 5.14 or later, with the roots and state_dir on local disks (%w)", failed, core.ErrOverlay, err)
 	}
-	return fmt.Errorf("%s: it needs leave to create user and mount namespaces, which is usually withheld inside another container "+
+	return fmt.Errorf("%w: it needs leave to create user and mount namespaces, which is usually withheld inside another container "+
 		"or a hardened service; run it on the host, where `unshare -Urm true` must succeed (%w)", failed, err)
 }

@@ -3,32 +3,27 @@
 package embedded
 
 import (
-	"cmp"
-	"context"
-
 	"github.com/opencontainers/cgroups"
 	"github.com/opencontainers/cgroups/manager"
 
-	"understudy/executor"
 	"understudy/executor/internal/guest"
 	"understudy/executor/internal/limit"
 	"understudy/policy"
 )
 
 // applyLimits sets what it can on the cgroup that libcontainer tried to make, and leaves the rest to the guest.
-func (c *container) applyLimits(config *cgroups.Cgroup) guest.Config {
-	limits := c.layout.limits
+func (p *process) applyLimits(config *cgroups.Cgroup, limits policy.Limits) guest.Config {
 	rest := limits
-	if state, err := c.runtime.State(); err == nil {
-		if c.cgroup, err = manager.NewWithPaths(config, state.CgroupPaths); err == nil {
-			rest = limit.Apply(c.cgroup, limits)
+	if state, err := p.container.State(); err == nil {
+		if p.cgroup, err = manager.NewWithPaths(config, state.CgroupPaths); err == nil {
+			rest = limit.Apply(p.cgroup, limits)
 		}
 	}
 	if rest.CPUs > 0 {
-		c.info.Unenforced = append(c.info.Unenforced, policy.LimitCPUs)
+		p.unenforced = append(p.unenforced, policy.LimitCPUs)
 	}
 	if rest.Memory > 0 || limits.Memory == 0 {
-		c.cgroup = nil // it kills nothing
+		p.cgroup = nil // it kills nothing
 	}
 	watched := guest.Config{Memory: rest.Memory, Pids: limits.Pids}
 	if rest.Pids > 0 && rootless() {
@@ -37,26 +32,9 @@ func (c *container) applyLimits(config *cgroups.Cgroup) guest.Config {
 	return watched
 }
 
-// Run adds what only the server can see: the disk, and the kills of the cgroup.
-func (c *container) Run(ctx context.Context, cmd executor.Command) (executor.Exit, error) {
-	endWatch := c.disk.Watch(func() { c.Stop(ctx, policy.LimitDisk) })
-	exit, err := c.Client.Run(ctx, cmd)
-	if endWatch() {
-		exit.Limit, exit.Code = policy.LimitDisk, cmp.Or(exit.Code, killed)
+func (p *process) OOMKills() (kills uint64) {
+	if p.cgroup != nil {
+		kills, _ = p.cgroup.OOMKillCount()
 	}
-	if c.cgroup == nil {
-		return exit, err
-	}
-	if kills, _ := c.cgroup.OOMKillCount(); kills > c.oomKills {
-		if c.oomKills = kills; err != nil && ctx.Err() == nil { // the kernel chose the guest
-			exit.Code, err = killed, nil
-		}
-		if exit.Code != 0 {
-			exit.Limit = policy.LimitMemory
-		}
-	}
-	return exit, err
+	return kills
 }
-
-// killed is the exit code after SIGKILL.
-const killed = 137

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"understudy/executor"
+	"understudy/executor/internal/core"
 	"understudy/internal/state"
 	. "understudy/internal/testkit"
 )
@@ -16,7 +17,7 @@ func TestASpareShowsTheTreeAsItIsWhenClaimed(t *testing.T) {
 	NeedContainers(t)
 	scratch, root := Dir(t)+"/scratch", Dir(t)+"/root"
 	Tree{"dir/a": "old", "dir/.env": "SECRET"}.Write(t, root)
-	e := New(Options{ScratchDir: scratch, Prestart: 1})
+	e := core.New(runtime{}, executor.Options{ScratchDir: scratch, Prestart: 1})
 	for _, c := range []struct {
 		edit, want string
 		claimed    bool
@@ -28,12 +29,11 @@ func TestASpareShowsTheTreeAsItIsWhenClaimed(t *testing.T) {
 	} {
 		spec := executor.Spec{Scope: Scope(t, root), Env: []string{"PATH=" + os.Getenv("PATH")}}
 		e.Expect(spec)
-		e.spares.work.Wait()
-		spare := e.spares.waiting[0]
+		spare := e.Waiting()[0]
 		Shell(t, root, c.edit)
 		box, err := e.Start(t.Context(), spec)
 		Check(t, err)
-		Equal(t, box == executor.Container(spare), c.claimed)
+		Equal(t, box == spare, c.claimed)
 		var out bytes.Buffer
 		_, err = box.Run(t.Context(), executor.Command{Argv: []string{"sh", "-c", `cat $(find . -type f | sort); echo >> b`}, Dir: root, Stdout: &out})
 		Check(t, err)
@@ -45,5 +45,5 @@ func TestASpareShowsTheTreeAsItIsWhenClaimed(t *testing.T) {
 	}
 	e.Expect(executor.Spec{Scope: Scope(t, root)})
 	Check(t, e.Close())
-	WantTree(t, scratch, Tree{})
+	WantTree(t, scratch, Tree{"embedded": Folder})
 }

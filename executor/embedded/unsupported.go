@@ -4,31 +4,29 @@ package embedded
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"os"
 
 	"understudy/executor"
+	"understudy/executor/internal/core"
+	"understudy/executor/internal/guest"
+	"understudy/policy"
 )
 
-// Init does nothing in a build without this back end.
-func Init() {}
+// Init must be the first thing that main does. In a container's first process it does not return.
+func Init() { guest.Init() }
 
-// Executor refuses every container.
-type Executor struct{}
+var errUnsupported = fmt.Errorf("%w: this build has no embedded back end, which takes Linux and a C compiler (CGO_ENABLED=1)", executor.ErrUnavailable)
 
-// New returns the back end.
-func New(Options) *Executor { return &Executor{} }
-
-// Start implements executor.Executor.
-func (*Executor) Start(context.Context, executor.Spec) (executor.Container, error) {
-	return nil, errors.New("this build cannot start containers; build understudy on Linux with a C compiler (CGO_ENABLED=1)")
+func (runtime) Site(context.Context, *policy.Scope) (core.Site, error) {
+	return core.Site{}, errUnsupported
 }
 
-// Expect implements executor.Executor.
-func (*Executor) Expect(executor.Spec) {}
+func (runtime) Launch(context.Context, core.Blueprint) (core.Process, error) {
+	return nil, errUnsupported
+}
 
-// Close implements executor.Executor.
-func (*Executor) Close() error { return nil }
+func (runtime) Remove(context.Context, core.Scratch, core.Process) error { return errUnsupported }
 
 // Seal does nothing in a build without this back end.
 func Seal() {}

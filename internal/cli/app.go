@@ -23,6 +23,7 @@ type app struct {
 	configFile string
 	json       bool
 	serving    bool // more calls will follow
+	overHTTP   bool
 	out, err   *screen
 
 	db       *state.DB
@@ -36,7 +37,11 @@ type app struct {
 }
 
 func (a *app) open(ctx context.Context) error {
-	cfg, err := config.Load(a.configFile)
+	load := config.Load
+	if a.overHTTP {
+		load = config.LoadForHTTP
+	}
+	cfg, err := load(a.configFile)
 	if err != nil {
 		return err
 	}
@@ -48,11 +53,11 @@ func (a *app) open(ctx context.Context) error {
 	a.changes = change.NewStore(a.db, cfg.Limits.StageTTL.Duration())
 	a.outputs = output.NewStore(a.db, int64(cfg.Limits.MaxReadBytes))
 	a.runs = agent.NewLog(a.db)
-	backend := embedded.Options{ScratchDir: a.db.Path("containers")}
-	if a.serving {
-		backend.Prestart = cfg.Sandbox.Prestart
+	box := cfg.Sandbox
+	if !a.serving {
+		box.Prestart = 0
 	}
-	a.sandbox = sandbox.New(embedded.New(backend), a.settings, a.changes, a.outputs)
+	a.sandbox = sandbox.New(sandbox.NewBackend(box, a.db.Path("containers")), a.settings, a.changes, a.outputs)
 	a.agent = agent.New(a.settings, a.sandbox, a.runs)
 	a.warn(cfg.Warnings)
 	return a.changes.Recover(ctx)

@@ -1,72 +1,101 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net"
+	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"understudy/executor/embedded"
-	"understudy/internal/text"
+	"understudy/internal/config"
 )
 
+// noAddress is the value of --http where none follows an equals sign.
+const noAddress = "ADDR"
+
 func (a *app) serveCommand() *cobra.Command {
-	return a.command(&cobra.Command{
-		Use:   "serve",
-		Short: "Serve MCP on standard input and output",
-		PreRun: func(*cobra.Command, []string) {
+	var address string
+	cmd := a.command(&cobra.Command{
+		Use:   "serve [--http [ADDR]]",
+		Short: "Serve MCP on standard input and output, or over HTTP",
+		PreRun: func(cmd *cobra.Command, _ []string) {
 			embedded.Seal()
-			a.serving = true
+			a.serving, a.overHTTP = true, cmd.Flags().Changed("http")
 		},
-		Example: "  claude mcp add understudy -- understudy serve",
-	}, 0, 0, func(ctx context.Context, _ []string) error {
-		if newScreen(os.Stdin).terminal {
-			a.err.printf("Waiting for MCP messages. An MCP client starts this command; Ctrl-D ends it.\n")
+		Example: `  claude mcp add understudy -- understudy serve
+  UNDERSTUDY_HTTP_TOKEN=... understudy serve --http 0.0.0.0:3000`,
+	}, 0, 1, func(ctx context.Context, args []string) error {
+		if address == noAddress {
+			address, args = strings.Join(args, ""), nil
+		}
+		if len(args) > 0 {
+			return fmt.Errorf("%q is one argument too many; an address goes after --http", args[0])
 		}
 		// After the handshake, which should not have to share the processor.
 		defer time.AfterFunc(50*time.Millisecond, func() { a.sandbox.Expect(a.scope) }).Stop()
+		if a.overHTTP {
+			return a.serveHTTP(ctx, address)
+		}
+		if newScreen(os.Stdin).terminal {
+			a.err.printf("Waiting for MCP messages. An MCP client starts this command; Ctrl-D ends it.\n")
+		}
 		return a.server().ServeStdio(ctx, os.Stdin, os.Stdout)
 	})
+	cmd.Flags().StringVar(&address, "http", "", "serve Streamable HTTP at /mcp, on `ADDR` or else on HOST and PORT (127.0.0.1:3000)")
+	cmd.Flags().Lookup("http").NoOptDefVal = noAddress
+	return cmd
 }
 
-func (a *app) callCommand() *cobra.Command {
-	return a.command(&cobra.Command{
-		Use:   "call TOOL [JSON]",
-		Short: "Call any MCP tool, and print its result as JSON",
-		Long:  "Call any MCP tool as a client would, under the whitelist and the write mode. With - for JSON, the arguments are read from standard input.",
-		Example: `  understudy call get_server_info
-  understudy call run_command '{"argv": ["go", "vet", "./..."]}'`,
-	}, 1, 2, func(ctx context.Context, args []string) (err error) {
-		arguments := []byte(append(args, "{}")[1])
-		if string(arguments) == "-" {
-			if arguments, err = a.readInput(os.Stdin); err != nil {
+func (a *app) serveHTTP(ctx context.Context, given string) error {
+	settings := a.settings.Now().HTTP
+	address, err := settings.Address(given)
+	if err != nil {
+		return err
+	}
+	l, err := net.Listen("tcp", address)
+	if err != nil {
+		return fmt.Errorf("%w; give another address after --http", err)
+	}
+	if settings.Admits(l.Addr()) == nil { // or else the server says why not
+		a.err.printf("Serving MCP at http://%s/mcp\n", l.Addr().String())
+	}
+	return a.server().ServeStreamable(ctx, l)
+}
+
+// healthCommand lets an image with no other program have a health check.
+func (a *app) healthCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "health [ADDR]",
+		Short: "Ask a server on HTTP whether it is up",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			cfg, err := config.LoadForHTTP(a.configFile)
+			if err != nil {
 				return err
 			}
-		}
-		result, err := a.server().Call(ctx, args[0], arguments)
-		if err != nil {
-			return err
-		}
-		return a.out.json(result)
-	})
-}
-
-// readInput reads piped text, less any byte order mark.
-func (a *app) readInput(r io.Reader) ([]byte, error) {
-	limit := int64(a.settings.Now().Limits.MaxReadBytes)
-	data, err := io.ReadAll(io.LimitReader(r, limit+1))
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("read standard input: %w", err)
-	case int64(len(data)) > limit:
-		return nil, fmt.Errorf("standard input is past the limit of %d bytes (limits.max_read_bytes)", limit)
-	case text.IsBinary(data):
-		return nil, errors.New("standard input is binary or UTF-16; pipe in UTF-8 text")
+			address, err := cfg.HTTP.Address(strings.Join(args, ""))
+			if err != nil {
+				return err
+			}
+			client := http.Client{Transport: &http.Transport{}, Timeout: 5 * time.Second}
+			answer, err := client.Get("http://" + address + "/healthz")
+			if err != nil {
+				return fmt.Errorf("no server answers; start one with `understudy serve --http` (%w)", err)
+			}
+			defer answer.Body.Close()
+			body, err := io.ReadAll(io.LimitReader(answer.Body, 64<<10))
+			if err != nil || answer.StatusCode != http.StatusOK {
+				return errors.Join(fmt.Errorf("the server says %s: %s", answer.Status, body), err)
+			}
+			a.out.printf("%s", block(body))
+			return nil
+		},
 	}
-	return bytes.TrimPrefix(data, []byte(text.BOM)), nil
 }

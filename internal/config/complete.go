@@ -38,6 +38,9 @@ func (c *Config) complete() (err error) {
 	if err := c.Sandbox.complete(base); err != nil {
 		return fmt.Errorf("sandbox.%w", err)
 	}
+	if err := c.HTTP.complete(); err != nil {
+		return fmt.Errorf("http.%w", err)
+	}
 	return cmp.Or(
 		oneOf("write_mode", c.WriteMode, change.Propose, change.Write),
 		c.Limits.check(),

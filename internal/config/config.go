@@ -6,6 +6,7 @@ package config
 import (
 	"errors"
 	"os"
+	"slices"
 	"time"
 
 	"understudy/internal/change"
@@ -26,6 +27,7 @@ type Config struct {
 	CommandWhitelist CommandWhitelist          `yaml:"command_whitelist"`
 	Limits           Limits                    `yaml:"limits"`
 	Sandbox          Sandbox                   `yaml:"sandbox"`
+	HTTP             HTTP                      `yaml:"http"`
 	StateDir         string                    `yaml:"state_dir"`
 	Locked           bool                      `yaml:"locked"`
 	AgentAsync       bool                      `yaml:"agent_async"`
@@ -35,8 +37,9 @@ type Config struct {
 	Binary   string   `yaml:"-"` // the server's own, for whoever loads the config to set
 	Warnings []string `yaml:"-"`
 
-	legacy bool // the file is openai-mcp's
-	deny   policy.Globs
+	overHTTP bool
+	legacy   bool // the file is openai-mcp's
+	deny     policy.Globs
 }
 
 // CommandWhitelist says what tools may run.
@@ -84,6 +87,7 @@ func defaults() *Config {
 			RequestTimeout: 300, RunCommandTimeout: 300, RunCommandOutputChars: 8000, NumCtx: 16384,
 		},
 		Sandbox:          Sandbox{Backend: "auto", Staging: "auto", Memory: 4 << 30, Pids: 1024, Disk: 4 << 30, Prestart: 1},
+		HTTP:             HTTP{Host: "127.0.0.1", Port: 3000, RatePerMin: 60, MaxBodyBytes: 4 << 20, ShutdownGrace: 5},
 		AgentSyncGraceMs: 45000,
 	}
 }
@@ -107,9 +111,9 @@ func (c *Config) Scope(clientRoots []string) *policy.Scope {
 	return policy.NewScope(rules)
 }
 
-// ChildEnv returns the environment of a contained command. It never holds a provider's key.
+// ChildEnv returns the environment of a contained command. It never holds a provider's key or the server's token.
 func (c *Config) ChildEnv() []string {
-	var keys []string
+	keys := slices.Clone(tokenVariables)
 	for _, p := range c.Providers {
 		keys = append(keys, p.APIKeyEnv)
 	}

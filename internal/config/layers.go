@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/docker/go-units"
 	"github.com/spf13/viper"
@@ -20,13 +21,19 @@ var aliases = map[string][]string{
 }
 
 // layers gives each scalar key its value from the environment, or else from the file.
-type layers struct{ viper *viper.Viper }
+type layers struct {
+	viper    *viper.Viper
+	overHTTP bool
+}
 
-func newLayers() layers { return layers{viper.New()} }
+func newLayers(overHTTP bool) layers { return layers{viper.New(), overHTTP} }
 
 // set leaves the field at its default if neither has a value. inFile may be the zero node.
 func (l layers) set(key string, field reflect.Value, inFile yaml.Node) error {
 	variables := append([]string{"UNDERSTUDY_" + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))}, aliases[key]...)
+	if l.overHTTP {
+		variables = append(variables, httpAliases[key]...)
+	}
 	if err := l.viper.BindEnv(append([]string{key}, variables...)...); err != nil {
 		return err
 	}
@@ -61,6 +68,17 @@ func parse(value string, field reflect.Value) error {
 		parsed, err := strconv.ParseBool(value)
 		if *target = parsed; err != nil {
 			return errors.New("true or false")
+		}
+	case *Names:
+		*target = strings.FieldsFunc(value, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	case *Hops:
+		var on bool
+		if parse(value, reflect.ValueOf((*int)(target)).Elem()) == nil {
+			return nil
+		} else if parse(value, reflect.ValueOf(&on).Elem()) != nil {
+			return errors.New("true, false or a number of proxies")
+		} else if on {
+			*target = 1
 		}
 	case *Size:
 		parsed, err := units.RAMInBytes(value)

@@ -19,8 +19,14 @@ import (
 )
 
 // Load reads the settings. flag is the value of --config, or "".
-func Load(flag string) (*Config, error) {
+func Load(flag string) (*Config, error) { return loadFor(flag, false) }
+
+// LoadForHTTP is Load for a server whose callers are not its user.
+func LoadForHTTP(flag string) (*Config, error) { return loadFor(flag, true) }
+
+func loadFor(flag string, overHTTP bool) (*Config, error) {
 	c := defaults()
+	c.overHTTP, c.Locked = overHTTP, overHTTP
 	var required bool
 	if c.Path, c.legacy, required = locate(flag); c.legacy {
 		c.RunCommand = false
@@ -136,7 +142,7 @@ func (c *Config) decode(doc *yaml.Node) error {
 	if err := flatten(doc.Content[0], "", file); err != nil {
 		return err
 	}
-	layers := newLayers()
+	layers := newLayers(c.overHTTP)
 	for key, field := range settings(reflect.ValueOf(c).Elem(), "") {
 		node, inFile := file[key]
 		if kind := field.Kind(); kind != reflect.Map && kind != reflect.Slice {
@@ -146,6 +152,11 @@ func (c *Config) decode(doc *yaml.Node) error {
 		} else if inFile {
 			if err := node.Decode(field.Addr().Interface()); err != nil {
 				return fmt.Errorf("%s: %w", key, err)
+			}
+		}
+		if field.Type() == reflect.TypeFor[Names]() {
+			if err := layers.set(key, field, yaml.Node{}); err != nil {
+				return err
 			}
 		}
 	}

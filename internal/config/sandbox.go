@@ -15,6 +15,8 @@ import (
 type Sandbox struct {
 	Backend    string   `yaml:"backend" json:"backend"`
 	Staging    string   `yaml:"staging" json:"staging"`
+	Image      string   `yaml:"image" json:"image,omitempty"`
+	Runtime    string   `yaml:"runtime" json:"runtime,omitempty"`
 	Mounts     []string `yaml:"mounts" json:"mounts,omitempty"`
 	Env        []string `yaml:"env" json:"-"`
 	AllowHosts []string `yaml:"allow_hosts" json:"allow_hosts,omitempty"`
@@ -55,6 +57,8 @@ func (s *Sandbox) complete(base string) (err error) {
 		return errors.New("cpus must be at least 0.01")
 	case s.Prestart > maxPrestart:
 		return fmt.Errorf("prestart must be at most %d", maxPrestart)
+	case s.Backend == "embedded" && s.Image+s.Runtime != "":
+		return errors.New("backend is embedded, which takes no image or runtime; set it to docker")
 	case slices.Contains(s.Mounts, ""):
 		return errors.New("mounts has an empty item")
 	}
@@ -69,7 +73,7 @@ func (s *Sandbox) complete(base string) (err error) {
 			return fmt.Errorf("setup: item %d: %w", i+1, err)
 		}
 	}
-	return cmp.Or(oneOf("backend", s.Backend, "auto", "embedded"), oneOf("staging", s.Staging, "auto", "overlay"))
+	return cmp.Or(oneOf("backend", s.Backend, "auto", "embedded", "docker"), oneOf("staging", s.Staging, "auto", "overlay", "copy"))
 }
 
 func (s *Setup) complete() (err error) {

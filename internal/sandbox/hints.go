@@ -92,6 +92,12 @@ var notFound = regexp.MustCompile(`(?m)([\w.+-]+): (?:[Cc]ommand )?not found|^(?
 func (d diagnosis) programs() (hints []string) {
 	for _, match := range notFound.FindAllStringSubmatch(d.printed, 20) {
 		name := cmp.Or(match[1:]...)
+		if d.info.Image != "" {
+			if d.exit.Code == 127 {
+				hints = append(hints, fmt.Sprintf("%s is not in the image %s; name one that has it in sandbox.image (see `understudy images list`), or install it with sandbox.setup.", name, d.info.Image))
+			}
+			continue
+		}
 		path, err := exec.LookPath(name)
 		if err == nil {
 			path, err = filepath.EvalSymlinks(path)
@@ -145,6 +151,9 @@ func (d diagnosis) denied() (hints []string) {
 
 func (d diagnosis) outside() (hints []string) {
 	for _, word := range d.wanted() {
+		if d.info.Image != "" && !strings.HasPrefix(word, "/home/") && !strings.HasPrefix(word, "/Users/") { // the image's own, most likely
+			continue
+		}
 		path := filepath.Clean(word)
 		own := slices.ContainsFunc([]string{"/tmp", "/var/tmp", "/proc", "/dev"}, func(dir string) bool { return policy.Within(dir, path) })
 		if filepath.IsAbs(word) && strings.Count(path, "/") > 1 && !own && !d.shows(path) {

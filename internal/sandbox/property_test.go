@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"understudy/internal/change"
+	"understudy/internal/engine/enginetest"
 	"understudy/internal/sandbox"
 	"understudy/internal/sandbox/sandboxtest"
 	. "understudy/internal/testkit"
@@ -86,16 +87,35 @@ func withoutFolders(tree Tree) Tree {
 	return tree
 }
 
-// TestRandomEdits makes the same edits in a container and natively. Pass
-// -rapid.seed and -rapid.checks for a longer search.
+// TestRandomEdits makes the same edits in a container and natively, on each back
+// end and by each staging. Pass -rapid.seed and -rapid.checks for a longer search.
 func TestRandomEdits(t *testing.T) {
 	NeedPrograms(t, "git")
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "40", "rapid.nofailfile": "true"} {
-		if f := flag.Lookup(name); f.Value.String() == f.DefValue {
-			Check(t, flag.Set(name, value))
-		}
+	for _, c := range []struct {
+		name, sandbox, checks string
+		engine                func(testing.TB)
+	}{
+		{"embedded overlay", "{backend: embedded, staging: overlay}", "40", NeedContainers},
+		{"embedded copy", "{backend: embedded, staging: copy}", "40", NeedContainers},
+		{"docker overlay", "{backend: docker, staging: overlay, prestart: 0}", "12", enginetest.Near},
+		{"docker copy", "{backend: docker, staging: copy, prestart: 0}", "12", enginetest.Near},
+		{"docker remote", "{image: '" + enginetest.Image() + "', prestart: 0}", "12", enginetest.Far},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			c.engine(t)
+			for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": c.checks, "rapid.nofailfile": "true"} {
+				if f := flag.Lookup(name); f.Value.String() == f.DefValue {
+					Check(t, f.Value.Set(value))
+					t.Cleanup(func() { Check(t, f.Value.Set(f.DefValue)) })
+				}
+			}
+			randomEdits(t, sandboxtest.New(t, "sandbox: "+c.sandbox, nil))
+		})
 	}
-	p, ctx := sandboxtest.New(t, "", nil), t.Context()
+}
+
+func randomEdits(t *testing.T, p *sandboxtest.Project) {
+	ctx := t.Context()
 	rapid.Check(t, func(t *rapid.T) {
 		dir, err := os.MkdirTemp(p.Root, "")
 		Check(t, err)

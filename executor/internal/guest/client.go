@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -29,6 +30,9 @@ type Client struct {
 	session *yamux.Session
 	env     []string
 	proxy   *proxy.Proxy
+	lingers bool
+	explain func(error) error
+	ended   atomic.Bool // a command was cut short
 }
 
 // Options is what holds for all of a container's commands.
@@ -36,6 +40,10 @@ type Options struct {
 	Env   []string
 	Hosts policy.Hosts
 	Guest Config // less what follows from Hosts
+	// Lingers keeps the guest alive when a call is cancelled, since only it can say what was written.
+	Lingers bool
+	// Explain, if set, may add the cause to the loss of a guest.
+	Explain func(error) error
 }
 
 // Dial waits until the guest behind r and w is ready.
@@ -44,7 +52,7 @@ func Dial(ctx context.Context, r io.ReadCloser, w io.WriteCloser, opts Options) 
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{session: session, env: opts.Env, proxy: proxy.New(opts.Hosts)}
+	c := &Client{session: session, env: opts.Env, proxy: proxy.New(opts.Hosts), explain: opts.Explain}
 	if !opts.Hosts.Empty() {
 		opts.Guest.Proxy, opts.Guest.Local = true, opts.Hosts.Local()
 		go c.proxy.Serve(session)
@@ -53,6 +61,7 @@ func Dial(ctx context.Context, r io.ReadCloser, w io.WriteCloser, opts Options) 
 		c.Hangup()
 		return nil, err
 	}
+	c.lingers = opts.Lingers
 	return c, nil
 }
 
@@ -60,8 +69,8 @@ func Dial(ctx context.Context, r io.ReadCloser, w io.WriteCloser, opts Options) 
 func (c *Client) Alive() bool { return !c.session.IsClosed() }
 
 // Stop ends the command that is running, as having passed a limit. Unlike other calls, it may overlap Run.
-func (c *Client) Stop(ctx context.Context, limit policy.Limit) {
-	_, _ = c.file(ctx, request{Op: opStop, Stop: limit}, nil, nil) // a failure ends the container
+func (c *Client) Stop(limit policy.Limit) {
+	_, _ = c.brief(context.Background(), request{Op: opStop, Stop: limit}, nil, nil) // a failure ends the container
 }
 
 // Hangup closes the guest's pipes, upon which it exits.
@@ -77,7 +86,11 @@ func (c *Client) Run(ctx context.Context, cmd executor.Command) (executor.Exit, 
 	}
 	began := time.Now()
 	req := request{Op: opRun, Argv: cmd.Argv, Path: cmd.Dir, Env: c.env, Timeout: cmd.Timeout}
-	last, err := c.call(ctx, req, cmd.Stdin, cmd.Stdout, cmd.Stderr)
+	call := c.call
+	if c.lingers {
+		call = c.runLingering
+	}
+	last, err := call(ctx, req, cmd.Stdin, cmd.Stdout, cmd.Stderr)
 	exit := executor.Exit{Code: last.Code, Refused: c.proxy.Refused(last.Lookups), Duration: time.Since(began)}
 	if slices.Contains([]policy.Limit{policy.LimitTime, policy.LimitMemory, policy.LimitPids, policy.LimitDisk}, last.Limit) {
 		exit.Limit = last.Limit
@@ -88,6 +101,7 @@ func (c *Client) Run(ctx context.Context, cmd executor.Command) (executor.Exit, 
 // Stat implements executor.Files.
 func (c *Client) Stat(ctx context.Context, path string) (executor.FileInfo, error) {
 	last, err := c.file(ctx, request{Op: opStat, Path: path}, nil, nil)
+	last.Info.Path, last.Info.Target = HostPath(last.Info.Path), HostPath(last.Info.Target)
 	return last.Info, err
 }
 
@@ -106,7 +120,11 @@ func (c *Client) ReadFile(ctx context.Context, path string, limit int64) ([]byte
 
 // Search implements executor.Files.
 func (c *Client) Search(ctx context.Context, q executor.Query) (executor.Found, error) {
+	q.Root, q.Path = Path(q.Root), Path(q.Path)
 	last, err := c.file(ctx, request{Op: opSearch, Query: &q}, nil, nil)
+	for i, m := range last.Found.Matches {
+		last.Found.Matches[i].Path = HostPath(m.Path)
+	}
 	return last.Found, err
 }
 
@@ -129,6 +147,23 @@ func (c *Client) Move(ctx context.Context, from, to string) error {
 }
 
 func (c *Client) file(ctx context.Context, req request, body io.Reader, content io.Writer) (reply, error) {
+	if err := c.usable(ctx); err != nil {
+		return reply{}, err
+	}
+	if c.lingers {
+		ctx = context.WithoutCancel(ctx)
+	}
+	return c.brief(ctx, req, body, content)
+}
+
+func (c *Client) usable(ctx context.Context) error {
+	if ctx.Err() == nil && c.ended.Load() {
+		return executor.ErrLost
+	}
+	return ctx.Err()
+}
+
+func (c *Client) brief(ctx context.Context, req request, body io.Reader, content io.Writer) (reply, error) {
 	defer time.AfterFunc(fileTimeout, c.Hangup).Stop()
 	return c.call(ctx, req, body, content, nil)
 }
@@ -139,11 +174,15 @@ func (c *Client) call(ctx context.Context, req request, body io.Reader, stdout, 
 		return reply{}, err
 	}
 	defer context.AfterFunc(ctx, c.Hangup)()
+	req.Path, req.To = Path(req.Path), Path(req.To)
 	last, err := c.exchange(req, body, cmp.Or(stdout, io.Discard), cmp.Or(stderr, io.Discard))
 	switch {
 	case err != nil:
 		c.Hangup()
-		return reply{}, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", executor.ErrLost, err))
+		if err = fmt.Errorf("%w: %w", executor.ErrLost, err); c.explain != nil && ctx.Err() == nil {
+			err = c.explain(err)
+		}
+		return reply{}, cmp.Or(ctx.Err(), err)
 	case last.Err != "":
 		return reply{}, &remoteError{message: text.Shorten(last.Err, 2000), notExist: last.NotExist}
 	}

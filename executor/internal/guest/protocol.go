@@ -36,6 +36,10 @@ const (
 	opRemove
 	opMove
 	opStop
+	opLoad
+	opFill
+	opWritten
+	opPack
 )
 
 // Where a container's programs find the proxy and the name server.
@@ -45,13 +49,22 @@ const (
 	NameServer = "127.0.0.53"
 )
 
+// The arguments that make the binary a guest, or have it empty ClearDir.
+const (
+	Arg      = "__guest"
+	ClearArg = "__clear"
+	ClearDir = "/.understudy/clear"
+)
+
 // Config is what a guest is told first. Zero is off.
 type Config struct {
-	Memory  int64  // for the watchdog
-	Pids    int    // likewise
-	TaskCap uint64 // RLIMIT_NPROC, which counts only this container if it has a user namespace
-	Proxy   bool
-	Local   []string // addresses on loopback that lead to the same on the host
+	Memory   int64  // for the watchdog
+	Pids     int    // likewise
+	TaskCap  uint64 // RLIMIT_NPROC, which counts only this container if it has a user namespace
+	CountOOM bool   // a cgroup limits memory, and only the guest can read its count of kills
+	Umask    uint32 // for a runtime that sets its own
+	Proxy    bool
+	Local    []string // addresses on loopback that lead to the same on the host
 }
 
 type request struct {
@@ -63,6 +76,7 @@ type request struct {
 	Limit   int64           `cbor:",omitempty"`
 	Query   *executor.Query `cbor:",omitempty"`
 	Argv    []string        `cbor:",omitempty"`
+	Paths   []string        `cbor:",omitempty"`
 	Env     []string        `cbor:",omitempty"`
 	Timeout time.Duration   `cbor:",omitempty"`
 	Config  Config          `cbor:",omitzero"`
@@ -88,11 +102,13 @@ type reply struct {
 const (
 	maxMessageBytes = 16 << 20
 	maxDirEntries   = 50_000
+	maxListBytes    = 64 << 20
+	maxItems        = 2_000_000 // in a copy, or in one folder of it
 )
 
 var (
 	encoding, errEncoding = cbor.EncOptions{String: cbor.StringToByteString}.EncMode()
-	decoding, errDecoding = cbor.DecOptions{ByteStringToString: cbor.ByteStringToStringAllowed}.DecMode()
+	decoding, errDecoding = cbor.DecOptions{ByteStringToString: cbor.ByteStringToStringAllowed, MaxArrayElements: maxItems, MaxMapPairs: maxItems}.DecMode()
 )
 
 func writeMessage[M request | reply](w io.Writer, m M) error {

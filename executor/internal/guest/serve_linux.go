@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/hashicorp/yamux"
@@ -19,10 +20,22 @@ import (
 	"understudy/policy"
 )
 
-// Main confines this process, serves its stdio, and exits when that closes.
-// The kernel then ends the rest of the container.
-func Main() {
-	if err := run(); err != nil {
+// Init does not return if this process was started as a container's first. A guest
+// confines itself, serves its stdio, and exits when that closes; the kernel then ends the rest.
+func Init() {
+	if len(os.Args) != 2 || os.Args[1] != Arg && os.Args[1] != ClearArg {
+		return
+	}
+	var err error
+	switch {
+	case os.Getpid() != 1: // commands end with kill(-1), which anywhere else would hit the user's processes
+		err = errors.New("this command is internal: it runs only as a container's first process")
+	case os.Args[1] == ClearArg:
+		err = empty(ClearDir)
+	default:
+		err = run()
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "guest:", err)
 		os.Exit(1)
 	}
@@ -55,11 +68,15 @@ type server struct {
 
 	oneAtATime sync.Mutex
 	config     Config
+	copy       copied
 }
 
 func (s *server) configure(c Config) (err error) {
 	if s.config = c; c.Pids > 0 {
 		reserveThreads()
+	}
+	if c.Umask != 0 {
+		unix.Umask(int(c.Umask))
 	}
 	if c.TaskCap > 0 {
 		err = capTasks(c.TaskCap)
@@ -76,10 +93,6 @@ func (s *server) configure(c Config) (err error) {
 }
 
 func confine() error {
-	// Commands end with kill(-1), which anywhere else would hit the user's processes.
-	if os.Getpid() != 1 {
-		return errors.New("this command is internal: it runs only as a container's first process")
-	}
 	var caps [2]unix.CapUserData
 	if err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &caps[0]); err != nil {
 		return fmt.Errorf("read capabilities: %w", err)
@@ -127,7 +140,10 @@ func (s *server) handle(req request, body io.Reader, out *replier) (last reply, 
 	case opReady:
 		err = s.configure(req.Config)
 	case opRun:
-		last, err = s.runCommand(req, body, out)
+		kills := s.config.oomKills()
+		if last, err = s.runCommand(req, body, out); last.Code != 0 && s.config.oomKills() > kills {
+			last.Limit = policy.LimitMemory
+		}
 		last.Lookups = s.names.drain()
 	case opStat:
 		last.Info, err = stat(req.Path)
@@ -139,13 +155,23 @@ func (s *server) handle(req request, body io.Reader, out *replier) (last reply, 
 		last.Found, err = search.Run(context.Background(), *req.Query)
 	case opPut:
 		err = put(req.Path, req.Type, req.Mode, body)
-		_, _ = io.Copy(io.Discard, body) // the server reads no reply until it has sent it all
 	case opRemove:
 		err = remove(req.Path)
 	case opMove:
 		err = move(req.Path, req.To)
+	case opLoad:
+		err = s.copy.load(req.Paths, req.Path, body, out.stdout())
+	case opFill:
+		err = s.copy.fill(req.Paths, body)
+	case opWritten:
+		err = s.copy.written(req.Path, out.stdout())
+	case opPack:
+		err = pack(req.Paths, out.stdout())
 	default:
 		err = fmt.Errorf("unknown operation %d", req.Op)
+	}
+	if req.Op != opRun {
+		_, _ = io.Copy(io.Discard, body) // the server reads no reply until it has sent it all
 	}
 	return last, err
 }
@@ -172,4 +198,11 @@ func (r *replier) stderr() io.Writer {
 
 type writerFunc func([]byte) error
 
-func (f writerFunc) Write(p []byte) (int, error) { return len(p), f(p) }
+func (f writerFunc) Write(p []byte) (int, error) {
+	for chunk := range slices.Chunk(p, 1<<20) {
+		if err := f(chunk); err != nil {
+			return 0, err
+		}
+	}
+	return len(p), nil
+}

@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"bytes"
 	"os"
 	"runtime"
 	"slices"
@@ -75,6 +76,18 @@ func (c Config) exceeded() policy.Limit {
 		return policy.LimitMemory
 	}
 	return ""
+}
+
+// oomKills counts the kills of the container's cgroup, of either version.
+func (c Config) oomKills() (n int64) {
+	if !c.CountOOM {
+		return 0
+	}
+	for _, file := range []string{"memory.events", "memory/memory.oom_control"} {
+		content, _ := os.ReadFile("/sys/fs/cgroup/" + file)
+		n += sumFields(bytes.ReplaceAll(content, []byte(" "), []byte(":")), "oom_kill")
+	}
+	return n
 }
 
 func resident(status []byte) int64 { return sumFields(status, "RssAnon", "RssShmem", "VmSwap") << 10 }

@@ -1,5 +1,3 @@
-// Package limit holds a container to its limits from outside: by a cgroup where
-// the server may use one, and by a watch on the disk.
 package limit
 
 import (
@@ -7,12 +5,6 @@ import (
 
 	"understudy/policy"
 )
-
-// SpareTasks is how far past the pids limit the kernel's own cap lies. The
-// guest's threads count against that, and its watchdog is to see the excess first.
-const SpareTasks = 64
-
-const cpuPeriod = 100_000 // microseconds
 
 // Apply sets what it can of limits on a cgroup, and returns the rest.
 func Apply(group cgroups.Manager, limits policy.Limits) (rest policy.Limits) {
@@ -27,7 +19,7 @@ func Apply(group cgroups.Manager, limits policy.Limits) (rest policy.Limits) {
 	if limits.Pids > 0 && set(cgroups.Resources{PidsLimit: new(int64(limits.Pids + SpareTasks))}) {
 		limits.Pids = 0
 	}
-	if limits.CPUs > 0 && set(cgroups.Resources{CpuPeriod: cpuPeriod, CpuQuota: int64(limits.CPUs * cpuPeriod)}) {
+	if limits.CPUs > 0 && set(cgroups.Resources{CpuPeriod: CPUPeriod, CpuQuota: int64(limits.CPUs * CPUPeriod)}) {
 		limits.CPUs = 0
 	}
 	return limits

@@ -107,10 +107,17 @@ func hostIsOutOfSight(r *rig) {
 	r.Setenv("PATH", home+":"+home+"/bin:"+os.Getenv("PATH"))
 	r.Setenv("SERVER_TOKEN", "SECRET")
 	r.start(Tree{"out": Link + "../beside"})
-	Equal(r, r.sh(`sh "$(command -v tool)"`), "works\n")
+	absent := []string{"/etc/ssh", "/run/docker.sock", home + "/notes"}
+	if !r.inImage() {
+		Equal(r, r.sh(`sh "$(command -v tool)"`), "works\n")
+		absent = append(absent, "/etc/shadow", "/run", "/var/run", "/var/lib")
+	}
+	if r.kind.Backend == "embedded" { // an engine shows it, read-only
+		absent = append(absent, "/sys/fs")
+	}
 	r.refused(`grep -Rs SECRET .. "$HOME" /proc/[0-9]*/environ`)
 	r.refused(`env | grep SECRET`)
-	for _, path := range []string{"/etc/shadow", "/etc/ssh", "/run", "/var/run", "/var/lib", "/sys/fs"} {
+	for _, path := range absent {
 		r.refused(`test -e "$1"`, path)
 	}
 }

@@ -68,7 +68,8 @@ func guestSurvivesSignals(r *rig) {
 	r.sh(`for n in $(seq 1 31); do kill -$n 1; done`)
 	r.refused(`cat /proc/1/environ`)
 	r.refused(`echo forged > /proc/1/fd/1`)
-	Equal(r, r.sh(`grep SigIgn /proc/self/status`), Shell(r, r.root, `grep SigIgn /proc/self/status`))
+	const ignored = `echo $((0x$(sed -n 's/SigIgn:\t//p' /proc/self/status) & 0x7fffffff & ~$1))`
+	Equal(r, r.sh(ignored, strings.TrimSpace(Shell(r, r.root, ignored, "0"))), "0\n") // none but those that the host ignores
 }
 
 func fileAccess(r *rig) {

@@ -80,7 +80,7 @@ func setupRunsOnceAndIsNoChange(r *rig) {
 	files.Write(r, r.root)
 	Shell(r, r.root, `git init -q; git add .`)
 	r.spec.Setup = append(r.spec.Setup, r.step(`rm -r node_modules src; mkdir node_modules src; curl -sS `+registry.address+` > node_modules/dep
-		cat lock >> node_modules/dep; echo generated > src/gen; echo theirs > src/main; touch ~/go/pkg/mod/new ~/tool`),
+		cat lock >> node_modules/dep; echo generated > src/gen; echo theirs > src/main; mkdir -p ~/go/pkg/mod; touch ~/go/pkg/mod/new ~/tool`),
 		r.step(`cp node_modules/dep ~/second`))
 	r.spec.Setup[0].Hosts = r.hosts(registry.address)
 
@@ -88,7 +88,11 @@ func setupRunsOnceAndIsNoChange(r *rig) {
 	WantText(r, strings.Join(r.box.Info().Warnings, "\n"), "sandbox.setup ran", "1 file of the project", "src/main")
 	WantTree(r, r.root, files)
 	r.start(Tree{"src/main": "edited"})
-	Equal(r, r.sh(`cat node_modules/* src/* ~/second; ls ~/go/pkg/mod; rm ~/tool`), "hello1generated\neditedhello1new\nold\n")
+	cached := "new\nold\n"
+	if r.inImage() {
+		cached = "new\n"
+	}
+	Equal(r, r.sh(`cat node_modules/* src/* ~/second; ls ~/go/pkg/mod; rm ~/tool`), "hello1generated\neditedhello1"+cached)
 	r.refused(`curl -s ` + registry.address) // the step's hosts are its own
 	r.sh(`echo x | tee node_modules/dep src/gen src/new`)
 	Equal(r, written(r.diff()), Tree{"src/new": "x\n"})

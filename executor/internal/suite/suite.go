@@ -14,8 +14,8 @@ import (
 	"understudy/policy"
 )
 
-// Run tests a back end.
-func Run(t *testing.T, backend executor.Executor) {
+// Run tests a back end, whose containers must be of the given kind.
+func Run(t *testing.T, backend executor.Executor, kind executor.Info) {
 	for name, test := range map[string]func(*rig){
 		"ExitCodesAndStreams":    exitCodesAndStreams,
 		"TimeoutEndsEverything":  timeoutEndsEverything,
@@ -23,6 +23,7 @@ func Run(t *testing.T, backend executor.Executor) {
 		"GuestSurvivesSignals":   guestSurvivesSignals,
 		"FileAccess":             fileAccess,
 		"Search":                 searching,
+		"TreeIsAsOnTheHost":      treeIsAsOnTheHost,
 		"HostIsNeverWritten":     hostIsNeverWritten,
 		"NoPrivileges":           noPrivileges,
 		"DeniedPathsAreAbsent":   deniedPathsAreAbsent,
@@ -50,7 +51,7 @@ func Run(t *testing.T, backend executor.Executor) {
 		t.Run(name, func(t *testing.T) {
 			root := filepath.Join(Dir(t), "project")
 			Check(t, os.Mkdir(root, 0o755))
-			test(&rig{T: t, backend: backend, root: root, scope: Scope(t, root)})
+			test(&rig{T: t, backend: backend, kind: kind, root: root, scope: Scope(t, root)})
 		})
 	}
 }
@@ -59,6 +60,7 @@ func Run(t *testing.T, backend executor.Executor) {
 type rig struct {
 	*testing.T
 	backend executor.Executor
+	kind    executor.Info
 	root    string
 	scope   *policy.Scope
 	spec    executor.Spec // but for its scope and environment
@@ -73,7 +75,12 @@ func (r *rig) start(files Tree) {
 	Check(r, err)
 	r.box = box
 	r.Cleanup(func() { Check(r, box.Close()) })
+	info := box.Info()
+	Equal(r, executor.Info{Backend: info.Backend, Staging: info.Staging, Image: info.Image}, r.kind)
 }
+
+// inImage reports whether an image supplies the programs, in place of the host.
+func (r *rig) inImage() bool { return r.kind.Image != "" }
 
 // setHome moves the home folder, and every toolchain's folders with it.
 func (r *rig) setHome(home string) {

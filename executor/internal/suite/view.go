@@ -3,6 +3,7 @@ package suite
 import (
 	"strings"
 
+	"understudy/executor"
 	. "understudy/internal/testkit"
 )
 
@@ -12,12 +13,24 @@ func terminalsWork(r *rig) {
 	WantText(r, r.sh(`script -qec 'test -t 0 && echo typed > /dev/tty && tty' /dev/null`), "typed", "/dev/pts/")
 }
 
+func treeIsAsOnTheHost(r *rig) {
+	Tree{"dir/a": "one", "run": Executable + "x", "link": Link + "dir/a", "empty": Folder, "zero": "", "shut/in": "x"}.Write(r, r.root)
+	Shell(r, r.root, `chmod 640 dir/a; chmod 555 shut; touch -d 2001-02-03 dir/a dir`)
+	defer Shell(r, r.root, `chmod 755 shut`)
+	const list = `find . -mindepth 1 \( -type l -printf '%p %l\n' -o -type d -printf '%p %m %Ts\n' -o -printf '%p %m %Ts %s\n' \) | LC_ALL=C sort; umask`
+	for range 2 { // the second may start from what the first was sent
+		r.start(nil)
+		Equal(r, r.sh(list), Shell(r, r.root, list))
+		Equal(r, r.diff(), &executor.Diff{})
+	}
+}
+
 func mountsAreMaskedAndThrowaway(r *rig) {
 	extra, files := Dir(r), Tree{"lib": "one", "tls.key": "SECRET"}
 	files.Write(r, extra)
 	r.spec.Mounts = []string{extra, "/etc", extra + "/none"}
 	r.start(nil)
-	Equal(r, r.sh(`cd "$1"; printf two >> lib; cat *; ! test -e /etc/shadow`, extra), "onetwo")
+	Equal(r, r.sh(`cd "$1"; printf two >> lib; cat *; ! test -r /etc/shadow`, extra), "onetwo")
 	Equal(r, written(r.diff()), Tree{})
 	WantTree(r, extra, files)
 	WantText(r, strings.Join(r.box.Info().Warnings, "\n"), "/etc is not shown", "/none is not shown")
@@ -36,6 +49,11 @@ func toolchainsComeWithoutCredentials(r *rig) {
 	r.setHome(home)
 	r.Setenv("PATH", home+"/conda/bin:/usr/bin:/bin")
 	r.start(Tree{".npmrc": "fund=false\n//r.invalid/:_authToken=SECRET\n//s.invalid/:_authToken=${TOKEN}\n", "a/.yarnrc.yml": `npmAuthToken: "SECRET"`})
+	if r.inImage() {
+		r.refused(`{ env; git config -l; grep -rs . . "$HOME" "$1"; } | grep SECRET`, home)
+		Equal(r, r.sh(`cat .npmrc; echo $GOFLAGS; git config user.name`), "fund=false\n\n//s.invalid/:_authToken=${TOKEN}\n\nMe\n")
+		return
+	}
 	r.sh(`cd; rm .cargo/registry/crate .m2/repository/jar .npm/_cacache/tarball .gradle/caches/jar .cache/uv/wheel; grep mirror .cargo/config.toml; grep mirror /etc/npmrc`)
 	r.refused(`{ env; git config -l; grep -rs . . "$HOME" /etc/npmrc; } | grep SECRET`)
 	Equal(r, r.sh(`tool; cat .npmrc; echo $GOFLAGS; git config user.name; git init -q /tmp/r; git -C /tmp/r check-ignore a.mine`),

@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"understudy/executor/embedded"
 	"understudy/internal/change"
 	"understudy/internal/config"
 	"understudy/internal/output"
@@ -40,7 +39,7 @@ func New(t testing.TB, yaml string, files testkit.Tree) *Project {
 	testkit.Check(t, err)
 	t.Cleanup(func() { testkit.Check(t, p.DB.Close()) })
 	p.Scope, p.Settings, p.Changes = cfg.Scope(nil), config.NewLive(cfg), change.NewStore(p.DB, time.Hour)
-	backend := embedded.New(embedded.Options{ScratchDir: p.DB.Path("containers"), Prestart: cfg.Sandbox.Prestart})
+	backend := sandbox.NewBackend(cfg.Sandbox, p.DB.Path("containers"))
 	p.Outputs = output.NewStore(p.DB, int64(cfg.Limits.MaxReadBytes))
 	p.Sandbox = sandbox.New(backend, p.Settings, p.Changes, p.Outputs)
 	t.Cleanup(func() { testkit.Check(t, p.Sandbox.Close()) })

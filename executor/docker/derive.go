@@ -1,0 +1,111 @@
+package docker
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/image"
+
+	"understudy/internal/engine"
+)
+
+// A container's image is derived in steps, each tagged with a hash of what went
+// into it: the user's image or none, the guest, a skeleton of links and folders
+// and, on a remote engine, snapshots of the copy, which take over the skeleton's tag.
+const (
+	kindGuest    = "guest"
+	kindSkeleton = "skeleton"
+	kindSnapshot = "snapshot"
+
+	layerLife = 7 * 24 * time.Hour
+	maxLayers = 100 // an engine stacks at most 125
+)
+
+// derived is an image that a container can start from.
+type derived struct {
+	tag, id  string
+	snapshot bool
+}
+
+func tagFor(kind string, parts ...string) string {
+	return fmt.Sprintf("understudy-%s:%.16x", kind, sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
+}
+
+func (r *runtime) find(ctx context.Context, tag string) (_ derived, found bool, err error) {
+	about, err := r.engine.ImageInspect(ctx, tag)
+	if errdefs.IsNotFound(err) {
+		return derived{tag: tag}, false, nil
+	} else if err != nil {
+		return derived{}, false, err
+	}
+	d := derived{tag: tag, id: about.ID, snapshot: about.Config != nil && about.Config.Labels[engine.LayerLabel] == kindSnapshot}
+	return d, !d.snapshot || len(about.RootFS.Layers) < maxLayers, nil
+}
+
+// withGuest returns base, which may be empty, with the guest in it.
+func (r *runtime) withGuest(ctx context.Context, call, base string) (derived, error) {
+	d, found, err := r.find(ctx, tagFor(kindGuest, base, r.guest.digest))
+	if found || err != nil {
+		return d, err
+	}
+	content, w := io.Pipe()
+	defer content.Close()
+	go func() { _ = w.CloseWithError(r.guest.write(tar.NewWriter(w))) }()
+	if base != "" {
+		return r.extend(ctx, call, base, "0:0", content, d.tag, kindGuest)
+	}
+	stream, err := r.engine.ImageImport(ctx, image.ImportSource{Source: content, SourceName: "-"}, d.tag,
+		image.ImportOptions{Changes: []string{"LABEL " + engine.LayerLabel + "=" + kindGuest}})
+	if err != nil {
+		return d, err
+	}
+	d.id = d.tag
+	return d, engine.Follow(stream, func(string) {})
+}
+
+// withSkeleton returns base with the guest and a skeleton, whose entries are the user's.
+func (r *runtime) withSkeleton(ctx context.Context, call, base, user string, skeleton []byte) (derived, error) {
+	tag := tagFor("layer", base, r.guest.digest, user, string(skeleton))
+	if d, found, err := r.find(ctx, tag); found || err != nil {
+		return d, err
+	}
+	r.deriving.Lock()
+	defer r.deriving.Unlock()
+	if d, found, err := r.find(ctx, tag); found || err != nil {
+		return d, err
+	}
+	_, _ = r.engine.PruneLayers(ctx, layerLife) // the next new image tries again
+	parent, err := r.withGuest(ctx, call, base)
+	if err != nil {
+		return parent, err
+	}
+	return r.extend(ctx, call, parent.id, user, bytes.NewReader(skeleton), tag, kindSkeleton)
+}
+
+// extend adds an archive to an image, in a container that never starts. Podman gives the entries to user, whatever they say.
+func (r *runtime) extend(ctx context.Context, call, parent, user string, archive io.Reader, tag, kind string) (derived, error) {
+	made, err := r.engine.ContainerCreate(ctx,
+		&container.Config{Image: parent, User: user, Entrypoint: r.guest.argv, Labels: map[string]string{engine.CallLabel: call}},
+		&container.HostConfig{NetworkMode: "none"}, nil, nil, "")
+	if err != nil {
+		return derived{}, err
+	}
+	d := derived{tag: tag}
+	if err = r.engine.CopyToContainer(ctx, made.ID, "/", archive, container.CopyToContainerOptions{AllowOverwriteDirWithFile: true}); err == nil {
+		d.id, err = r.commit(ctx, made.ID, tag, kind)
+	}
+	return d, errors.Join(err, r.engine.ContainerRemove(ctx, made.ID, container.RemoveOptions{RemoveVolumes: true}))
+}
+
+func (r *runtime) commit(ctx context.Context, containerID, tag, kind string) (imageID string, err error) {
+	done, err := r.engine.ContainerCommit(ctx, containerID, container.CommitOptions{Reference: tag, Changes: []string{"LABEL " + engine.LayerLabel + "=" + kind}})
+	return done.ID, err
+}

@@ -1,0 +1,108 @@
+package docker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+
+	"understudy/executor"
+	"understudy/executor/internal/core"
+	"understudy/executor/internal/guest"
+	"understudy/executor/internal/host"
+	"understudy/executor/internal/limit"
+	"understudy/executor/internal/oci"
+	"understudy/internal/engine"
+	"understudy/policy"
+)
+
+// stepTimeout bounds a request that is not abandoned with its call, since the engine would carry it out unseen.
+const stepTimeout = 2 * time.Minute
+
+func (r *runtime) Launch(ctx context.Context, b core.Blueprint) (core.Process, error) {
+	p, err := r.launch(ctx, b)
+	if errdefs.IsNotFound(err) && r.removeLabelled(ctx, b.Scratch.ID()) == nil { // its image was pruned in between
+		p, err = r.launch(ctx, b)
+	}
+	switch {
+	case err == nil:
+		return p, nil
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case overlayFailure.MatchString(err.Error()):
+		return nil, fmt.Errorf("%w: %w; set sandbox.staging to copy, and sandbox.image to an image (%w)", executor.ErrUnavailable, core.ErrOverlay, err)
+	}
+	return nil, fmt.Errorf("%w: %w", executor.ErrUnavailable, r.engine.Explain(fmt.Errorf("the engine refused it: %w", err)))
+}
+
+func (r *runtime) launch(ctx context.Context, b core.Blueprint) (_ *process, err error) {
+	p := &process{runtime: r}
+	config, hostConfig := r.describe(b)
+	mounts, skeleton, err := layOut(b)
+	if err != nil {
+		return nil, err
+	}
+	if p.image, err = r.withSkeleton(ctx, b.Scratch.ID(), cmp.Or(b.Image, &host.Image{}).ID, config.User, skeleton); err != nil {
+		return nil, err
+	}
+	config.Image, hostConfig.Mounts = p.image.id, mounts
+	b.Guest.Guest, p.unenforced = r.applyLimits(b.Limits, &hostConfig.Resources)
+	return p, p.start(ctx, b, config, hostConfig)
+}
+
+// describe puts the one description of a container in an engine's terms.
+func (r *runtime) describe(b core.Blueprint) (*container.Config, *container.HostConfig) {
+	spec := oci.Spec(oci.Params{Limits: b.Limits, Masked: slices.Concat(b.Masked, []string{"/sys/firmware", "/sys/devices/virtual/powercap"})})
+	config, hostConfig := r.confined(b.Scratch, guest.Arg)
+	config.Hostname, config.User = host.Hostname, fmt.Sprint(b.User.UID, ":", b.User.GID)
+	if r.engine.Has("rootless") && !b.Remote {
+		config.User = "0:0" // which is this user, outside
+	}
+	// With StdinOnce, the guest sees its input close when the server dies.
+	config.OpenStdin, config.StdinOnce, config.AttachStdin, config.AttachStdout, config.AttachStderr = true, true, true, true, true
+	hostConfig.AutoRemove, hostConfig.Runtime = true, r.opts.Runtime
+	hostConfig.ReadonlyRootfs = b.Image == nil // an image's tools keep locks and caches beside themselves
+	hostConfig.DNS, hostConfig.DNSSearch, hostConfig.ExtraHosts = []string{guest.NameServer}, []string{"."}, []string{host.Hostname + ":127.0.0.1"}
+	hostConfig.Sysctls, hostConfig.MaskedPaths, hostConfig.ReadonlyPaths = spec.Linux.Sysctl, spec.Linux.MaskedPaths, spec.Linux.ReadonlyPaths
+	hostConfig.ShmSize = oci.SharedMemory(b.Limits)
+	return config, hostConfig
+}
+
+// confined returns a container for the guest that takes nothing from its image's or its engine's defaults.
+func (r *runtime) confined(s core.Scratch, arg string) (*container.Config, *container.HostConfig) {
+	hostConfig := &container.HostConfig{
+		NetworkMode: "none", IpcMode: container.IPCModePrivate, CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"},
+		Init: new(false), LogConfig: container.LogConfig{Type: "none"}, // or the protocol would land in the engine's logs
+	}
+	if r.shared && r.engine.Has("selinux") {
+		hostConfig.SecurityOpt = append(hostConfig.SecurityOpt, "label=disable") // relabelling would write to the host's files
+	}
+	return &container.Config{
+		Entrypoint: r.guest.argv, Cmd: []string{arg}, WorkingDir: "/", Env: []string{"LD_PRELOAD=", "LD_AUDIT="},
+		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}}, Labels: map[string]string{engine.CallLabel: s.ID()},
+	}, hostConfig
+}
+
+// applyLimits gives the engine those that it can enforce. The guest watches too: under gVisor, a cgroup would kill it along with the rest.
+func (r *runtime) applyLimits(limits policy.Limits, to *container.Resources) (watched guest.Config, unenforced []policy.Limit) {
+	about := r.engine.About
+	watched = guest.Config{Memory: limits.Memory, Pids: limits.Pids, Umask: core.Umask}
+	if limits.Memory > 0 && about.MemoryLimit {
+		if to.Memory, watched.CountOOM = limits.Memory, true; about.SwapLimit {
+			to.MemorySwap = limits.Memory
+		}
+	}
+	if limits.Pids > 0 && about.PidsLimit {
+		to.PidsLimit = new(int64(limits.Pids + limit.SpareTasks))
+	}
+	if limits.CPUs > 0 && about.CPUCfsQuota {
+		to.CPUPeriod, to.CPUQuota = limit.CPUPeriod, int64(limits.CPUs*limit.CPUPeriod)
+	} else if limits.CPUs > 0 {
+		unenforced = append(unenforced, policy.LimitCPUs)
+	}
+	return watched, unenforced
+}

@@ -1,0 +1,193 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"understudy/executor"
+	"understudy/executor/internal/guest"
+	"understudy/executor/internal/host"
+	"understudy/executor/internal/layer"
+	"understudy/executor/internal/limit"
+	"understudy/policy"
+)
+
+type container struct {
+	*guest.Client
+
+	runtime Runtime
+	layout  layout
+	scratch Scratch
+	fs      *rootfs
+	process Process // nil unless it was launched
+
+	// These are set when it is claimed.
+	info  executor.Info
+	trees []*layer.Tree
+	since time.Time
+	disk  *limit.Disk
+
+	oomKills uint64
+	kill     func() error
+	closing  sync.Once
+}
+
+func (c *container) Info() executor.Info { return c.info }
+
+// boot starts a container that is yet to be claimed.
+func boot(ctx context.Context, runtime Runtime, l layout) (_ *container, err error) {
+	c := &container{runtime: runtime, layout: l, fs: &rootfs{}}
+	if c.scratch, err = makeScratch(l.parent); err != nil {
+		return nil, err
+	}
+	if err := c.launch(ctx); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+func (c *container) launch(ctx context.Context) (err error) {
+	l := c.layout
+	b := Blueprint{
+		Site: l.site, Scratch: c.scratch, User: l.user, Limits: l.limits, View: l.view,
+		Guest: guest.Options{Env: l.view.Env, Hosts: l.hosts, Lingers: l.staging == executor.Copy},
+	}
+	if l.site.Remote {
+		b.Copied = l.shown()
+	} else if c.fs, err = buildRootfs(c.scratch, l); err != nil {
+		return fmt.Errorf("lay out the container: %w", err)
+	}
+	b.Mounts, b.Masked = c.fs.mounts, c.fs.masked
+	process, err := c.runtime.Launch(ctx, b)
+	if err != nil {
+		return err
+	}
+	c.process, c.Client, c.kill = process, process.Guest(), sync.OnceValue(process.Kill)
+	return nil
+}
+
+// claim begins the container's use, on a plan with its layout.
+func (c *container) claim(ctx context.Context, p plan) (err error) {
+	c.trees = p.trees[len(p.view.Dirs):]
+	c.info = executor.Info{
+		Backend: p.site.Backend, Staging: p.staging, Unenforced: c.process.Unenforced(),
+		Warnings: slices.Concat(p.view.Warnings, p.warnings), Shown: slices.AppendSeq(p.shown(), maps.Keys(p.view.Links)),
+	}
+	if p.site.Image != nil {
+		c.info.Image = p.site.Image.Name
+	}
+	for _, mask := range p.masks {
+		c.info.Hidden = append(c.info.Hidden, mask.Hide...)
+	}
+	if c.since, err = layer.Stamp(c.scratch.Dir); err != nil {
+		return err
+	}
+	if p.staging == executor.Copy {
+		if err := c.load(ctx, p); err != nil {
+			return fmt.Errorf("copy the project to the container: %w", err)
+		}
+	}
+	var layerBytes func() int64
+	if layered, ok := c.process.(Layered); ok && p.site.Image != nil {
+		layerBytes = layered.LayerBytes
+	}
+	if c.disk = limit.NewDisk(c.scratch.Dir, p.limits.Disk, layerBytes); p.staging == executor.Copy {
+		c.disk.Discount()
+	}
+	return nil
+}
+
+// load copies the roots and, to a remote site, the other folders too.
+func (c *container) load(ctx context.Context, p plan) error {
+	trees, from := c.trees, guest.Copy{}
+	if p.site.Remote {
+		trees, from.Index = p.trees, IndexPath
+		from.Folders = []string{host.SpareHome}
+	}
+	for _, t := range trees {
+		from.Folders = append(from.Folders, t.Root)
+	}
+	from.Roots = from.Folders[len(from.Folders)-len(c.trees):]
+	manifest, err := layer.NewManifest(trees, p.installed, p.reader.UID, p.reader.GID)
+	if err != nil {
+		return err
+	}
+	defer manifest.Close()
+	from.Items, c.info.Warnings = manifest.Items, append(c.info.Warnings, manifest.Warnings...)
+	sent, err := c.Load(ctx, from)
+	if layered, ok := c.process.(Layered); ok && err == nil && p.site.Remote {
+		return layered.Loaded(ctx, sent)
+	}
+	return err
+}
+
+// killed is the exit code after SIGKILL.
+const killed = 137
+
+// Run adds what only the server can see: the disk, and the kills of the cgroup.
+func (c *container) Run(ctx context.Context, cmd executor.Command) (executor.Exit, error) {
+	endWatch := c.disk.Watch(func() { c.Stop(policy.LimitDisk) })
+	exit, err := c.Client.Run(ctx, cmd)
+	if endWatch() {
+		exit.Limit, exit.Code = policy.LimitDisk, cmp.Or(exit.Code, killed)
+	}
+	counter, ok := c.process.(OOMCounter)
+	if !ok {
+		return exit, err
+	}
+	if kills := counter.OOMKills(); kills > c.oomKills {
+		if c.oomKills = kills; err != nil && ctx.Err() == nil { // the kernel chose the guest
+			exit.Code, err = killed, nil
+		}
+		if exit.Code != 0 {
+			exit.Limit = policy.LimitMemory
+		}
+	}
+	return exit, err
+}
+
+// written returns the record of each root. An overlay's may be read only once the container is dead.
+func (c *container) written(ctx context.Context) (all []layer.Written) {
+	for i, t := range c.trees {
+		w := layer.Written{Tree: t, Record: layer.Copy{Context: ctx, Guest: c.Client}, Installed: c.layout.installed}
+		if c.layout.staging == executor.Overlay {
+			w.Record = c.fs.roots[i]
+		}
+		all = append(all, w)
+	}
+	return all
+}
+
+func (c *container) Changes(ctx context.Context, opts executor.DiffOptions) (*executor.Diff, error) {
+	defer c.Hangup()
+	if c.layout.staging == executor.Overlay {
+		if !slices.ContainsFunc(c.fs.roots, layer.Overlay.Touched) { // nothing is to be read, so it need not be dead yet
+			return &executor.Diff{}, nil
+		}
+		if err := c.kill(); err != nil {
+			return nil, fmt.Errorf("nothing was staged, since the container may still be writing: %w", err)
+		}
+	}
+	return layer.Diff(ctx, c.written(ctx), c.since, opts)
+}
+
+// removeTimeout bounds the wait for a runtime that does not answer.
+const removeTimeout = time.Minute
+
+func (c *container) Close() (err error) {
+	c.closing.Do(func() {
+		if c.process != nil {
+			_ = c.kill() // Remove meets the same cause
+		}
+		ctx, cancel := context.WithTimeout(context.Background(), removeTimeout)
+		defer cancel()
+		err = c.scratch.remove(ctx, c.runtime, c.process)
+	})
+	return err
+}

@@ -1,0 +1,103 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"understudy/executor"
+	"understudy/executor/internal/layer"
+)
+
+// Executor implements executor.Executor on a Runtime.
+type Executor struct {
+	runtime Runtime
+	opts    executor.Options
+	scanner layer.Scanner
+	swept   sync.Map // the scratch folders that were cleared of dead servers' leftovers
+	refused sync.Map // the roots that could not be a layer
+	spares  spares
+}
+
+// New does no work until a container is started or expected.
+func New(runtime Runtime, opts executor.Options) *Executor {
+	return &Executor{runtime: runtime, opts: opts}
+}
+
+// Start implements executor.Executor.
+func (e *Executor) Start(ctx context.Context, spec executor.Spec) (executor.Container, error) {
+	c, err := e.startInstalled(ctx, spec)
+	if errors.Is(err, ErrOverlay) && e.opts.Staging == "" {
+		e.refused.Store(rootsKey(spec), true)
+		if c, retryErr := e.startInstalled(ctx, spec); !errors.Is(retryErr, ErrOverlay) {
+			return c, retryErr
+		}
+		e.refused.Delete(rootsKey(spec))
+	}
+	return c, err
+}
+
+func (e *Executor) startInstalled(ctx context.Context, spec executor.Spec) (executor.Container, error) {
+	p, err := e.plan(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	installed, notes, err := e.install(ctx, spec, p)
+	if err == nil && len(notes) > 0 { // that took a while
+		p, err = e.plan(ctx, spec)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.installed, p.warnings = installed, append(p.warnings, notes...)
+	c, err := e.start(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (e *Executor) start(ctx context.Context, p plan) (c *container, err error) {
+	if c = e.spares.take(p.layout); c == nil {
+		if c, err = boot(ctx, e.runtime, p.layout); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.claim(ctx, p); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+// Expect implements executor.Executor.
+func (e *Executor) Expect(spec executor.Spec) {
+	e.spares.fill(e.opts.Prestart, func(ctx context.Context) *container {
+		p, err := e.plan(ctx, spec)
+		if err != nil {
+			return nil
+		}
+		for _, step := range spec.Setup {
+			in, found, err := p.findInstalled(spec, step)
+			if err != nil || !found {
+				return nil
+			}
+			p.installed = append(p.installed, in)
+		}
+		c, _ := boot(ctx, e.runtime, p.layout)
+		return c
+	})
+}
+
+// Waiting returns the containers that were started ahead of need, once no more are on their way.
+func (e *Executor) Waiting() (waiting []executor.Container) {
+	e.spares.work.Wait()
+	e.spares.mu.Lock()
+	defer e.spares.mu.Unlock()
+	for _, c := range e.spares.waiting {
+		waiting = append(waiting, c)
+	}
+	return waiting
+}
+
+// Close implements executor.Executor.
+func (e *Executor) Close() error { return e.spares.close() }

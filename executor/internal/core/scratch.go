@@ -1,0 +1,125 @@
+package core
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/gofrs/flock"
+
+	"understudy/executor/internal/inode"
+	"understudy/executor/internal/layer"
+	"understudy/policy"
+)
+
+// Scratch is the folder that holds all of one container. Its server holds a
+// lock beside it, so one without a lock was left by a server that died.
+type Scratch struct {
+	Dir  string
+	lock *flock.Flock
+}
+
+const lockSuffix = ".lock"
+
+// ID names the container. No other has it, on any machine.
+func (s Scratch) ID() string { return "understudy-" + filepath.Base(s.Dir) }
+
+// Rootfs returns the container's root folder.
+func (s Scratch) Rootfs() string { return filepath.Join(s.Dir, "rootfs") }
+
+func makeScratch(parent string) (Scratch, error) {
+	s := Scratch{Dir: filepath.Join(parent, strings.ToLower(rand.Text()[:16]))}
+	s.lock = flock.New(s.Dir + lockSuffix)
+	if err := s.lock.Lock(); err != nil { // first, so that no sweep finds the folder without it
+		return s, err
+	}
+	if err := os.Mkdir(s.Dir, 0o700); err != nil {
+		return s, errors.Join(err, s.lock.Close())
+	}
+	return s, nil
+}
+
+// remove keeps the folder if the runtime fails, so that a later sweep tries again.
+func (s Scratch) remove(ctx context.Context, runtime Runtime, p Process) error {
+	err := runtime.Remove(ctx, s, p)
+	if err == nil {
+		err = layer.RemoveAll(s.Dir)
+	}
+	err = errors.Join(err, s.lock.Close())
+	_ = os.Remove(s.Dir + lockSuffix) // a sweep makes it anew
+	return err
+}
+
+// scratchParent returns a place for scratch folders, outside those that the container shows.
+func (e *Executor) scratchParent(ctx context.Context, l layout) (string, error) {
+	own := "understudy-" + l.site.Backend + "-" + strconv.Itoa(os.Geteuid())
+	var refusals []error
+	for _, parent := range []string{filepath.Join(e.opts.ScratchDir, l.site.Backend), "/var/tmp/" + own, filepath.Join(os.TempDir(), own)} {
+		real, err := prepareParent(parent, l)
+		if err != nil {
+			refusals = append(refusals, fmt.Errorf("%s: %w", parent, err))
+			continue
+		}
+		if _, done := e.swept.LoadOrStore(real, true); !done {
+			sweep(ctx, e.runtime, real)
+		}
+		return real, nil
+	}
+	return "", fmt.Errorf("no folder can hold a container's layers; set state_dir to one on a local disk, outside the roots: %w", errors.Join(refusals...))
+}
+
+func prepareParent(parent string, l layout) (string, error) {
+	if !filepath.IsAbs(parent) {
+		return "", errors.New("it is not an absolute path")
+	}
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return "", err
+	}
+	info, statErr := os.Lstat(parent)
+	real, linkErr := filepath.EvalSymlinks(parent)
+	switch err := errors.Join(statErr, linkErr); {
+	case err != nil:
+		return "", err
+	case !info.IsDir() || inode.Of(info).UID != os.Geteuid() || os.Geteuid() >= 0 && info.Mode()&0o077 != 0: // Windows has no uids
+		return "", errors.New("it is not a private folder of this user")
+	case slices.ContainsFunc(l.shown(), func(dir string) bool { return policy.Within(dir, real) }):
+		return "", errors.New("it lies in a folder that the container shows")
+	case l.site.Remote:
+		return real, nil
+	case !utf8.ValidString(real):
+		return "", errors.New("its name is not UTF-8")
+	}
+	return real, canHoldLayers(real)
+}
+
+// sweep removes what dead servers left. What it cannot remove, the next server tries again.
+func sweep(ctx context.Context, runtime Runtime, parent string) {
+	ctx, cancel := context.WithTimeout(ctx, removeTimeout)
+	defer cancel()
+	entries, _ := os.ReadDir(parent)
+	for _, entry := range entries {
+		dir := filepath.Join(parent, entry.Name())
+		if entry.Name() == installedDir {
+			layer.CollectInstalled(dir, time.Now().Add(-installedLife))
+			continue
+		}
+		if !entry.IsDir() { // a lock with no folder is new, or its server died in between
+			if info, err := entry.Info(); err != nil || time.Since(info.ModTime()) < time.Hour {
+				continue
+			}
+			dir = strings.TrimSuffix(dir, lockSuffix)
+		}
+		s := Scratch{Dir: dir, lock: flock.New(dir + lockSuffix)}
+		if dead, _ := s.lock.TryLock(); dead {
+			_ = s.remove(ctx, runtime, nil)
+		}
+	}
+}

@@ -1,0 +1,124 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"understudy/executor"
+	"understudy/executor/internal/host"
+	"understudy/executor/internal/layer"
+	"understudy/internal/text"
+)
+
+const (
+	installedDir  = "installed" // beside the scratch folders, so that an upper folder can be moved there
+	installedLife = 7 * 24 * time.Hour
+)
+
+// findInstalled looks for a step's output on top of l.installed.
+func (l layout) findInstalled(spec executor.Spec, step executor.Setup) (_ layer.Installed, found bool, err error) {
+	// A layer is kept for each folder shown, and may hold a copy of anything that was not denied.
+	prior := fmt.Sprintf("%q %q %v %v %v %v", l.shown(), spec.Scope.DenyKey(), l.user, l.staging, l.site.Image, l.site.Remote)
+	if n := len(l.installed); n > 0 {
+		prior = l.installed[n-1].Dir
+	}
+	key, err := layer.SetupKey(prior, step)
+	if err != nil {
+		return layer.Installed{}, false, fmt.Errorf("sandbox.setup: %w", err)
+	}
+	in, found := layer.FindInstalled(filepath.Join(l.parent, installedDir), key)
+	return in, found, nil
+}
+
+// install returns the output of each step, and a note on each that it had to wait for.
+func (e *Executor) install(ctx context.Context, spec executor.Spec, p plan) (_ []layer.Installed, notes []string, err error) {
+	for i, step := range spec.Setup {
+		in, found, err := p.findInstalled(spec, step)
+		if err == nil && !found {
+			var note string
+			if note, err = e.installOnce(ctx, spec, i, p.layout, in); err == nil {
+				in, found, err = p.findInstalled(spec, step)
+			}
+			notes = append(notes, note)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		if !found {
+			return nil, nil, fmt.Errorf("sandbox.setup: the project changed while %q ran; try again", step.Argv)
+		}
+		p.installed = append(p.installed, in)
+	}
+	return p.installed, notes, nil
+}
+
+// installOnce runs step i and saves its output as in, unless another call does so first.
+func (e *Executor) installOnce(ctx context.Context, spec executor.Spec, i int, base layout, in layer.Installed) (note string, err error) {
+	step, began := spec.Setup[i], time.Now()
+	if err := os.MkdirAll(filepath.Dir(in.Dir), 0o700); err != nil {
+		return "", err
+	}
+	lock := flock.New(in.Dir + ".lock")
+	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	note = fmt.Sprintf("sandbox.setup ran `%s`", strings.Join(step.Argv, " "))
+	if _, found, _ := base.findInstalled(spec, step); found {
+		return note + " for another call", nil
+	}
+	spec.Hosts = step.Hosts
+	p, err := e.plan(ctx, spec)
+	if err != nil {
+		return "", err
+	}
+	p.installed = base.installed
+	c, err := e.start(ctx, p)
+	if err != nil {
+		return "", err
+	}
+	defer func() { err = errors.Join(err, c.Close()) }()
+	if step.Starting != nil {
+		step.Starting()
+	}
+	exit, err := c.Run(ctx, step.Command)
+	if err != nil {
+		return "", err
+	}
+	if exit.Code != 0 {
+		return "", &executor.SetupError{Step: i, Exit: exit, Info: c.info}
+	}
+	if now, _, err := base.findInstalled(spec, step); err != nil || now.Dir != in.Dir { // a key file changed meanwhile
+		return note, err
+	}
+	edited, err := c.keep(ctx, in)
+	if err != nil {
+		return "", fmt.Errorf("sandbox.setup: keep the output: %w", err)
+	}
+	if note += fmt.Sprintf(" in %.1f s", time.Since(began).Seconds()); len(edited) > 0 {
+		note += fmt.Sprintf("; its edits to %s of the project, such as %s, are dropped", text.Count(len(edited), "file"), edited[0])
+	}
+	return note, nil
+}
+
+// keep ends the container, and saves what it wrote as in.
+func (c *container) keep(ctx context.Context, in layer.Installed) (edited []string, err error) {
+	from := layer.Install{Roots: c.written(ctx), Uppers: c.fs.uppers, Kill: c.kill}
+	if c.layout.staging == executor.Copy {
+		from.Pack = func(paths []string, to io.Writer) error { return c.Pack(ctx, paths, to) }
+	} else if err := c.kill(); err != nil {
+		return nil, err
+	}
+	if c.layout.site.Remote {
+		from.Home = host.SpareHome
+	}
+	return in.Save(from)
+}

@@ -1,0 +1,88 @@
+package host
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"understudy/executor/internal/guest"
+	"understudy/internal/gitrepo"
+)
+
+func (b *builder) addGitSettings() {
+	config, excludes := gitrepo.UserSettings()
+	b.Files["/etc/gitconfig"] = append(config, "[core]\n\texcludesFile = /etc/gitignore\n"...)
+	b.Files["/etc/gitignore"] = excludes
+}
+
+// addSettings gives tools the harmless part of the user's settings, without which they would act differently inside.
+func (b *builder) addSettings() {
+	// A mirror's name is part of the path of cargo's cache, and flags are part of each build's fingerprint.
+	if dir, err := filepath.EvalSymlinks(b.variable("CARGO_HOME")); err == nil && !isSystem(dir) && !b.scope.Contains(dir) {
+		if content, err := os.ReadFile(dir + "/config.toml"); err == nil {
+			b.Files[dir+"/config.toml"] = scrubCargo(content)
+		}
+		if b.env["CARGO_HOME"] != "" {
+			b.Writable = append(b.Writable, dir) // for its locks
+		}
+	}
+	// Likewise, npm's cache is keyed by the registry.
+	npmrc, _ := os.ReadFile(filepath.Join(b.hostHome, ".npmrc"))
+	b.Files["/etc/npmrc"] = append(bytes.Join(npmRegistry.FindAll(npmrc, -1), []byte("\n")), "\nupdate-notifier=false\n"...)
+	b.env["NPM_CONFIG_GLOBALCONFIG"] = "/etc/npmrc"
+
+	// Without settings.xml, Maven would disown what it had fetched through a mirror.
+	b.addOptions("MAVEN_OPTS", "-Daether.enhancedLocalRepository.trackingFilename=_understudy")
+}
+
+var npmRegistry = regexp.MustCompile(`(?m)^(@[\w.-]+:)?registry *= *[^@?$\s]+\r?$`)
+
+func (b *builder) addOptions(name, options string) {
+	b.env[name] = strings.TrimSpace(options + " " + b.env[name])
+}
+
+// scrubCargo keeps the tables that shape a build. A file that cannot be read gives nothing.
+func scrubCargo(content []byte) []byte {
+	var tables map[string]any // cargo's to define
+	if toml.Unmarshal(content, &tables) != nil {
+		return nil
+	}
+	maps.DeleteFunc(tables, func(name string, _ any) bool {
+		return !slices.Contains([]string{"alias", "build", "net", "profile", "registries", "resolver", "source", "target", "unstable"}, name)
+	})
+	scrubTable(tables)
+	content, _ = toml.Marshal(tables) // it was just parsed
+	return content
+}
+
+func scrubTable(table map[string]any) {
+	for key, value := range table {
+		text, _ := value.(string)
+		if inner, ok := value.(map[string]any); ok {
+			scrubTable(inner)
+		} else if key == "token" || strings.HasPrefix(key, "secret") || strings.HasPrefix(key, "credential") || withoutSecret(text) != text {
+			delete(table, key)
+		}
+	}
+}
+
+// addProxy points tools at the guest's end of the proxy.
+func (b *builder) addProxy() {
+	for _, name := range []string{"http_proxy", "https_proxy", "npm_config_proxy", "npm_config_https_proxy", "yarn_http_proxy", "yarn_https_proxy"} {
+		b.env[strings.ToUpper(name)] = "http://" + guest.ProxyHost + ":" + guest.ProxyPort
+	}
+	b.env["NO_PROXY"], b.env["NODE_USE_ENV_PROXY"] = "localhost,127.0.0.1,::1,"+Hostname, "1"
+	for _, name := range []string{"http_proxy", "https_proxy", "no_proxy"} {
+		b.env[name] = b.env[strings.ToUpper(name)]
+	}
+	java := fmt.Sprintf("-Dhttp.proxyHost=%[1]s -Dhttp.proxyPort=%[2]s -Dhttps.proxyHost=%[1]s -Dhttps.proxyPort=%[2]s", guest.ProxyHost, guest.ProxyPort)
+	b.addOptions("GRADLE_OPTS", java)
+	b.addOptions("MAVEN_OPTS", java+" -Daether.connector.http.useSystemProperties=true")
+}

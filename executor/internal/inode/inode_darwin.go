@@ -1,0 +1,5 @@
+package inode
+
+import "syscall"
+
+func changed(st *syscall.Stat_t) *syscall.Timespec { return &st.Ctimespec }

@@ -1,0 +1,254 @@
+package layer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"understudy/executor"
+	"understudy/executor/internal/inode"
+)
+
+// Limits on one diff. A container can make any number of sparse files.
+const (
+	maxEntries    = 200_000
+	maxTotalBytes = 4 << 30
+)
+
+// Written pairs a tree with the record of what a container wrote in it.
+type Written struct {
+	Tree      *Tree
+	Record    Record
+	Installed []Installed
+}
+
+// Record is an Overlay or a Copy.
+type Record interface {
+	top(root string) (view, error)
+}
+
+// Diff compares what a stopped container wrote with the host's trees. What changed
+// on the host at or after since is a conflict.
+func Diff(ctx context.Context, all []Written, since time.Time, opts executor.DiffOptions) (*executor.Diff, error) {
+	d := &differ{ctx: ctx, opts: opts, since: since, filter: newFilter(opts.Keep)}
+	for _, w := range all {
+		d.tree = w.Tree
+		err := atTop(w, d.filter, func(top place) error {
+			_, err := d.folder(top)
+			return err
+		})
+		if err != nil {
+			return nil, fmt.Errorf("read what was written in %s: %w", w.Tree.Root, err)
+		}
+	}
+	return &executor.Diff{Entries: d.entries, LeftOut: d.filter.leftOut}, nil
+}
+
+type differ struct {
+	ctx    context.Context
+	opts   executor.DiffOptions
+	since  time.Time
+	filter *filter
+
+	tree    *Tree
+	entries []executor.Entry
+	bytes   int64
+}
+
+// place is one folder in the three views that a diff needs.
+type place struct {
+	path     string
+	upper    view    // nil if the container has no folder here
+	host     view    // nil if the host has none now
+	start    *folder // nil if the host had none at the start
+	opaque   bool    // the container sees nothing of the host's folder
+	replaced bool    // the host's folder is not the one that it had at the start
+	rules    rules
+}
+
+// outcome sums up the entries of a folder.
+type outcome struct {
+	staged  bool // some are in the diff
+	leftOut bool // some were written but are not
+	remains bool // some of the host's stay, though the container has none of them
+}
+
+// atTop visits a root, unless nothing was written in it.
+func atTop(w Written, f *filter, visit func(top place) error) error {
+	upper, err := w.Record.top(w.Tree.Root)
+	if err != nil {
+		return err
+	}
+	defer upper.Close()
+	if names, err := upper.names(); len(names) == 0 {
+		return err
+	}
+	host, err := os.OpenRoot(w.Tree.Root)
+	if err != nil {
+		return err
+	}
+	defer host.Close()
+	return visit(place{path: w.Tree.Root, upper: upper, host: diskView{host}, start: w.Tree.top, rules: f.enterTree(w)})
+}
+
+func (d *differ) folder(p place) (sum outcome, err error) {
+	var names []string
+	for i, dir := range []view{p.upper, p.host} {
+		if dir == nil || i == 1 && !p.opaque {
+			continue
+		}
+		listed, err := dir.names()
+		if err != nil {
+			return sum, err
+		}
+		names = append(names, listed...)
+	}
+	slices.Sort(names)
+	p.rules = p.rules.with(p)
+	for _, name := range slices.Compact(names) {
+		one, err := d.entry(p, name)
+		if err != nil {
+			return sum, err
+		}
+		sum = outcome{sum.staged || one.staged, sum.leftOut || one.leftOut, sum.remains || one.remains}
+	}
+	return sum, d.ctx.Err()
+}
+
+func (d *differ) entry(p place, name string) (outcome, error) {
+	old, err := look(p.host, name)
+	if err != nil {
+		return outcome{}, err
+	}
+	now, err := look(p.upper, name)
+	if err != nil {
+		return outcome{}, err
+	}
+	if old.typ == executor.Absent && now.typ == executor.Absent {
+		return outcome{}, nil
+	}
+	path := p.path + sep + name
+	if d.filter.omits(p, path, old, now, d.opts.MaxFileBytes) {
+		return outcome{leftOut: true, remains: old.typ != executor.Absent}, nil
+	}
+
+	at := len(d.entries) // a folder goes before its entries, though they decide whether it goes in
+	var inside outcome
+	if old.typ == executor.Dir || now.typ == executor.Dir {
+		if inside, err = d.descend(p, name, old, now); err != nil {
+			return inside, err
+		}
+	}
+	if err := errors.Join(old.load(), now.load()); err != nil {
+		return inside, err
+	}
+	differs, err := d.differs(path, old, now, p.start.has(name), inside)
+	if err != nil || !differs {
+		return inside, err
+	}
+	e := executor.Entry{Root: d.tree.Root, Path: filepath.ToSlash(path[len(d.tree.Root)+1:])}
+	if e.Old, e.New, err = d.states(old, now); err != nil {
+		return inside, err
+	}
+	if e.Conflict = d.conflict(p, name, old); e.Conflict == "" && inside.remains && old.typ == executor.Dir {
+		e.Conflict = "is a folder that holds files outside this change"
+	}
+	if d.entries = slices.Insert(d.entries, at, e); len(d.entries) > maxEntries || d.bytes > maxTotalBytes {
+		return inside, fmt.Errorf("a change holds at most %d files and %d GiB; have git ignore what is generated", maxEntries, maxTotalBytes>>30)
+	}
+	return outcome{staged: true}, nil
+}
+
+func (d *differ) descend(p place, name string, old, now side) (_ outcome, err error) {
+	sub := place{path: p.path + sep + name, start: p.start.sub(name), opaque: true, replaced: p.replaced}
+	sub.rules = p.rules.enter(sub.path)
+	if old.typ == executor.Dir {
+		if sub.host, err = p.host.enter(old); err != nil {
+			return outcome{}, err
+		}
+		defer sub.host.Close()
+		sub.replaced = p.replaced || sub.start != nil && sub.start.ino != inode.Of(old.info).Ino
+	}
+	if now.typ == executor.Dir {
+		if sub.upper, err = p.upper.enter(now); err != nil {
+			return outcome{}, err
+		}
+		defer sub.upper.Close()
+		if sub.opaque, err = sub.upper.whole(); err != nil {
+			return outcome{}, fmt.Errorf("%s: %w", sub.path, err)
+		}
+		sub.opaque = (sub.opaque || p.opaque) && sub.start != nil
+	}
+	return d.folder(sub)
+}
+
+// differs reports whether a path itself belongs in the diff.
+func (d *differ) differs(path string, old, now side, existed bool, inside outcome) (bool, error) {
+	switch {
+	case old.typ == executor.Absent && now.typ == executor.Dir:
+		return inside.staged || !inside.leftOut && !existed, nil
+	case old.typ == executor.Dir && now.typ == executor.Absent:
+		return !inside.remains, nil
+	case old.typ != now.typ:
+		return true, nil
+	}
+	before, after := old.mode, now.mode
+	if old.typ == executor.File && (before^after)&0o100 != 0 {
+		return true, nil
+	}
+	same, err := sameContent(old, now)
+	if same && before != after {
+		d.filter.report(reasonMode, path)
+	}
+	return !same, err
+}
+
+func (d *differ) states(old, now side) (before, after executor.State, err error) {
+	if before, err = old.save(d.opts.Save); err != nil {
+		return before, after, err
+	}
+	if after, err = now.save(d.opts.Save); err != nil {
+		return before, after, err
+	}
+	d.bytes += after.Size
+	switch {
+	case before.Type == executor.File && after.Type == executor.File:
+		after.Mode = withExecutable(before.Mode, after.Executable())
+	case after.Type == executor.File:
+		after.Mode = withExecutable(after.Mode&0o664|0o400, after.Executable())
+	case after.Type == executor.Dir:
+		after.Mode = after.Mode&0o775 | 0o700
+	}
+	return before, after, nil
+}
+
+// withExecutable lets all who may read a file run it, or no one, as git does.
+func withExecutable(mode fs.FileMode, executable bool) fs.FileMode {
+	switch {
+	case executable == (mode&0o100 != 0):
+		return mode
+	case executable:
+		return mode | 0o100 | mode&0o044>>2
+	}
+	return mode &^ 0o111
+}
+
+// conflict looks at the host again, since it may have changed while it was read.
+func (d *differ) conflict(p place, name string, old side) string {
+	again, err := look(p.host, name)
+	switch existed := p.start.has(name); {
+	case existed && old.typ == executor.Absent:
+		return "was removed on the host during the run"
+	case !existed && old.typ != executor.Absent:
+		return "was created on the host during the run"
+	case err != nil, again.typ != old.typ, existed && (p.replaced || (p.start.sub(name) != nil) != (old.typ == executor.Dir)),
+		existed && old.typ != executor.Dir && again.changedSince(d.since):
+		return "was changed on the host during the run"
+	}
+	return ""
+}

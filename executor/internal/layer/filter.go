@@ -1,0 +1,165 @@
+package layer
+
+import (
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"understudy/executor"
+	"understudy/internal/gitrepo"
+	"understudy/internal/text"
+)
+
+// Why a path is left out of a diff.
+const (
+	reasonGit     = "git's own files"
+	reasonDenied  = "denied by deny_globs"
+	reasonIgnored = "ignored by git"
+	reasonSetup   = "the output of sandbox.setup"
+	reasonCache   = "a tool's cache"
+	reasonSpecial = "a device, pipe or socket"
+	reasonLarge   = "larger than limits.max_read_bytes"
+	reasonLong    = "a path too long to open"
+	reasonMode    = "a change of permissions other than a file's executable bit"
+)
+
+const maxPath = 4096 // Linux's
+
+// caches lists the ends of paths that tools fill by themselves.
+var caches = []string{
+	"/__pycache__", "/.pytest_cache", "/.mypy_cache", "/.ruff_cache", "/.hypothesis", "/.gradle", "/.eslintcache",
+	"/node_modules/.vite", "/node_modules/.vite-temp", "/node_modules/.cache",
+}
+
+func isCache(path string) bool {
+	return slices.ContainsFunc(caches, func(end string) bool { return strings.HasSuffix(filepath.ToSlash(path), end) })
+}
+
+// filter decides what a diff leaves out, and keeps count of it.
+type filter struct {
+	keep      map[string]bool // written on purpose, and the folders above
+	tree      *Tree
+	masked    map[string]bool
+	installed map[string]bool
+	leftOut   []executor.LeftOut
+}
+
+func newFilter(keep []string) *filter {
+	f := &filter{keep: map[string]bool{}}
+	for _, path := range keep {
+		for ; !f.keep[path]; path = filepath.Dir(path) {
+			f.keep[path] = true
+		}
+	}
+	return f
+}
+
+// enterTree turns to the next tree, and returns the rules at its top.
+func (f *filter) enterTree(w Written) rules {
+	t := w.Tree
+	f.tree, f.masked, f.installed = t, map[string]bool{}, map[string]bool{}
+	for _, in := range w.Installed {
+		for _, output := range in.Outputs {
+			f.installed[string(output.Path)] = true
+		}
+	}
+	for _, path := range t.Mask.Hide {
+		f.masked[path] = true
+	}
+	for path := range t.Mask.Replace {
+		f.masked[path] = true
+	}
+	// A root that an outer repository ignores whole is no part of it.
+	if repo, ok := gitrepo.Find(t.Root); ok {
+		if ignore := repo.IgnoreAbove(t.Root); !ignore.All() {
+			return rules{repo: &repo, ignore: ignore}
+		}
+	}
+	return rules{}
+}
+
+func (f *filter) omits(p place, path string, old, now side, maxBytes int64) bool {
+	name := filepath.Base(path)
+	isDir := now.typ == executor.Dir || now.typ == executor.Absent && old.typ == executor.Dir
+	// A denied folder that is not masked holds an exception.
+	passedThrough := old.typ == executor.Dir && isDir && !f.masked[path]
+	generated := func() bool { return !f.keep[path] && !f.tracked(p, path, name) }
+	var reason string
+	switch sub := p.start.sub(name); {
+	case f.masked[path] && now.typ == executor.Absent:
+		return true // the container never saw it
+	case f.masked[path], !passedThrough && f.tree.scope.Denied(path):
+		reason = reasonDenied
+	case strings.EqualFold(name, ".git"), sub != nil && sub.gitDir:
+		reason = reasonGit
+	case f.installed[path]:
+		reason = reasonSetup
+	case len(path) >= maxPath:
+		reason = reasonLong
+	case isCache(path) && generated():
+		reason = reasonCache
+	case p.rules.ignore.Match(path, isDir) && generated():
+		reason = reasonIgnored
+	case old.typ == executor.Special, now.typ == executor.Special:
+		reason = reasonSpecial
+	case old.larger(maxBytes), now.larger(maxBytes):
+		reason = reasonLarge
+	default:
+		return false
+	}
+	f.report(reason, path)
+	return true
+}
+
+func (f *filter) tracked(p place, path, name string) bool {
+	if p.rules.repo == nil {
+		return false
+	}
+	index, err := f.tree.indexes.Of(*p.rules.repo)
+	if err != nil {
+		return p.start.has(name) // better to stage too much than to drop an edit
+	}
+	return index.Tracks(path)
+}
+
+func (f *filter) report(reason, path string) {
+	i := slices.IndexFunc(f.leftOut, func(l executor.LeftOut) bool { return l.Reason == reason })
+	if i < 0 {
+		i, f.leftOut = len(f.leftOut), append(f.leftOut, executor.LeftOut{Reason: reason})
+	}
+	if f.leftOut[i].Count++; f.leftOut[i].Count <= maxExamples {
+		f.leftOut[i].Examples = append(f.leftOut[i].Examples, text.Shorten(path[len(f.tree.Root)+1:], 200))
+	}
+}
+
+// rules is what git thinks of one folder.
+type rules struct {
+	repo   *gitrepo.Repo // nil outside a repository
+	ignore gitrepo.Ignore
+}
+
+func (r rules) enter(path string) rules {
+	r.ignore = r.ignore.Enter(path)
+	return r
+}
+
+// with adds the folder's own .gitignore: the container's, or else the host's.
+func (r rules) with(p place) rules {
+	if p.start.has(".git") && !r.ignore.All() {
+		if repo, ok := gitrepo.At(p.path); ok {
+			r = rules{repo: &repo, ignore: repo.IgnoreAbove(p.path)}
+		}
+	}
+	for _, dir := range []view{p.upper, p.host} {
+		if s, _ := look(dir, ".gitignore"); s.typ == executor.File {
+			if file, err := s.open(); err == nil {
+				content, _ := io.ReadAll(io.LimitReader(file, 1<<20))
+				_ = file.Close()
+				r.ignore = r.ignore.With(p.path, content)
+			}
+			break
+		}
+	}
+	return r
+}

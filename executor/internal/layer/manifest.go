@@ -1,0 +1,247 @@
+package layer
+
+import (
+	"archive/tar"
+	"bytes"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"understudy/executor"
+	"understudy/executor/internal/guest"
+	"understudy/executor/internal/inode"
+	"understudy/policy"
+)
+
+// Manifest lists what a container is given by copy. Content is read only when the guest asks for it.
+type Manifest struct {
+	Items    []guest.Item
+	Warnings []string
+
+	uid, gid int
+	began    time.Time
+	covered  map[string]bool // paths that a later part of the manifest supplies
+	closers  []io.Closer
+	current  openFolder
+}
+
+// openFolder is kept open, since files are asked for in order.
+type openFolder struct {
+	path string
+	view diskView
+}
+
+// NewManifest lists trees, less their masks, and then the output of setup steps.
+// It holds no file that the workload's user could not read. The caller must close it.
+func NewManifest(trees []*Tree, installed []Installed, uid, gid int) (*Manifest, error) {
+	m := &Manifest{uid: uid, gid: gid, began: time.Now()}
+	for _, t := range trees {
+		m.cover(installed)
+		for _, other := range trees {
+			m.covered[other.Root] = true
+		}
+		for _, path := range t.Mask.Hide {
+			m.covered[path] = true
+		}
+		if err := m.addTree(t); err != nil {
+			return nil, errors.Join(err, m.Close())
+		}
+	}
+	for i, in := range installed {
+		m.cover(installed[i+1:])
+		if err := m.addPacked(in); err != nil {
+			return nil, errors.Join(fmt.Errorf("read the output of sandbox.setup in %s: %w", in.Dir, err), m.Close())
+		}
+	}
+	return m, nil
+}
+
+func (m *Manifest) cover(installed []Installed) {
+	m.covered = map[string]bool{}
+	for _, in := range installed {
+		for _, o := range in.Outputs {
+			m.covered[string(o.Path)] = true
+		}
+	}
+}
+
+// Close closes the files that Items read from.
+func (m *Manifest) Close() (err error) {
+	m.leave()
+	for _, c := range m.closers {
+		err = errors.Join(err, c.Close())
+	}
+	return err
+}
+
+func (m *Manifest) addTree(t *Tree) error {
+	root, err := os.OpenRoot(t.Root)
+	if err != nil {
+		return err
+	}
+	m.closers = append(m.closers, root)
+	var unreadable []string
+	var walk func(path string, f *folder)
+	walk = func(path string, f *folder) {
+		for _, name := range f.names {
+			sub := path + sep + name
+			info, err := os.Lstat(sub)
+			switch typ := typeOf(info); {
+			case m.covered[sub], errors.Is(err, fs.ErrNotExist), typ == executor.Special:
+			case err != nil, !m.mayRead(info):
+				unreadable = append(unreadable, sub)
+			case (typ == executor.Dir) != (f.sub(name) != nil): // it has changed since the scan
+			case typ == executor.Dir:
+				m.Items = append(m.Items, itemFor(sub, info))
+				walk(sub, f.sub(name))
+			default:
+				m.addFile(t, root, f, sub, info)
+			}
+		}
+	}
+	info, err := root.Stat(".")
+	if err != nil {
+		return err
+	}
+	m.Items = append(m.Items, itemFor(t.Root, info))
+	if walk(t.Root, t.top); len(unreadable) > 0 {
+		m.Warnings = append(m.Warnings, "not copied to the container, since its user may not read them: "+t.some(unreadable))
+	}
+	return nil
+}
+
+func typeOf(info fs.FileInfo) executor.Type {
+	if info == nil {
+		return executor.Absent
+	}
+	return executor.TypeOf(info.Mode())
+}
+
+func (m *Manifest) mayRead(info fs.FileInfo) bool {
+	switch st := inode.Of(info); {
+	case m.uid <= 0:
+		return true
+	case st.UID == m.uid:
+		return info.Mode()&0o400 != 0
+	case st.GID == m.gid, m.uid == os.Geteuid() && inGroup(st.GID):
+		return info.Mode()&0o040 != 0
+	}
+	return info.Mode()&0o004 != 0
+}
+
+func inGroup(gid int) bool {
+	groups, _ := os.Getgroups()
+	return slices.Contains(groups, gid)
+}
+
+func itemFor(path string, info fs.FileInfo) guest.Item {
+	return guest.Item{Path: path, Type: executor.TypeOf(info.Mode()), Mode: info.Mode().Perm(), Time: info.ModTime().UnixNano()}
+}
+
+func version(of ...any) uint64 {
+	hash := fnv.New64a()
+	fmt.Fprintln(hash, of...)
+	return hash.Sum64()
+}
+
+func (m *Manifest) addFile(t *Tree, root *os.Root, in *folder, path string, info fs.FileInfo) {
+	item := itemFor(path, info)
+	if content, replaced := t.Mask.Replace[path]; replaced {
+		item.Type, item.Version, item.Open = executor.File, version(string(content), item.Mode), opener(bytes.NewReader(content), 0, int64(len(content)))
+		m.Items = append(m.Items, item)
+		return
+	}
+	if st := inode.Of(info); settled(st.Changed, m.began) {
+		item.Version = version(st.Ino, st.Changed.UnixNano(), info.Size())
+	}
+	item.Open = func() (io.ReadCloser, int64, error) {
+		if err := m.visit(root, filepath.Dir(path), in); err != nil {
+			return nil, 0, err
+		}
+		s, err := m.current.view.look(info.Name())
+		if err != nil || s.typ != item.Type {
+			return nil, 0, errors.Join(err, fs.ErrNotExist)
+		}
+		r, err := s.open()
+		return r, s.size, err
+	}
+	m.Items = append(m.Items, item)
+}
+
+// visit opens the folder that was scanned, and none that has since taken its path.
+func (m *Manifest) visit(root *os.Root, path string, scanned *folder) error {
+	if m.current.path == path {
+		return nil
+	}
+	m.leave()
+	dir, err := root.OpenRoot("." + path[len(root.Name()):])
+	if err != nil {
+		return err
+	}
+	if info, err := dir.Stat("."); err != nil || inode.Of(info).Ino != scanned.ino {
+		return errors.Join(fs.ErrNotExist, dir.Close())
+	}
+	m.current = openFolder{path, diskView{dir}}
+	return nil
+}
+
+func (m *Manifest) leave() {
+	if m.current.path != "" {
+		_ = m.current.view.Close()
+	}
+	m.current = openFolder{}
+}
+
+func opener(r io.ReaderAt, offset, size int64) func() (io.ReadCloser, int64, error) {
+	return func() (io.ReadCloser, int64, error) {
+		return io.NopCloser(io.NewSectionReader(r, offset, size)), size, nil
+	}
+}
+
+// addPacked lists an archive that a guest made. It is never unpacked on this machine.
+func (m *Manifest) addPacked(in Installed) error {
+	f, err := os.Open(filepath.Join(in.Dir, packedName))
+	if err != nil {
+		return err
+	}
+	m.closers = append(m.closers, f)
+	packed, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	var output string // the one being read
+	for archive := tar.NewReader(f); ; {
+		h, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
+			return err
+		}
+		path := guest.HostPath(h.Name)
+		if output == "" || !policy.Within(output, path) {
+			if output = path; !slices.ContainsFunc(in.Outputs, func(o Output) bool { return string(o.Path) == path }) {
+				return fmt.Errorf("%q is no output", path)
+			}
+		}
+		if m.covered[path] || m.covered[filepath.Dir(path)] && path != output {
+			m.covered[path] = true
+			continue
+		}
+		offset, err := f.Seek(0, io.SeekCurrent)
+		if err != nil {
+			return err
+		}
+		item := itemFor(path, h.FileInfo())
+		item.Version, item.Open = version(in.Dir, packed.ModTime().UnixNano(), offset), opener(f, offset, h.Size)
+		if item.Type == executor.Symlink {
+			item.Open = opener(bytes.NewReader([]byte(h.Linkname)), 0, int64(len(h.Linkname)))
+		}
+		m.Items = append(m.Items, item)
+	}
+}

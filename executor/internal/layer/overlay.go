@@ -1,0 +1,201 @@
+package layer
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"understudy/executor/internal/inode"
+)
+
+// The folders of one overlay, below its own.
+const (
+	lowerDir = "lower" // with a number: a link to a lower layer, whose name may hold anything
+	maskDir  = "mask"
+	upperDir = "upper"
+	workDir  = "work"
+)
+
+// Overlay is the scratch folder that holds one overlay's layers.
+type Overlay struct {
+	Dir      string
+	Mask     Mask
+	Lowers   []string // below the mask, topmost first
+	Writable bool
+	Volatile bool // the unmount syncs nothing, and leaves files of the mounter's in the work folder
+}
+
+// Upper returns the folder that takes what is written.
+func (o Overlay) Upper() string { return filepath.Join(o.Dir, upperDir) }
+
+// Touched reports whether anything may have been written.
+func (o Overlay) Touched() bool {
+	entries, err := os.ReadDir(o.Upper())
+	return err != nil || len(entries) > 0
+}
+
+// Create makes the layers for showing a folder at path.
+func (o Overlay) Create(path string) error {
+	err := os.Mkdir(o.Dir, 0o700)
+	for i, lower := range o.Lowers {
+		err = errors.Join(err, os.Symlink(lower, fmt.Sprint(o.Dir, "/", lowerDir, i)))
+	}
+	if o.hasMask() {
+		err = errors.Join(err, writeMask(filepath.Join(o.Dir, maskDir), path, o.Mask))
+	}
+	if o.Writable {
+		err = errors.Join(err, os.Mkdir(filepath.Join(o.Dir, workDir), 0o700), os.Mkdir(o.Upper(), 0o700), mirror(o.Lowers[len(o.Lowers)-1], o.Upper()))
+	}
+	if err != nil {
+		return fmt.Errorf("prepare the overlay of %s: %w", path, err)
+	}
+	return nil
+}
+
+// hasMask is also true where there would be just one layer, which the kernel refuses.
+func (o Overlay) hasMask() bool { return len(o.Mask.Hide)+len(o.Mask.Replace) > 0 || !o.Writable }
+
+// MountOptions names the layers by way of dir, the path to o.Dir from where the
+// mount is made. The upper folder is then a plain record of what was written.
+func (o Overlay) MountOptions(dir string) []string {
+	var lowers []string
+	if o.hasMask() {
+		lowers = append(lowers, dir+"/"+maskDir)
+	}
+	for i := range o.Lowers {
+		lowers = append(lowers, fmt.Sprint(dir, "/", lowerDir, i))
+	}
+	options := []string{"nosuid", "nodev", "userxattr", "index=off", "metacopy=off", "lowerdir=" + strings.Join(lowers, ":")}
+	if !o.Writable {
+		return append(options, "ro")
+	}
+	if o.Volatile {
+		options = append(options, "volatile")
+	}
+	return append(options, "upperdir="+dir+"/"+upperDir, "workdir="+dir+"/"+workDir)
+}
+
+func writeMask(dir, source string, mask Mask) error {
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return err
+	}
+	made := []string{""} // below dir, each before those in it
+	seen := map[string]bool{"": true}
+	var place func(rel string) (string, error)
+	place = func(rel string) (string, error) {
+		if parent := rel[:strings.LastIndexByte(rel, '/')]; !seen[parent] {
+			path, err := place(parent)
+			if err == nil {
+				err = os.Mkdir(path, 0o700)
+			}
+			if err != nil {
+				return "", err
+			}
+			seen[parent], made = true, append(made, parent)
+		}
+		return dir + rel, nil
+	}
+	for _, hidden := range mask.Hide {
+		path, err := place(strings.TrimPrefix(hidden, source))
+		if err == nil {
+			err = makeWhiteout(path)
+		}
+		if err != nil {
+			return fmt.Errorf("hide %s: %w", hidden, err)
+		}
+	}
+	for replaced, content := range mask.Replace {
+		rel := strings.TrimPrefix(replaced, source)
+		path, err := place(rel)
+		if err == nil {
+			err = os.WriteFile(path, content, 0o600)
+		}
+		if err != nil {
+			return err
+		}
+		made = append(made, rel)
+	}
+	for i := len(made) - 1; i >= 0; i-- {
+		if err := mirror(source+made[i], dir+made[i]); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// mirror gives a layer's entry the owner, mode and time of the one that it
+// covers, since an overlay shows those of its topmost layer.
+func mirror(real, layer string) error {
+	info, err := os.Stat(real)
+	if err != nil {
+		return err
+	}
+	mode := info.Mode().Perm()
+	if st := inode.Of(info); os.Geteuid() == 0 {
+		err = os.Lchown(layer, st.UID, st.GID)
+	}
+	return errors.Join(err, os.Chtimes(layer, time.Time{}, info.ModTime()), os.Chmod(layer, mode))
+}
+
+// RemoveAll removes a scratch folder, whatever modes a container left in it.
+func RemoveAll(dir string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return os.RemoveAll(dir)
+	}
+	defer root.Close()
+	if os.Geteuid() != 0 {
+		unlock(root)
+	}
+	return os.RemoveAll(dir)
+}
+
+func unlock(dir *os.Root) {
+	entries, _ := readDir(dir)
+	for _, e := range entries {
+		if !e.IsDir() {
+			continue
+		}
+		_ = dir.Chmod(e.Name(), 0o700) // a failure shows when the folder is removed
+		if sub, err := dir.OpenRoot(e.Name()); err == nil {
+			unlock(sub)
+			_ = sub.Close()
+		}
+	}
+}
+
+func readDir(dir *os.Root) ([]fs.DirEntry, error) {
+	f, err := dir.Open(".")
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return f.ReadDir(-1)
+}
+
+// Stamp returns a moment that parts the host's edits: a file changed before the
+// call has an earlier change time, and one changed after it has not. File times
+// lag the clock by up to a tick, so it reads the moment off a file of its own.
+func Stamp(file string) (time.Time, error) {
+	began := time.Now()
+	for try := 0; ; try++ {
+		touchErr := os.Chmod(file, 0o700)
+		info, err := os.Stat(file)
+		if err := errors.Join(touchErr, err); err != nil {
+			return time.Time{}, err
+		}
+		if stamp := inode.Of(info).Changed; stamp.After(began) {
+			return stamp, nil
+		}
+		if time.Since(began) > 20*time.Millisecond { // this file system's times are coarser than a tick
+			return began, nil
+		}
+		if try > 0 { // since Linux 6.13, a time that was just read is followed by an exact one
+			time.Sleep(500 * time.Microsecond)
+		}
+	}
+}

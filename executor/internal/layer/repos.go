@@ -1,0 +1,56 @@
+package layer
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"understudy/executor/internal/inode"
+	"understudy/internal/gitrepo"
+)
+
+// GitParts returns the folders outside the roots that the tree's repositories
+// are kept in. A file in the project names them, and could name any repository
+// of the user's, so each needs a proof that it belongs to this work tree.
+func (t *Tree) GitParts() (dirs, warnings []string) {
+	outside := func(dir string) bool {
+		real, err := filepath.EvalSymlinks(dir)
+		return err == nil && !t.scope.Contains(real)
+	}
+	t.top.eachMarked(t.Root, func(path string, f *folder) {
+		if !f.has(".git") {
+			return
+		}
+		repo, ok := gitrepo.At(path)
+		if !ok {
+			return
+		}
+		parts := slices.DeleteFunc(repo.Parts(), func(dir string) bool { return !outside(dir) })
+		switch {
+		case len(parts) == 0:
+		case outside(repo.GitDir) && repo.PointsBack(), t.checkedOutHere(repo):
+			dirs = append(dirs, parts...)
+		default:
+			warnings = append(warnings, fmt.Sprintf("git will fail in %s: it uses %s, and nothing shows that the two belong together; "+
+				"run `git status` there, or add that folder to sandbox.mounts", path, parts[0]))
+		}
+	})
+	return dirs, warnings
+}
+
+// checkedOutHere reports whether the index knows the very inodes of the work tree, which no download can.
+func (t *Tree) checkedOutHere(repo gitrepo.Repo) bool {
+	index, err := t.indexes.Of(repo)
+	if err != nil {
+		return false
+	}
+	known := 0
+	for _, file := range index.Sample {
+		info, err := os.Lstat(filepath.Join(repo.Top, file.Name))
+		if err == nil && uint32(inode.Of(info).Ino) == file.Inode && inode.Of(info).Changed.Unix() == file.CreatedAt.Unix() {
+			known++
+		}
+	}
+	return 2*known > len(index.Sample)
+}

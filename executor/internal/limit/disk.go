@@ -1,0 +1,119 @@
+package limit
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"understudy/executor/internal/inode"
+)
+
+const (
+	diskInterval = 50 * time.Millisecond
+	// lastFree is what the host keeps, whatever a container hides from a walk.
+	lastFree = 1 << 30
+)
+
+// Disk watches the folder that takes a container's writes. A walk of it is
+// exact but slow, so the file system's free space says when one is due.
+type Disk struct {
+	dir   string
+	layer func() int64
+	limit int64
+
+	freeAtStart int64
+	freeAtWalk  int64
+	used        int64
+	nextWalk    time.Time
+
+	inLayer  int64
+	nextLook time.Time
+}
+
+// NewDisk starts from an empty folder. A limit of zero is none. layer, if set,
+// returns the bytes that the container has written elsewhere.
+func NewDisk(dir string, limit int64, layer func() int64) *Disk {
+	first := time.Now().Add(diskInterval)
+	d := &Disk{dir: dir, layer: layer, limit: limit, nextWalk: first, nextLook: first, freeAtStart: free(dir)}
+	d.freeAtWalk = d.freeAtStart
+	return d
+}
+
+// Discount keeps what is there now from counting against the limit.
+func (d *Disk) Discount() {
+	if d.limit > 0 {
+		d.used, _ = usage(d.dir)
+		d.lookAtLayer()
+		d.limit += d.used + d.inLayer
+	}
+}
+
+func (d *Disk) lookAtLayer() {
+	if began := time.Now(); d.layer != nil {
+		d.inLayer, d.nextLook = d.layer(), time.Now().Add(5*time.Since(began))
+	}
+}
+
+// Watch calls stop while the limit is passed, until end is called. That reports whether it is passed then.
+func (d *Disk) Watch(stop func()) (end func() bool) {
+	if d.limit == 0 {
+		return func() bool { return false }
+	}
+	done, result := make(chan struct{}), make(chan bool)
+	go func() {
+		for {
+			select {
+			case <-done:
+				result <- d.exceeded()
+				return
+			case <-time.After(diskInterval):
+				if d.exceeded() {
+					stop()
+				}
+			}
+		}
+	}()
+	return func() bool {
+		close(done)
+		return <-result
+	}
+}
+
+func (d *Disk) exceeded() bool {
+	if time.Now().After(d.nextLook) {
+		d.lookAtLayer()
+	}
+	left, limit, began := free(d.dir), d.limit-d.inLayer, time.Now()
+	lost := d.freeAtStart-left > d.limit // by anyone
+	if d.used <= limit && d.used+d.freeAtWalk-left <= limit && began.Before(d.nextWalk) {
+		return lost && left < lastFree
+	}
+	used, whole := usage(d.dir)
+	d.used, d.freeAtWalk, d.nextWalk = used, left, time.Now().Add(100*time.Since(began))
+	return used > limit || lost && (!whole || left < lastFree)
+}
+
+// usage returns the bytes that dir takes up, and whether all of it could be read.
+func usage(dir string) (bytes int64, whole bool) {
+	whole = true
+	_ = filepath.WalkDir(dir, func(path string, e fs.DirEntry, err error) error {
+		if rel, _ := filepath.Rel(dir, path); err == nil && e.Name() == "work" && filepath.Dir(filepath.Dir(rel)) == "." {
+			return filepath.SkipDir // an overlay's own
+		}
+		var info fs.FileInfo
+		if err == nil {
+			info, err = e.Info()
+		}
+		if err == nil {
+			st := inode.Of(info)
+			if !e.IsDir() && st.Links > 1 {
+				st.Bytes /= int64(st.Links)
+			}
+			bytes += st.Bytes
+		}
+		whole = whole && (err == nil || os.IsNotExist(err))
+		return nil
+	})
+	return bytes, whole
+}

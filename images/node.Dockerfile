@@ -1,0 +1,8 @@
+ARG BASE=understudy-base
+FROM ${BASE}
+USER 0
+ARG PACKAGES="nodejs npm"
+RUN apt-get update \
+ && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ${PACKAGES} \
+ && rm -rf /var/lib/apt/lists/*
+USER 1000:1000

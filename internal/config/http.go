@@ -1,0 +1,116 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// HTTP shapes `serve --http`.
+type HTTP struct {
+	Host          string  `yaml:"host"`
+	Port          int     `yaml:"port"`
+	Public        bool    `yaml:"public"`
+	AllowedHosts  Names   `yaml:"allowed_hosts"`
+	CORSOrigins   Names   `yaml:"cors_origins"`
+	RatePerMin    int     `yaml:"rate_limit_per_min"`
+	TrustProxy    Hops    `yaml:"trust_proxy"`
+	MaxBodyBytes  Size    `yaml:"max_body_bytes"`
+	ShutdownGrace Seconds `yaml:"shutdown_grace_s"`
+
+	Token string `yaml:"-"` // never in the file, which may lie in a root
+}
+
+// Names is a list that a variable can set too, with commas.
+type Names []string
+
+// Hops is the number of proxies in front of the server. True is one.
+type Hops int
+
+// tokenVariables hold the bearer token.
+var tokenVariables = []string{"UNDERSTUDY_HTTP_TOKEN", "DEVPILOT_API_KEY"}
+
+// httpAliases count only over HTTP: other programs use these names too.
+var httpAliases = map[string][]string{
+	"http.host": {"HOST"}, "http.port": {"PORT"}, "http.allowed_hosts": {"ALLOWED_HOSTS"}, "http.cors_origins": {"CORS_ORIGIN"},
+	"http.rate_limit_per_min": {"RATE_LIMIT_PER_MIN"}, "http.trust_proxy": {"TRUST_PROXY"},
+}
+
+// complete returns an error that starts with the key.
+func (h *HTTP) complete() error {
+	h.Token = strings.TrimSpace(cmp.Or(os.Getenv(tokenVariables[0]), os.Getenv(tokenVariables[1])))
+	if render := os.Getenv("RENDER_EXTERNAL_HOSTNAME"); render != "" {
+		h.AllowedHosts = append(h.AllowedHosts, render)
+	}
+	for i, name := range h.AllowedHosts {
+		if strings.ContainsAny(name, "/ ") || name != "*" && strings.Contains(name, "*") {
+			return fmt.Errorf("allowed_hosts: %q must be a host's name, as in mcp.example.com, or *", name)
+		}
+		h.AllowedHosts[i] = HostName(name)
+	}
+	for i, origin := range h.CORSOrigins {
+		h.CORSOrigins[i] = strings.ToLower(strings.TrimSuffix(origin, "/"))
+		if u, err := url.Parse(h.CORSOrigins[i]); origin != "*" && (err != nil || u.Host == "" || u.Path != "" || strings.Contains(origin, "*")) {
+			return fmt.Errorf("cors_origins: %q must be a scheme and a host, as in https://app.example.com, or *", origin)
+		}
+	}
+	switch {
+	case h.Port > 65535:
+		return fmt.Errorf("port is %d, but must be at most 65535", h.Port)
+	case h.MaxBodyBytes < 1024:
+		return errors.New("max_body_bytes must be at least 1KiB")
+	}
+	return nil
+}
+
+// HostName returns the name or address in a Host header, in one form.
+func HostName(hostPort string) string {
+	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: hostPort}).Hostname()), ".")
+}
+
+// Address completes one that a user gave: HOST:PORT, either part, or nothing.
+func (h HTTP) Address(given string) (string, error) {
+	host, port, err := net.SplitHostPort(given)
+	if _, notNumber := strconv.Atoi(given); notNumber == nil {
+		port = given
+	} else if err != nil {
+		host = cmp.Or(strings.Trim(given, "[]"), h.Host)
+	} else if host == "" {
+		host = "0.0.0.0"
+	}
+	port = cmp.Or(port, strconv.Itoa(h.Port))
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil || strings.Contains(host, "/") {
+		return "", fmt.Errorf("%q is no address to listen on; give one such as 127.0.0.1:3000", given)
+	}
+	return net.JoinHostPort(cmp.Or(host, h.Host), port), nil
+}
+
+// Admits says why a server on that address may not start, if others could use it unasked.
+func (h HTTP) Admits(listening net.Addr) error {
+	isRemote := func(name string) bool {
+		ip, _ := netip.ParseAddr(name)
+		return name != "localhost" && !ip.IsLoopback()
+	}
+	var why string
+	switch {
+	case h.Token != "" || h.Public:
+		return nil
+	case isRemote(HostName(listening.String())):
+		why = "other machines can reach " + listening.String()
+	case h.TrustProxy > 0 || slices.ContainsFunc(h.AllowedHosts, isRemote):
+		why = "http.trust_proxy or http.allowed_hosts says that a proxy leads here"
+	case slices.Contains(h.CORSOrigins, "*"):
+		why = "http.cors_origins lets every web page call it"
+	default:
+		return nil
+	}
+	return fmt.Errorf("a token is required, since %s; set %s, as to the output of `openssl rand -hex 32`, "+
+		"or set http.public to true to let anyone read the roots and run commands", why, tokenVariables[0])
+}

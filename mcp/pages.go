@@ -1,0 +1,56 @@
+package mcp
+
+import (
+	_ "embed"
+	"encoding/json"
+	"html"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+)
+
+//go:embed landing.html
+var landingPage string
+
+type health struct {
+	Status     string     `json:"status"`
+	Version    string     `json:"version"`
+	Uptime     int        `json:"uptime"` // in seconds
+	Mode       string     `json:"mode"`
+	Auth       string     `json:"auth"`
+	Workspaces []struct{} `json:"workspaces"` // a local server has only roots, which are not for all to see
+}
+
+func (s *Server) health(w http.ResponseWriter, _ *http.Request) {
+	h := health{Status: "ok", Version: s.version, Uptime: int(time.Since(s.started).Seconds()), Mode: "local", Auth: "public", Workspaces: []struct{}{}}
+	if s.settings.Now().HTTP.Token != "" {
+		h.Auth = "bearer"
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(h) // it fails only if the client has gone
+}
+
+// plainHost is a host that means the same in a shell command and in JSON.
+var plainHost = regexp.MustCompile(`^[\w.:\[\]-]+$`)
+
+func (s *Server) landing(w http.ResponseWriter, r *http.Request) {
+	settings, address := s.settings.Now().HTTP, url.URL{Scheme: "http", Host: r.Host, Path: "/mcp"}
+	if settings.TrustProxy > 0 && r.Header.Get("X-Forwarded-Proto") == "https" {
+		address.Scheme = "https"
+	}
+	if !plainHost.MatchString(r.Host) {
+		address.Host = "HOST"
+	}
+	access, flag, headers := "It asks for no token.", "", ""
+	if settings.Token != "" {
+		access = "It asks for a token: put the one that its operator gave you in place of TOKEN."
+		flag, headers = " \\\n  --header 'Authorization: Bearer TOKEN'", ",\n      \"headers\": {\"Authorization\": \"Bearer TOKEN\"}"
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'")
+	_, _ = strings.NewReplacer(
+		"{url}", html.EscapeString(address.String()), "{version}", html.EscapeString(s.version), "{access}", access, "{flag}", flag, "{headers}", headers,
+	).WriteString(w, landingPage)
+}
