@@ -106,6 +106,8 @@ func (r *runtime) extend(ctx context.Context, call, parent, user string, archive
 }
 
 func (r *runtime) commit(ctx context.Context, containerID, tag, kind string) (imageID string, err error) {
-	done, err := r.engine.ContainerCommit(ctx, containerID, container.CommitOptions{Reference: tag, Changes: []string{"LABEL " + engine.LayerLabel + "=" + kind}})
+	done, err := r.engine.ContainerCommit(ctx, containerID, container.CommitOptions{
+		Reference: tag, Changes: []string{"LABEL " + engine.LayerLabel + "=" + kind}, Config: &container.Config{}, // Podman wants one
+	})
 	return done.ID, err
 }

@@ -49,6 +49,11 @@ func (r *runtime) launch(ctx context.Context, b core.Blueprint) (_ *process, err
 	if p.image, err = r.withSkeleton(ctx, b.Scratch.ID(), cmp.Or(b.Image, &host.Image{}).ID, config.User, skeleton); err != nil {
 		return nil, err
 	}
+	if r.engine.IsPodman() {
+		if err := r.nameVolumes(ctx, b.Scratch, mounts); err != nil {
+			return nil, err
+		}
+	}
 	config.Image, hostConfig.Mounts = p.image.id, mounts
 	b.Guest.Guest, p.unenforced = r.applyLimits(b.Limits, &hostConfig.Resources)
 	return p, p.start(ctx, b, config, hostConfig)
@@ -91,13 +96,17 @@ func (r *runtime) confined(s core.Scratch, arg string) (*container.Config, *cont
 func (r *runtime) applyLimits(limits policy.Limits, to *container.Resources) (watched guest.Config, unenforced []policy.Limit) {
 	about := r.engine.About
 	watched = guest.Config{Memory: limits.Memory, Pids: limits.Pids, Umask: core.Umask}
+	var ownMemory, ownTasks int64
+	if r.opts.Runtime != "" { // a sandbox's kernel is in the cgroup too, and may take a task for each of the workload's
+		ownMemory, ownTasks = 256<<20, int64(limits.Pids)+512
+	}
 	if limits.Memory > 0 && about.MemoryLimit {
-		if to.Memory, watched.CountOOM = limits.Memory, true; about.SwapLimit {
-			to.MemorySwap = limits.Memory
+		if to.Memory, watched.CountOOM = limits.Memory+ownMemory, true; about.SwapLimit {
+			to.MemorySwap = to.Memory
 		}
 	}
 	if limits.Pids > 0 && about.PidsLimit {
-		to.PidsLimit = new(int64(limits.Pids + limit.SpareTasks))
+		to.PidsLimit = new(int64(limits.Pids+limit.SpareTasks) + ownTasks)
 	}
 	if limits.CPUs > 0 && about.CPUCfsQuota {
 		to.CPUPeriod, to.CPUQuota = limit.CPUPeriod, int64(limits.CPUs*limit.CPUPeriod)

@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,8 +49,8 @@ func (p *process) start(ctx context.Context, b core.Blueprint, config *container
 	}
 	p.id = made.ID
 	stdio, err := e.ContainerAttach(steps, p.id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
-	if err != nil {
-		return err
+	if err != nil { // Podman sets a container up here, and says why it could not only to a start
+		return cmp.Or(e.ContainerStart(steps, p.id, container.StartOptions{}), err)
 	}
 	var waiting context.Context
 	waiting, p.stopWaiting = context.WithCancel(context.Background())
@@ -80,6 +81,9 @@ func (p *process) start(ctx context.Context, b core.Blueprint, config *container
 				err = fmt.Errorf("%w: %s", err, text)
 			}
 		default:
+		}
+		if name := p.runtime.opts.Runtime; name != "" {
+			err = fmt.Errorf("%w; under %s, passing sandbox.memory or sandbox.pids can end the whole container", err, name)
 		}
 		return e.Explain(err)
 	}
@@ -117,10 +121,14 @@ func (p *process) Kill() error {
 	defer cancel()
 	p.client.Hangup()
 	_ = p.runtime.engine.ContainerKill(ctx, p.id, "KILL") // it may have exited
-	if err := <-p.runtime.wait(ctx, p.id, container.WaitConditionNotRunning); err != nil {
-		return p.runtime.engine.Explain(err)
+	err := <-p.runtime.wait(ctx, p.id, container.WaitConditionNotRunning)
+	if err == nil {
+		return nil
 	}
-	return nil
+	if _, gone := p.runtime.engine.ContainerInspect(ctx, p.id); errdefs.IsNotFound(gone) { // to Podman, that is a failure to wait
+		return nil
+	}
+	return p.runtime.engine.Explain(err)
 }
 
 // LayerBytes returns the last figure if the engine gives none.

@@ -18,7 +18,7 @@ import (
 )
 
 func (r *runtime) Remove(ctx context.Context, s core.Scratch, launched core.Process) (err error) {
-	if p, ok := launched.(*process); !ok || !p.awaitRemoval(ctx) {
+	if p, ok := launched.(*process); !ok || !p.awaitRemoval(ctx) || r.engine.IsPodman() {
 		err = r.removeLabelled(ctx, s.ID())
 	}
 	if err == nil && r.shared && errors.Is(layer.RemoveAll(s.Dir), fs.ErrPermission) {

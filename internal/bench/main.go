@@ -16,7 +16,7 @@ import (
 
 var (
 	binary  = flag.String("binary", "bin/understudy", "the understudy to measure")
-	only    = flag.String("only", "", "run the parts that match: true, large, projects, commit, server, output")
+	only    = flag.String("only", "", "run the parts that match: true, docker, large, projects, commit, server, output")
 	rounds  = flag.Int("rounds", 21, "samples of each quick measurement")
 	scratch string
 )
@@ -38,7 +38,7 @@ func main() {
 		name string
 		run  func()
 	}{
-		{"true", benchTrue}, {"large", benchLarge}, {"projects", func() { benchProjects(projects) }},
+		{"true", benchTrue}, {"docker", benchDocker}, {"large", benchLarge}, {"projects", func() { benchProjects(projects) }},
 		{"commit", benchCommit}, {"server", benchServer}, {"output", benchOutput},
 	} {
 		if regexp.MustCompile(*only).MatchString(part.name) {
@@ -70,7 +70,7 @@ func timed(work func()) sample {
 }
 
 // pause lets the work that a sample left behind end before the next, as it does between an agent's calls.
-const pause = 200 * time.Millisecond
+var pause = 200 * time.Millisecond
 
 // medians takes the samples in turn, n times after one round of warm-up, and returns milliseconds.
 func medians(n int, samples ...sample) []float64 {

@@ -40,19 +40,52 @@ func repository(n int) string {
 	return root
 }
 
+const image = "understudy-bench"
+
+// importImage makes an image that holds true and sleep, if there is an engine.
+func importImage() (remove func()) {
+	if run("/", "sh", "-c", "tar -chP /bin/true /bin/sleep $(ldd /bin/true | grep -o '/[^ ]*') | docker import - "+image) != nil {
+		return func() {}
+	}
+	return func() { check(run("/", "docker", "rmi", image)) }
+}
+
+func dockerRun(root string) sample {
+	return peer(root, "docker", "run", "--rm", "--pull=never", "--network=none", "-v", root+":/project:ro", image, "/bin/true")
+}
+
+func benchDocker() {
+	root := repository(2000)
+	defer importImage()()
+	if err := run(root, "docker", "run", "-d", "--rm", "--pull=never", "--network=none", "--name", image, image, "/bin/sleep", "3600"); err != nil {
+		log.Printf("docker: %v", err)
+		return
+	}
+	defer func() { check(run(root, "docker", "rm", "-f", image)) }()
+	defer func(was time.Duration) { pause = was }(pause)
+	pause = 1500 * time.Millisecond
+	for _, programs := range []struct{ name, image string }{{"the host's programs", ""}, {"an image", image}} {
+		env := []string{"UNDERSTUDY_SANDBOX_BACKEND=docker", "UNDERSTUDY_SANDBOX_IMAGE=" + programs.image}
+		warm, cold := serve(root, env...), serve(root, append(env, "UNDERSTUDY_SANDBOX_PRESTART=0")...)
+		ms := medians(*rounds, timed(func() { warm.run("true") }), timed(func() { cold.run("true") }), peer(root, "docker", "exec", image, "/bin/true"), dockerRun(root))
+		warm.stop()
+		cold.stop()
+		work := "`true` on Docker, with " + programs.name
+		compare(work, ms[0], "`docker exec`", ms[2], "no slower", ms[2])
+		compare(work+", none started ahead", ms[1], "`docker run --rm`", ms[3], "within 1.5 times", ms[3]*1.5)
+	}
+}
+
 func benchTrue() {
 	root := repository(2000)
 	warm, cold := serve(root), serve(root, "UNDERSTUDY_SANDBOX_PRESTART=0")
 	defer warm.stop()
 	defer cold.stop()
-	const image = "understudy-bench"
-	if run(root, "sh", "-c", "tar -chP /bin/true $(ldd /bin/true | grep -o '/[^ ]*') | docker import - "+image) == nil {
-		defer func() { check(run(root, "docker", "rmi", image)) }()
-	}
+	defer importImage()()
 	ms := medians(*rounds,
 		timed(func() { warm.run("true") }), timed(func() { cold.run("true") }),
 		peer(root, "bwrap", "--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "true"),
-		peer(root, "docker", "run", "--rm", "--pull=never", "--network=none", "-v", root+":/project:ro", image, "/bin/true"),
+		dockerRun(root),
 		peer(root, "srt", "true"))
 	const work = "`true`, 2,000 files"
 	compare(work, ms[0], "`docker run --rm`", ms[3], "20 times faster", ms[3]/20)

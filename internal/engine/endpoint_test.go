@@ -23,7 +23,7 @@ func TestTheEngineIsFoundAsTheCLIFindsIt(t *testing.T) {
 		at, err := locate([]string{"absent", "stale", "live"})
 		Check(t, err)
 		Equal(t, at.host, host)
-		Equal(t, at.tls, tls)
+		Equal(t, fmt.Sprint(at.tls), fmt.Sprint(tls))
 	}
 	want("unix://absent", nil)
 	Tree{"stale": ""}.Write(t, dir)

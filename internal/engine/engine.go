@@ -131,6 +131,11 @@ func (e *Engine) Has(option string) bool {
 	return slices.ContainsFunc(e.About.SecurityOptions, func(o string) bool { return strings.HasPrefix(o+",", "name="+option+",") })
 }
 
+// IsPodman reports whether the engine is Podman's service.
+func (e *Engine) IsPodman() bool {
+	return slices.ContainsFunc(e.Version.Components, func(c types.ComponentVersion) bool { return strings.HasPrefix(c.Name, "Podman") })
+}
+
 // SharesDisk reports whether the engine sees this process's files, at their paths and under their owners.
 // A socket that was forwarded, or handed into a container, looks local and is not.
 func (e *Engine) SharesDisk() bool {

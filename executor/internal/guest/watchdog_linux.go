@@ -2,6 +2,7 @@ package guest
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"runtime"
 	"slices"
@@ -90,7 +91,9 @@ func (c Config) oomKills() (n int64) {
 	return n
 }
 
-func resident(status []byte) int64 { return sumFields(status, "RssAnon", "RssShmem", "VmSwap") << 10 }
+func resident(status []byte) int64 {
+	return cmp.Or(sumFields(status, "RssAnon", "RssShmem", "VmSwap"), sumFields(status, "VmRSS")) << 10 // gVisor has only the last
+}
 
 // sumFields adds up the numbers on the named "Key: value" lines of a file in /proc.
 func sumFields(file []byte, keys ...string) (sum int64) {

@@ -11,6 +11,7 @@ import (
 
 const (
 	diskInterval = 50 * time.Millisecond
+	cleanUpTime  = 2 * time.Second
 	// lastFree is what the host keeps, whatever a container hides from a walk.
 	lastFree = 1 << 30
 )
@@ -61,13 +62,17 @@ func (d *Disk) Watch(stop func()) (end func() bool) {
 		return func() bool { return false }
 	}
 	done, result := make(chan struct{}), make(chan bool)
+	pause := diskInterval
+	if d.used+d.inLayer > d.limit { // it may be here to make room
+		pause = cleanUpTime
+	}
 	go func() {
-		for {
+		for ; ; pause = diskInterval {
 			select {
 			case <-done:
 				result <- d.exceeded()
 				return
-			case <-time.After(diskInterval):
+			case <-time.After(pause):
 				if d.exceeded() {
 					stop()
 				}
