@@ -1,9 +1,12 @@
 package mcp
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"crypto/subtle"
+	"encoding/json"
 	"fmt"
+	"io"
 	"math"
 	"net/http"
 	"net/netip"
@@ -69,22 +72,37 @@ func (g *guard) listsOrigin(origin string) bool {
 func (g *guard) private(next http.Handler) http.Handler {
 	want := sha256.Sum256([]byte(g.Token)) // of one length, so that no time tells the token's
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if wait := g.clients.take(g.client(r), time.Now()); wait > 0 {
+		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		got := sha256.Sum256([]byte(strings.TrimSpace(token)))
+		authorized := g.Token == "" || subtle.ConstantTimeCompare(got[:], want[:]) == 1 && strings.EqualFold(scheme, "Bearer")
+		if wait := g.clients.take(g.client(r), time.Now()); wait > 0 && (!authorized || !endsWork(r)) {
 			seconds := int(math.Ceil(wait.Seconds()))
 			w.Header().Set("Retry-After", strconv.Itoa(seconds))
 			refuse(w, http.StatusTooManyRequests, codeRefused,
 				fmt.Sprintf("this client is past %d requests a minute; try again in %d s, or raise RATE_LIMIT_PER_MIN", g.RatePerMin, seconds))
 			return
 		}
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		got := sha256.Sum256([]byte(strings.TrimSpace(token)))
-		if g.Token != "" && (subtle.ConstantTimeCompare(got[:], want[:]) != 1 || !strings.EqualFold(scheme, "Bearer")) {
+		if !authorized {
 			w.Header().Set("WWW-Authenticate", `Bearer realm="understudy"`)
 			refuse(w, http.StatusUnauthorized, codeUnauthorized, "the token is missing or wrong; send the header `Authorization: Bearer TOKEN`, with the server's UNDERSTUDY_HTTP_TOKEN")
 			return
 		}
 		next.ServeHTTP(w, r)
 	})
+}
+
+// endsWork reports whether a request only cancels a call or closes a session, which no limit should hold up.
+func endsWork(r *http.Request) bool {
+	if r.Method == http.MethodDelete || r.ContentLength <= 0 || r.ContentLength > 1024 {
+		return r.Method == http.MethodDelete
+	}
+	body, _ := io.ReadAll(r.Body) // what is cut short is no JSON
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	var message struct {
+		Method string `json:"method"`
+		ID     json.RawMessage
+	}
+	return json.Unmarshal(body, &message) == nil && message.Method == "notifications/cancelled" && message.ID == nil
 }
 
 // client returns the address that the outermost trusted proxy saw. Whatever comes before that in the header, the client wrote.

@@ -117,9 +117,12 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if message.Method == "initialize" || r.Header.Get(sessionHeader) != "" {
 		e.sessions.ServeHTTP(w, r)
 	} else {
-		e.stateless.ServeHTTP(w, r)
+		e.stateless.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), requestKey{}, r.Context())))
 	}
 }
+
+// requestKey holds the context of a request that has no session. The SDK ends a call with that only in the newest version.
+type requestKey struct{}
 
 func (e *endpoint) readBody(w http.ResponseWriter, r *http.Request) (body []byte, ok bool) {
 	var err error = &http.MaxBytesError{}

@@ -133,6 +133,23 @@ func TestOverHTTPACallReportsProgressAndIsCancelled(t *testing.T) {
 	}
 }
 
+func TestACallWithNoSessionEndsWithItsRequest(t *testing.T) {
+	asked := make(chan struct{})
+	server, p := newServer(t, nil, slowTask[0], modeltest.Turn{Hang: true, Before: func() { close(asked) }})
+	conn, err := net.Dial("tcp", strings.TrimPrefix(serveHTTP(t, server).url, "http://"))
+	Check(t, err)
+	const call = `{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "run_local_agent", "arguments": {"task": "Work"}}}`
+	fmt.Fprintf(conn, "POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nAccept: */*\r\nContent-Length: %d\r\n\r\n%s", len(call), call)
+	<-asked
+	Check(t, conn.Close())
+	var staged []*change.Change
+	for ; len(staged) == 0; time.Sleep(20 * time.Millisecond) {
+		staged, err = p.Changes.List(t.Context(), p.Scope)
+		Check(t, err)
+	}
+	Equal(t, staged[0].Unfinished, "cancelled")
+}
+
 func TestShutdownAnswersTheCallsThatItCutsShort(t *testing.T) {
 	t.Setenv("UNDERSTUDY_HTTP_SHUTDOWN_GRACE_S", "0.1")
 	for _, version := range versions {
@@ -207,6 +224,8 @@ func TestTheRateLimitTrustsAProxyOnlyWhenTold(t *testing.T) {
 		WantText(t, s.list(authorized, "X-Forwarded-For: 192.0.2.9, 192.0.2.1"), "status 429", `"code":-32000`, "Retry-After")
 		WantText(t, s.list(authorized, "X-Forwarded-For: 192.0.2.2"), otherClient)
 		WantText(t, s.ask(http.MethodGet, "/healthz", nil), "status 200")
+		cancel := `{"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}}`
+		WantText(t, s.ask(http.MethodPost, "/mcp", strings.NewReader(cancel), authorized, "X-Forwarded-For: 192.0.2.1"), "status 202")
 	}
 }
 

@@ -105,6 +105,9 @@ func (s *Server) sdkServer(lifetime context.Context, roots *clientRoots) *sdk.Se
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
 			defer context.AfterFunc(lifetime, cancel)()
+			if request, ok := ctx.Value(requestKey{}).(context.Context); ok {
+				defer context.AfterFunc(request, cancel)()
+			}
 			paths, ask := roots.of(ctx, req)
 			if ask != nil {
 				return ask, nil

@@ -3,6 +3,7 @@ package docker
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -14,6 +15,8 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/image"
 
+	"understudy/executor/internal/core"
+	"understudy/executor/internal/host"
 	"understudy/internal/engine"
 )
 
@@ -29,10 +32,19 @@ const (
 	maxLayers = 100 // an engine stacks at most 125
 )
 
+// Labels of a skeleton, which its snapshots inherit.
+const (
+	weekLabel = "understudy.week"
+	denyLabel = "understudy.deny"
+)
+
+func layerLabel(kind string) string { return engine.LayerLabel + "=" + kind }
+
 // derived is an image that a container can start from.
 type derived struct {
 	tag, id  string
 	snapshot bool
+	labels   map[string]string
 }
 
 func tagFor(kind string, parts ...string) string {
@@ -46,7 +58,10 @@ func (r *runtime) find(ctx context.Context, tag string) (_ derived, found bool, 
 	} else if err != nil {
 		return derived{}, false, err
 	}
-	d := derived{tag: tag, id: about.ID, snapshot: about.Config != nil && about.Config.Labels[engine.LayerLabel] == kindSnapshot}
+	d := derived{tag: tag, id: about.ID}
+	if about.Config != nil {
+		d.labels, d.snapshot = about.Config.Labels, about.Config.Labels[engine.LayerLabel] == kindSnapshot
+	}
 	return d, !d.snapshot || len(about.RootFS.Layers) < maxLayers, nil
 }
 
@@ -60,10 +75,10 @@ func (r *runtime) withGuest(ctx context.Context, call, base string) (derived, er
 	defer content.Close()
 	go func() { _ = w.CloseWithError(r.guest.write(tar.NewWriter(w))) }()
 	if base != "" {
-		return r.extend(ctx, call, base, "0:0", content, d.tag, kindGuest)
+		return r.extend(ctx, call, base, "0:0", content, d.tag, layerLabel(kindGuest))
 	}
 	stream, err := r.engine.ImageImport(ctx, image.ImportSource{Source: content, SourceName: "-"}, d.tag,
-		image.ImportOptions{Changes: []string{"LABEL " + engine.LayerLabel + "=" + kindGuest}})
+		image.ImportOptions{Changes: []string{"LABEL " + layerLabel(kindGuest)}})
 	if err != nil {
 		return d, err
 	}
@@ -71,27 +86,34 @@ func (r *runtime) withGuest(ctx context.Context, call, base string) (derived, er
 	return d, engine.Follow(stream, func(string) {})
 }
 
-// withSkeleton returns base with the guest and a skeleton, whose entries are the user's.
-func (r *runtime) withSkeleton(ctx context.Context, call, base, user string, skeleton []byte) (derived, error) {
-	tag := tagFor("layer", base, r.guest.digest, user, string(skeleton))
-	if d, found, err := r.find(ctx, tag); found || err != nil {
+// withSkeleton returns the blueprint's image with the guest and a skeleton, whose entries are the user's.
+// A snapshot's layers keep every file that it ever held, so it is dropped each week, and when the deny rules change.
+func (r *runtime) withSkeleton(ctx context.Context, b core.Blueprint, user string, skeleton []byte) (derived, error) {
+	if err := r.deriving.Acquire(ctx, 1); err != nil {
+		return derived{}, err
+	}
+	defer r.deriving.Release(1)
+	base := cmp.Or(b.Image, &host.Image{}).ID
+	week, deny := fmt.Sprint(time.Now().Truncate(layerLife).Unix()), fmt.Sprintf("%.16x", sha256.Sum256([]byte(b.DenyKey)))
+	d, found, err := r.find(ctx, tagFor("layer", base, r.guest.digest, user, string(skeleton)))
+	if err != nil || found && (!b.Remote || d.labels[weekLabel] == week && d.labels[denyLabel] == deny) {
 		return d, err
 	}
-	r.deriving.Lock()
-	defer r.deriving.Unlock()
-	if d, found, err := r.find(ctx, tag); found || err != nil {
-		return d, err
+	if d.id != "" { // if a container still uses it, it goes by its age
+		_, _ = r.engine.ImageRemove(ctx, d.id, image.RemoveOptions{PruneChildren: true})
 	}
 	_, _ = r.engine.PruneLayers(ctx, layerLife) // the next new image tries again
-	parent, err := r.withGuest(ctx, call, base)
+	parent, err := r.withGuest(ctx, b.Scratch.ID(), base)
 	if err != nil {
 		return parent, err
 	}
-	return r.extend(ctx, call, parent.id, user, bytes.NewReader(skeleton), tag, kindSkeleton)
+	return r.extend(ctx, b.Scratch.ID(), parent.id, user, bytes.NewReader(skeleton), d.tag, layerLabel(kindSkeleton), weekLabel+"="+week, denyLabel+"="+deny)
 }
 
 // extend adds an archive to an image, in a container that never starts. Podman gives the entries to user, whatever they say.
-func (r *runtime) extend(ctx context.Context, call, parent, user string, archive io.Reader, tag, kind string) (derived, error) {
+func (r *runtime) extend(ctx context.Context, call, parent, user string, archive io.Reader, tag string, labels ...string) (derived, error) {
+	ctx, end := toTheEnd(ctx)
+	defer end()
 	made, err := r.engine.ContainerCreate(ctx,
 		&container.Config{Image: parent, User: user, Entrypoint: r.guest.argv, Labels: map[string]string{engine.CallLabel: call}},
 		&container.HostConfig{NetworkMode: "none"}, nil, nil, "")
@@ -100,14 +122,16 @@ func (r *runtime) extend(ctx context.Context, call, parent, user string, archive
 	}
 	d := derived{tag: tag}
 	if err = r.engine.CopyToContainer(ctx, made.ID, "/", archive, container.CopyToContainerOptions{AllowOverwriteDirWithFile: true}); err == nil {
-		d.id, err = r.commit(ctx, made.ID, tag, kind)
+		d.id, err = r.commit(ctx, made.ID, tag, labels...)
 	}
 	return d, errors.Join(err, r.engine.ContainerRemove(ctx, made.ID, container.RemoveOptions{RemoveVolumes: true}))
 }
 
-func (r *runtime) commit(ctx context.Context, containerID, tag, kind string) (imageID string, err error) {
-	done, err := r.engine.ContainerCommit(ctx, containerID, container.CommitOptions{
-		Reference: tag, Changes: []string{"LABEL " + engine.LayerLabel + "=" + kind}, Config: &container.Config{}, // Podman wants one
-	})
+func (r *runtime) commit(ctx context.Context, containerID, tag string, labels ...string) (imageID string, err error) {
+	opts := container.CommitOptions{Reference: tag, Config: &container.Config{}} // Podman wants one
+	for _, label := range labels {
+		opts.Changes = append(opts.Changes, "LABEL "+label)
+	}
+	done, err := r.engine.ContainerCommit(ctx, containerID, opts)
 	return done.ID, err
 }

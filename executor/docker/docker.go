@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/containerd/errdefs"
+	"golang.org/x/sync/semaphore"
 
 	"understudy/executor"
 	"understudy/executor/internal/core"
@@ -39,7 +40,7 @@ func Init() { guest.Init() }
 
 // New returns the back end. It does no work until a container is started or expected.
 func New(opts Options) executor.Executor {
-	r := &runtime{opts: opts}
+	r := &runtime{opts: opts, deriving: semaphore.NewWeighted(1)}
 	return backend{core.New(r, opts.Options), r}
 }
 
@@ -65,7 +66,7 @@ type runtime struct {
 	shared bool
 	guest  *guestFiles
 
-	deriving sync.Mutex
+	deriving *semaphore.Weighted
 }
 
 func (r *runtime) connect(ctx context.Context, scope *policy.Scope) error {
@@ -87,7 +88,9 @@ func (r *runtime) connect(ctx context.Context, scope *policy.Scope) error {
 	if err != nil {
 		return errors.Join(err, e.Close())
 	}
-	r.engine, r.shared = e, e.SharesDisk()
+	if r.engine, r.shared = e, e.SharesDisk(); !r.shared { // copies of projects are not to linger
+		_, _ = e.PruneLayers(ctx, layerLife)
+	}
 	return nil
 }
 
@@ -105,6 +108,8 @@ func (r *runtime) Site(ctx context.Context, scope *policy.Scope) (site core.Site
 }
 
 func (r *runtime) findImage(ctx context.Context, name string) (*host.Image, error) {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
 	found, err := r.engine.ImageInspect(ctx, name)
 	switch own, isOwn := images.Find(name); {
 	case errdefs.IsNotFound(err) && isOwn && name == own.Tag():
@@ -118,7 +123,7 @@ func (r *runtime) findImage(ctx context.Context, name string) (*host.Image, erro
 	}
 	image := &host.Image{Name: name, ID: found.ID}
 	if found.Config != nil {
-		image.Env = found.Config.Env
+		image.Env, image.Volumes = found.Config.Env, slices.Sorted(maps.Keys(found.Config.Volumes))
 	}
 	return image, nil
 }

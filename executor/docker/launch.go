@@ -1,7 +1,6 @@
 package docker
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,8 +19,20 @@ import (
 	"understudy/policy"
 )
 
-// stepTimeout bounds a request that is not abandoned with its call, since the engine would carry it out unseen.
-const stepTimeout = 2 * time.Minute
+const (
+	stepTimeout = 2 * time.Minute
+	stepGrace   = 10 * time.Second
+)
+
+// toTheEnd lets a request outlast its call for a while: once abandoned, the engine would carry it out unseen.
+func toTheEnd(ctx context.Context) (context.Context, context.CancelFunc) {
+	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(stepGrace, cancel) })
+	return longer, func() {
+		stop()
+		cancel()
+	}
+}
 
 func (r *runtime) Launch(ctx context.Context, b core.Blueprint) (core.Process, error) {
 	p, err := r.launch(ctx, b)
@@ -46,7 +57,7 @@ func (r *runtime) launch(ctx context.Context, b core.Blueprint) (_ *process, err
 	if err != nil {
 		return nil, err
 	}
-	if p.image, err = r.withSkeleton(ctx, b.Scratch.ID(), cmp.Or(b.Image, &host.Image{}).ID, config.User, skeleton); err != nil {
+	if p.image, err = r.withSkeleton(ctx, b, config.User, skeleton); err != nil {
 		return nil, err
 	}
 	if r.engine.IsPodman() {
@@ -56,12 +67,18 @@ func (r *runtime) launch(ctx context.Context, b core.Blueprint) (_ *process, err
 	}
 	config.Image, hostConfig.Mounts = p.image.id, mounts
 	b.Guest.Guest, p.unenforced = r.applyLimits(b.Limits, &hostConfig.Resources)
+	if p.diskLimit = b.Limits.Disk > 0; b.Image != nil && len(b.Image.Volumes) > 0 {
+		p.cannotCountDisk()
+	}
 	return p, p.start(ctx, b, config, hostConfig)
 }
 
+// engineMasks are paths that only an engine shows. Podman puts the host's subscription keys in the last.
+var engineMasks = []string{"/sys/firmware", "/sys/devices/virtual/powercap", "/run/secrets"}
+
 // describe puts the one description of a container in an engine's terms.
 func (r *runtime) describe(b core.Blueprint) (*container.Config, *container.HostConfig) {
-	spec := oci.Spec(oci.Params{Limits: b.Limits, Masked: slices.Concat(b.Masked, []string{"/sys/firmware", "/sys/devices/virtual/powercap"})})
+	spec := oci.Spec(oci.Params{Limits: b.Limits, Masked: slices.Concat(b.Masked, engineMasks)})
 	config, hostConfig := r.confined(b.Scratch, guest.Arg)
 	config.Hostname, config.User = host.Hostname, fmt.Sprint(b.User.UID, ":", b.User.GID)
 	if r.engine.Has("rootless") && !b.Remote {

@@ -17,7 +17,7 @@ import (
 func (r *runtime) nameVolumes(ctx context.Context, s core.Scratch, mounts []mount.Mount) error {
 	for i := range mounts {
 		m, opts := &mounts[i], mounts[i].VolumeOptions
-		if opts == nil {
+		if opts == nil || opts.DriverConfig == nil {
 			continue
 		}
 		m.Source, m.VolumeOptions = fmt.Sprint(s.ID(), "-", i), &mount.VolumeOptions{NoCopy: true}

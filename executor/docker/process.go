@@ -34,6 +34,7 @@ type process struct {
 	removed     <-chan error // once the engine has removed it and its volumes
 	stopWaiting context.CancelFunc
 	layerBytes  int64
+	diskLimit   bool
 }
 
 func (p *process) Guest() *guest.Client       { return p.client }
@@ -41,14 +42,16 @@ func (p *process) Unenforced() []policy.Limit { return p.unenforced }
 
 func (p *process) start(ctx context.Context, b core.Blueprint, config *container.Config, hostConfig *container.HostConfig) (err error) {
 	e := p.runtime.engine
-	steps, cancel := context.WithTimeout(context.WithoutCancel(ctx), stepTimeout)
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
+	steps, end := toTheEnd(ctx)
+	defer end()
 	made, err := e.ContainerCreate(steps, config, hostConfig, nil, nil, b.Scratch.ID())
 	if err != nil {
 		return err
 	}
 	p.id = made.ID
-	stdio, err := e.ContainerAttach(steps, p.id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+	stdio, err := p.attach(steps)
 	if err != nil { // Podman sets a container up here, and says why it could not only to a start
 		return cmp.Or(e.ContainerStart(steps, p.id, container.StartOptions{}), err)
 	}
@@ -60,6 +63,7 @@ func (p *process) start(ctx context.Context, b core.Blueprint, config *container
 			p.stopWaiting()
 		}
 	}()
+	defer context.AfterFunc(steps, p.stopWaiting)()
 	p.removed = p.runtime.wait(waiting, p.id, container.WaitConditionRemoved)
 	if err := e.ContainerStart(steps, p.id, container.StartOptions{}); err != nil {
 		return err
@@ -89,6 +93,29 @@ func (p *process) start(ctx context.Context, b core.Blueprint, config *container
 	}
 	p.client, err = guest.Dial(ctx, stdout, stdin{stdio}, b.Guest)
 	return err
+}
+
+// attach heeds ctx, as the client library does not once it has connected.
+func (p *process) attach(ctx context.Context) (types.HijackedResponse, error) {
+	var stdio types.HijackedResponse
+	attached := make(chan error)
+	go func() {
+		var err error
+		stdio, err = p.runtime.engine.ContainerAttach(ctx, p.id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+		select {
+		case attached <- err:
+		case <-ctx.Done():
+			if err == nil {
+				stdio.Close()
+			}
+		}
+	}()
+	select {
+	case err := <-attached:
+		return stdio, err
+	case <-ctx.Done():
+		return types.HijackedResponse{}, ctx.Err()
+	}
 }
 
 type stdin struct{ types.HijackedResponse }
@@ -137,8 +164,16 @@ func (p *process) LayerBytes() int64 {
 	defer cancel()
 	if about, _, err := p.runtime.engine.ContainerInspectWithRaw(ctx, p.id, true); err == nil && about.SizeRw != nil {
 		p.layerBytes = *about.SizeRw
+	} else if err == nil {
+		p.cannotCountDisk()
 	}
 	return p.layerBytes
+}
+
+func (p *process) cannotCountDisk() {
+	if p.diskLimit {
+		p.diskLimit, p.unenforced = false, append(p.unenforced, policy.LimitDisk)
+	}
 }
 
 // snapshotAfter is how much a call must have sent for a new snapshot to pay.
@@ -150,7 +185,7 @@ func (p *process) Loaded(ctx context.Context, sentBytes int64) error {
 	if sentBytes == 0 || p.image.snapshot && sentBytes < snapshotAfter {
 		return nil
 	}
-	if _, err := p.runtime.commit(ctx, p.id, p.image.tag, kindSnapshot); err != nil {
+	if _, err := p.runtime.commit(ctx, p.id, p.image.tag, layerLabel(kindSnapshot)); err != nil {
 		return p.runtime.engine.Explain(fmt.Errorf("the engine could not keep it; `understudy images prune` makes room (%w)", err))
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"understudy/executor"
 	"understudy/internal/engine/enginetest"
 	. "understudy/internal/testkit"
+	"understudy/policy"
 )
 
 func TestOnlyWhatChangedIsSentAndNothingDenied(t *testing.T) {
@@ -40,6 +41,30 @@ func TestOnlyWhatChangedIsSentAndNothingDenied(t *testing.T) {
 	changed, err := second.changed()
 	Check(t, err)
 	Equal(t, changed, []string{"big"})
+}
+
+func TestASnapshotGoesWhenTheDenyRulesChange(t *testing.T) {
+	enginetest.Far(t)
+	home, err := os.UserHomeDir() // under root, the image has that too, and it is private
+	Check(t, err)
+	root, err := os.MkdirTemp(home, "")
+	Check(t, err)
+	defer os.RemoveAll(root)
+	Tree{"prod.txt": "x"}.Write(t, root)
+	opts, e := Options{Options: executor.Options{ScratchDir: Dir(t)}, Image: enginetest.Image()}, enginetest.Connect(t)
+	first := start(t, New(opts), root)
+	first.sh(`test -f prod.txt`)
+	about, err := e.ContainerInspect(t.Context(), calls(t, opts.ScratchDir)[0])
+	Check(t, err)
+	Check(t, first.Close())
+
+	deny, err := policy.ParseGlobs([]string{"prod.txt"})
+	Check(t, err)
+	second, err := New(opts).Start(t.Context(), executor.Spec{Scope: policy.NewScope(policy.Rules{Roots: Scope(t, root).Roots(), Deny: deny})})
+	Check(t, err)
+	Check(t, second.Close())
+	_, err = e.ImageInspect(t.Context(), about.Image) // the skeleton, which goes only with its snapshots
+	WantError(t, err, "No such image")
 }
 
 func TestAnEngineThatGoesAwayYieldsNoChange(t *testing.T) {

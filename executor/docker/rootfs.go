@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -33,11 +34,15 @@ type rootfs struct {
 func layOut(b core.Blueprint) (mounts []mount.Mount, skeleton []byte, err error) {
 	var buf bytes.Buffer
 	r := &rootfs{Blueprint: b, skeleton: tar.NewWriter(&buf), made: map[string]bool{}}
+	if b.Image != nil {
+		r.openHomes()
+	}
 	if b.Remote {
 		r.addFolders()
 	}
 	if b.Image != nil {
 		r.addFiles()
+		r.labelVolumes()
 	} else {
 		r.addScratch()
 	}
@@ -72,6 +77,38 @@ func (r *rootfs) addOwn(dir string) {
 	r.add(dir, h, nil)
 }
 
+// shown lists where the host's folders are in the container.
+func (r *rootfs) shown() (dirs []string) {
+	for _, dir := range r.Copied {
+		dirs = append(dirs, guest.Path(dir))
+	}
+	for _, m := range r.Mounts {
+		dirs = append(dirs, m.Destination)
+	}
+	return dirs
+}
+
+var homeFolder = regexp.MustCompile(`^(/root|/home/[^/]+)/`)
+
+// openHomes lets the workload through an image's private home folder, if the project has its path below that.
+func (r *rootfs) openHomes() {
+	for _, dir := range r.shown() {
+		if home := homeFolder.FindStringSubmatch(dir); home != nil && !r.made[home[1]] {
+			r.add(home[1], tar.Header{Typeflag: tar.TypeDir, Mode: 0o755}, nil)
+		}
+	}
+}
+
+// labelVolumes asks for the volumes that the engine would make for the image, unlabelled.
+func (r *rootfs) labelVolumes() {
+	for _, dir := range r.Image.Volumes {
+		if dir = path.Clean(dir); !slices.Contains(r.shown(), dir) {
+			labels := map[string]string{engine.CallLabel: r.Scratch.ID()}
+			r.mounts = append(r.mounts, mount.Mount{Type: mount.TypeVolume, Target: dir, VolumeOptions: &mount.VolumeOptions{Labels: labels}})
+		}
+	}
+}
+
 // addFolders makes those that a remote guest writes to.
 func (r *rootfs) addFolders() {
 	for _, dir := range append(slices.Clone(r.View.Writable), path.Dir(core.IndexPath)) {
@@ -88,15 +125,12 @@ func (r *rootfs) addFiles() {
 	for _, p := range slices.Sorted(maps.Keys(r.View.Files)) {
 		r.add(p, tar.Header{Mode: 0o644}, r.View.Files[p])
 	}
-	shown := slices.Clone(r.Copied)
-	for _, m := range r.Mounts {
-		shown = append(shown, m.Destination)
-	}
+	shown := r.shown()
 	for _, p := range slices.Sorted(maps.Keys(r.View.Links)) {
 		link := guest.Path(p)
-		if !slices.ContainsFunc(shown, func(dir string) bool { return within(guest.Path(dir), link) || within(link, guest.Path(dir)) }) {
+		if !slices.ContainsFunc(shown, func(dir string) bool { return within(dir, link) || within(link, dir) }) {
 			r.add(link, tar.Header{Typeflag: tar.TypeSymlink, Linkname: guest.Path(r.View.Links[p])}, nil)
-			shown = append(shown, p)
+			shown = append(shown, link)
 		}
 	}
 }

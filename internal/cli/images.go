@@ -129,6 +129,9 @@ func (a *app) pruneCommand() *cobra.Command {
 		}
 		return a.show(done, func() {
 			a.out.printf("Removed %s, %s and %s.\n", text.Count(done.Images, "image"), text.Count(done.Containers, "container"), text.Count(done.Volumes, "volume"))
+			if done.InUse > 0 {
+				a.out.printf("Kept %s that containers use; stop their servers, and prune again.\n", text.Count(done.InUse, "image"))
+			}
 		})
 	})
 	cmd.Flags().BoolVar(&all, "all", false, "also remove the images that build made")

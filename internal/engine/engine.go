@@ -35,6 +35,7 @@ const (
 const (
 	leastAPI       = "1.41"
 	connectTimeout = 30 * time.Second
+	answerTimeout  = 10 * time.Minute // the snapshot of a large project takes minutes
 )
 
 // Engine is a client of an engine that has answered.
@@ -64,7 +65,7 @@ func Connect(ctx context.Context, scope *policy.Scope) (*Engine, error) {
 }
 
 func (at endpoint) client(scope *policy.Scope) (*client.Client, error) {
-	transport := &http.Transport{MaxIdleConnsPerHost: 6, IdleConnTimeout: 30 * time.Second}
+	transport := &http.Transport{MaxIdleConnsPerHost: 6, IdleConnTimeout: 30 * time.Second, ResponseHeaderTimeout: answerTimeout}
 	opts := []client.Opt{
 		client.WithHTTPClient(&http.Client{Transport: transport, CheckRedirect: client.CheckRedirect}),
 		client.WithVersionFromEnv(), client.WithAPIVersionNegotiation(),

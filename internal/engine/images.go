@@ -109,6 +109,7 @@ type Pruned struct {
 	Images     int `json:"images"`
 	Containers int `json:"containers"`
 	Volumes    int `json:"volumes"`
+	InUse      int `json:"in_use"` // derived images that were kept
 }
 
 // orphanAge is when a container that does not run, or a volume that none uses, can belong to no live call.
@@ -136,7 +137,11 @@ func (e *Engine) Prune(ctx context.Context, all bool) (done Pruned, err error) {
 			done.Volumes++
 		}
 	}
-	if done.Images, err = e.PruneLayers(ctx, 0); err != nil || !all {
+	if done.Images, err = e.PruneLayers(ctx, 0); err != nil {
+		return done, err
+	}
+	kept, err := e.ImageList(ctx, image.ListOptions{Filters: Labelled(LayerLabel)})
+	if done.InUse = len(kept); err != nil || !all {
 		return done, err
 	}
 	for _, i := range images.All() {

@@ -30,6 +30,7 @@ type container struct {
 	// These are set when it is claimed.
 	info  executor.Info
 	trees []*layer.Tree
+	sent  layer.Versions
 	since time.Time
 	disk  *limit.Disk
 
@@ -55,7 +56,7 @@ func boot(ctx context.Context, runtime Runtime, l layout) (_ *container, err err
 func (c *container) launch(ctx context.Context) (err error) {
 	l := c.layout
 	b := Blueprint{
-		Site: l.site, Scratch: c.scratch, User: l.user, Limits: l.limits, View: l.view,
+		Site: l.site, Scratch: c.scratch, User: l.user, Limits: l.limits, View: l.view, DenyKey: l.denyKey,
 		Guest: guest.Options{Env: l.view.Env, Hosts: l.hosts, Lingers: l.staging == executor.Copy},
 	}
 	if l.site.Remote {
@@ -76,7 +77,7 @@ func (c *container) launch(ctx context.Context) (err error) {
 func (c *container) claim(ctx context.Context, p plan) (err error) {
 	c.trees = p.trees[len(p.view.Dirs):]
 	c.info = executor.Info{
-		Backend: p.site.Backend, Staging: p.staging, Unenforced: c.process.Unenforced(),
+		Backend: p.site.Backend, Staging: p.staging,
 		Warnings: slices.Concat(p.view.Warnings, p.warnings), Shown: slices.AppendSeq(p.shown(), maps.Keys(p.view.Links)),
 	}
 	if p.site.Image != nil {
@@ -100,6 +101,7 @@ func (c *container) claim(ctx context.Context, p plan) (err error) {
 	if c.disk = limit.NewDisk(c.scratch.Dir, p.limits.Disk, layerBytes); p.staging == executor.Copy {
 		c.disk.Discount()
 	}
+	c.info.Unenforced = c.process.Unenforced()
 	return nil
 }
 
@@ -120,6 +122,7 @@ func (c *container) load(ctx context.Context, p plan) error {
 	}
 	defer manifest.Close()
 	from.Items, c.info.Warnings = manifest.Items, append(c.info.Warnings, manifest.Warnings...)
+	c.sent = manifest.Versions
 	sent, err := c.Load(ctx, from)
 	if layered, ok := c.process.(Layered); ok && err == nil && p.site.Remote {
 		return layered.Loaded(ctx, sent)
@@ -155,7 +158,7 @@ func (c *container) Run(ctx context.Context, cmd executor.Command) (executor.Exi
 // written returns the record of each root. An overlay's may be read only once the container is dead.
 func (c *container) written(ctx context.Context) (all []layer.Written) {
 	for i, t := range c.trees {
-		w := layer.Written{Tree: t, Record: layer.Copy{Context: ctx, Guest: c.Client}, Installed: c.layout.installed}
+		w := layer.Written{Tree: t, Record: layer.Copy{Context: ctx, Guest: c.Client}, Installed: c.layout.installed, Sent: c.sent}
 		if c.layout.staging == executor.Overlay {
 			w.Record = c.fs.roots[i]
 		}

@@ -32,6 +32,7 @@ type layout struct {
 	masks     []layer.Mask // for each of view.Dirs, and then for each root
 	sources   []source     // likewise
 	installed []layer.Installed
+	denyKey   string // only on a remote site
 	hosts     policy.Hosts
 	limits    policy.Limits
 }
@@ -89,6 +90,9 @@ func (e *Executor) plan(ctx context.Context, spec executor.Spec) (p plan, err er
 	}
 	for _, t := range roots {
 		p.add(t.Root, t.Mask, t)
+	}
+	if p.site.Remote {
+		p.denyKey = spec.Scope.DenyKey()
 	}
 	p.hosts, p.limits = spec.Hosts, spec.Limits
 	p.parent, err = e.scratchParent(ctx, p.layout)

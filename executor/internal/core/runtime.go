@@ -47,7 +47,8 @@ type Blueprint struct {
 	Mounts []specs.Mount
 	Masked []string
 
-	Copied []string // on a remote site, the folders that must exist, empty and the user's own
+	Copied  []string // on a remote site, the folders that must exist, empty and the user's own
+	DenyKey string   // there too: a copy that was made under another may hold what is now denied
 }
 
 // Process is a running container.

@@ -129,12 +129,25 @@ func (c *Client) send(ctx context.Context, req request, answer io.Writer, write 
 		_ = w.CloseWithError(err)
 		written <- err
 	}()
-	_, err := c.call(ctx, req, r, answer, nil)
+	idle := time.AfterFunc(stallTimeout, c.Hangup)
+	defer idle.Stop()
+	_, err := c.call(ctx, req, io.TeeReader(r, progress{idle}), answer, nil)
 	_ = r.Close()
 	if ours := <-written; ours != nil && !errors.Is(ours, io.ErrClosedPipe) {
 		return ours
 	}
 	return err
+}
+
+// stallTimeout is how long a copy may stand still.
+const stallTimeout = 5 * time.Minute
+
+// progress puts a timer off with each write.
+type progress struct{ *time.Timer }
+
+func (p progress) Write(b []byte) (int, error) {
+	p.Reset(stallTimeout)
+	return len(b), nil
 }
 
 // Written lists what has changed in a folder of a copied root.
@@ -167,7 +180,9 @@ func (c *Client) ReadWritten(ctx context.Context, path string, size int64) ([]by
 
 // Pack writes a tar archive of paths, with all below them.
 func (c *Client) Pack(ctx context.Context, hostPaths []string, to io.Writer) error {
-	_, err := c.call(ctx, request{Op: opPack, Paths: paths(hostPaths)}, nil, to, nil)
+	idle := time.AfterFunc(stallTimeout, c.Hangup)
+	defer idle.Stop()
+	_, err := c.call(ctx, request{Op: opPack, Paths: paths(hostPaths)}, nil, io.MultiWriter(to, progress{idle}), nil)
 	return err
 }
 

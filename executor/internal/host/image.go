@@ -8,9 +8,10 @@ import (
 
 // Image is a container image whose programs stand in for the host's.
 type Image struct {
-	Name string
-	ID   string
-	Env  []string
+	Name    string
+	ID      string
+	Env     []string
+	Volumes []string // folders for which an engine makes a volume
 }
 
 // hostOnly lists the server's variables that name what an image does not have.

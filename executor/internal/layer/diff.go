@@ -25,6 +25,7 @@ type Written struct {
 	Tree      *Tree
 	Record    Record
 	Installed []Installed
+	Sent      Versions // of a copy
 }
 
 // Record is an Overlay or a Copy.
@@ -37,8 +38,9 @@ type Record interface {
 func Diff(ctx context.Context, all []Written, since time.Time, opts executor.DiffOptions) (*executor.Diff, error) {
 	d := &differ{ctx: ctx, opts: opts, since: since, filter: newFilter(opts.Keep)}
 	for _, w := range all {
-		d.tree = w.Tree
+		d.tree, d.sent = w.Tree, w.Sent
 		err := atTop(w, d.filter, func(top place) error {
+			d.ignoresCase = w.Tree.ignoresCase()
 			_, err := d.folder(top)
 			return err
 		})
@@ -55,9 +57,11 @@ type differ struct {
 	since  time.Time
 	filter *filter
 
-	tree    *Tree
-	entries []executor.Entry
-	bytes   int64
+	tree        *Tree
+	sent        Versions
+	ignoresCase bool
+	entries     []executor.Entry
+	bytes       int64
 }
 
 // place is one folder in the three views that a diff needs.
@@ -110,7 +114,18 @@ func (d *differ) folder(p place) (sum outcome, err error) {
 	}
 	slices.Sort(names)
 	p.rules = p.rules.with(p)
+	var clashes map[string]bool
+	if d.ignoresCase && p.start != nil {
+		clashes = clashing(names, p.start.names)
+	} else if d.ignoresCase {
+		clashes = clashing(names)
+	}
 	for _, name := range slices.Compact(names) {
+		if clashes[name] { // to stage one half of such a rename would lose the file
+			d.filter.report(reasonCase, p.path+sep+name)
+			sum.leftOut, sum.remains = true, sum.remains || p.start.has(name)
+			continue
+		}
 		one, err := d.entry(p, name)
 		if err != nil {
 			return sum, err
@@ -247,7 +262,7 @@ func (d *differ) conflict(p place, name string, old side) string {
 	case !existed && old.typ != executor.Absent:
 		return "was created on the host during the run"
 	case err != nil, again.typ != old.typ, existed && (p.replaced || (p.start.sub(name) != nil) != (old.typ == executor.Dir)),
-		existed && old.typ != executor.Dir && again.changedSince(d.since):
+		existed && old.typ != executor.Dir && (again.changedSince(d.since) || d.sent.differs(p.path+sep+name, again.info)):
 		return "was changed on the host during the run"
 	}
 	return ""

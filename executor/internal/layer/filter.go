@@ -21,10 +21,14 @@ const (
 	reasonSpecial = "a device, pipe or socket"
 	reasonLarge   = "larger than limits.max_read_bytes"
 	reasonLong    = "a path too long to open"
+	reasonCase    = "a name that differs from another only in letter case, which this disk ignores"
 	reasonMode    = "a change of permissions other than a file's executable bit"
 )
 
-const maxPath = 4096 // Linux's
+const (
+	maxPath        = 4096 // Linux's
+	maxIgnoreBytes = 1 << 20
+)
 
 // caches lists the ends of paths that tools fill by themselves.
 var caches = []string{
@@ -152,9 +156,9 @@ func (r rules) with(p place) rules {
 		}
 	}
 	for _, dir := range []view{p.upper, p.host} {
-		if s, _ := look(dir, ".gitignore"); s.typ == executor.File {
+		if s, _ := look(dir, ".gitignore"); s.typ == executor.File && s.size <= maxIgnoreBytes {
 			if file, err := s.open(); err == nil {
-				content, _ := io.ReadAll(io.LimitReader(file, 1<<20))
+				content, _ := io.ReadAll(io.LimitReader(file, maxIgnoreBytes))
 				_ = file.Close()
 				r.ignore = r.ignore.With(p.path, content)
 			}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"understudy/executor"
@@ -23,6 +24,7 @@ import (
 type Manifest struct {
 	Items    []guest.Item
 	Warnings []string
+	Versions Versions
 
 	uid, gid int
 	began    time.Time
@@ -40,7 +42,7 @@ type openFolder struct {
 // NewManifest lists trees, less their masks, and then the output of setup steps.
 // It holds no file that the workload's user could not read. The caller must close it.
 func NewManifest(trees []*Tree, installed []Installed, uid, gid int) (*Manifest, error) {
-	m := &Manifest{uid: uid, gid: gid, began: time.Now()}
+	m := &Manifest{uid: uid, gid: gid, began: time.Now(), Versions: Versions{}}
 	for _, t := range trees {
 		m.cover(installed)
 		for _, other := range trees {
@@ -93,9 +95,10 @@ func (m *Manifest) addTree(t *Tree) error {
 			sub := path + sep + name
 			info, err := os.Lstat(sub)
 			switch typ := typeOf(info); {
-			case m.covered[sub], errors.Is(err, fs.ErrNotExist), typ == executor.Special:
-			case err != nil, !m.mayRead(info):
+			case m.covered[sub], errors.Is(err, fs.ErrNotExist):
+			case err != nil, !m.mayRead(info), info.Mode()&fs.ModeIrregular != 0: // a junction on Windows
 				unreadable = append(unreadable, sub)
+			case typ == executor.Special:
 			case (typ == executor.Dir) != (f.sub(name) != nil): // it has changed since the scan
 			case typ == executor.Dir:
 				m.Items = append(m.Items, itemFor(sub, info))
@@ -111,7 +114,7 @@ func (m *Manifest) addTree(t *Tree) error {
 	}
 	m.Items = append(m.Items, itemFor(t.Root, info))
 	if walk(t.Root, t.top); len(unreadable) > 0 {
-		m.Warnings = append(m.Warnings, "not copied to the container, since its user may not read them: "+t.some(unreadable))
+		m.Warnings = append(m.Warnings, "not copied to the container, since they cannot be read as files by its user: "+t.some(unreadable))
 	}
 	return nil
 }
@@ -144,6 +147,19 @@ func itemFor(path string, info fs.FileInfo) guest.Item {
 	return guest.Item{Path: path, Type: executor.TypeOf(info.Mode()), Mode: info.Mode().Perm(), Time: info.ModTime().UnixNano()}
 }
 
+// Versions tells the host's files as they were copied. It finds an edit that kept an old time, where there is no change time.
+type Versions map[string]uint64
+
+func (v Versions) differs(path string, now fs.FileInfo) bool {
+	was, copied := v[path]
+	return copied && was != versionOf(now)
+}
+
+func versionOf(info fs.FileInfo) uint64 {
+	st := inode.Of(info)
+	return version(st.Ino, st.Changed.UnixNano(), info.Size())
+}
+
 func version(of ...any) uint64 {
 	hash := fnv.New64a()
 	fmt.Fprintln(hash, of...)
@@ -157,8 +173,8 @@ func (m *Manifest) addFile(t *Tree, root *os.Root, in *folder, path string, info
 		m.Items = append(m.Items, item)
 		return
 	}
-	if st := inode.Of(info); settled(st.Changed, m.began) {
-		item.Version = version(st.Ino, st.Changed.UnixNano(), info.Size())
+	if m.Versions[path] = versionOf(info); settled(inode.Of(info).Changed, m.began) {
+		item.Version = m.Versions[path]
 	}
 	item.Open = func() (io.ReadCloser, int64, error) {
 		if err := m.visit(root, filepath.Dir(path), in); err != nil {
@@ -167,6 +183,11 @@ func (m *Manifest) addFile(t *Tree, root *os.Root, in *folder, path string, info
 		s, err := m.current.view.look(info.Name())
 		if err != nil || s.typ != item.Type {
 			return nil, 0, errors.Join(err, fs.ErrNotExist)
+		}
+		if s.typ == executor.Symlink { // its size is not its target's everywhere
+			target, err := m.current.view.Readlink(s.name)
+			target = guest.Path(target)
+			return io.NopCloser(strings.NewReader(target)), int64(len(target)), err
 		}
 		r, err := s.open()
 		return r, s.size, err

@@ -37,6 +37,9 @@ func noPrivileges(r *rig) {
 		Check(r, os.Chown(r.root, want, want))
 	}
 	r.start(nil)
+	if os.Getenv("TEST_DOCKER_ROOTLESS") != "" { // such an engine's user 0 is this user
+		want = 0
+	}
 	Equal(r, r.sh(`id -u; touch mine "$HOME/mine" /tmp/mine`), strconv.Itoa(want)+"\n")
 	status := r.sh(`cat /proc/self/status`)
 	for _, set := range []string{"Inh", "Prm", "Eff", "Bnd", "Amb"} {
