@@ -110,6 +110,8 @@ func (r *runtime) withSkeleton(ctx context.Context, b core.Blueprint, user strin
 	return r.extend(ctx, b.Scratch.ID(), parent.id, user, bytes.NewReader(skeleton), d.tag, layerLabel(kindSkeleton), weekLabel+"="+week, denyLabel+"="+deny)
 }
 
+var overwrite = container.CopyToContainerOptions{AllowOverwriteDirWithFile: true}
+
 // extend adds an archive to an image, in a container that never starts. Podman gives the entries to user, whatever they say.
 func (r *runtime) extend(ctx context.Context, call, parent, user string, archive io.Reader, tag string, labels ...string) (derived, error) {
 	ctx, end := toTheEnd(ctx)
@@ -121,7 +123,7 @@ func (r *runtime) extend(ctx context.Context, call, parent, user string, archive
 		return derived{}, err
 	}
 	d := derived{tag: tag}
-	if err = r.engine.CopyToContainer(ctx, made.ID, "/", archive, container.CopyToContainerOptions{AllowOverwriteDirWithFile: true}); err == nil {
+	if err = r.engine.CopyToContainer(ctx, made.ID, "/", archive, overwrite); err == nil {
 		d.id, err = r.commit(ctx, made.ID, tag, labels...)
 	}
 	return d, errors.Join(err, r.engine.ContainerRemove(ctx, made.ID, container.RemoveOptions{RemoveVolumes: true}))

@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -57,7 +58,13 @@ func (r *runtime) launch(ctx context.Context, b core.Blueprint) (_ *process, err
 	if err != nil {
 		return nil, err
 	}
-	if p.image, err = r.withSkeleton(ctx, b, config.User, skeleton); err != nil {
+	if b.Image != nil && bytes.Contains(skeleton, []byte(".wh.")) { // in a layer, such a name deletes a file; so each container is sent it all
+		p.image, err = r.withGuest(ctx, b.Scratch.ID(), b.Image.ID)
+		p.skeleton = skeleton
+	} else {
+		p.image, err = r.withSkeleton(ctx, b, config.User, skeleton)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if r.engine.IsPodman() {

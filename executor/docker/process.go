@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -28,6 +29,7 @@ type process struct {
 	runtime    *runtime
 	id         string
 	image      derived
+	skeleton   []byte // unless the image has it
 	unenforced []policy.Limit
 	client     *guest.Client
 
@@ -50,7 +52,11 @@ func (p *process) start(ctx context.Context, b core.Blueprint, config *container
 	if err != nil {
 		return err
 	}
-	p.id = made.ID
+	if p.id = made.ID; p.skeleton != nil {
+		if err := e.CopyToContainer(steps, p.id, "/", bytes.NewReader(p.skeleton), overwrite); err != nil {
+			return err
+		}
+	}
 	stdio, err := p.attach(steps)
 	if err != nil { // Podman sets a container up here, and says why it could not only to a start
 		return cmp.Or(e.ContainerStart(steps, p.id, container.StartOptions{}), err)
@@ -182,7 +188,7 @@ const snapshotAfter = 256 << 10
 // Loaded keeps the copy as an image, for the next container to start from. No command
 // can have touched it: if the engine does not confirm the snapshot, none runs.
 func (p *process) Loaded(ctx context.Context, sentBytes int64) error {
-	if sentBytes == 0 || p.image.snapshot && sentBytes < snapshotAfter {
+	if sentBytes == 0 || p.skeleton != nil || p.image.snapshot && sentBytes < snapshotAfter {
 		return nil
 	}
 	if _, err := p.runtime.commit(ctx, p.id, p.image.tag, layerLabel(kindSnapshot)); err != nil {
