@@ -3,6 +3,7 @@ package executor
 import (
 	"io"
 	"io/fs"
+	"time"
 )
 
 // DiffOptions says where a Diff's content goes, and what it may hold.
@@ -13,6 +14,10 @@ type DiffOptions struct {
 	Keep []string
 	// MaxFileBytes is the size past which a file is left out.
 	MaxFileBytes int64
+	// Only, if set, says which paths may change. The others are left out.
+	Only func(path string) bool
+	// Since, if set, is when the work began, in an earlier container. An edit on the host since then is a conflict.
+	Since time.Time
 }
 
 // Diff is what a container changed in its roots.

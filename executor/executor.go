@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"time"
 
 	"understudy/policy"
@@ -118,10 +119,16 @@ type Command struct {
 	Argv    []string
 	Dir     string
 	Timeout time.Duration // zero: none
+	Env     []string      // in place of the container's variables of those names
+	// Gateway, if set, answers the HTTP requests to GatewayURL while the command runs.
+	Gateway http.Handler
 
 	Stdin          io.Reader // nil: empty
 	Stdout, Stderr io.Writer // nil: discarded
 }
+
+// GatewayURL is where a command finds its Gateway.
+const GatewayURL = "http://127.0.0.1:47832"
 
 // Exit is how a command ended.
 type Exit struct {

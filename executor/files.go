@@ -73,6 +73,7 @@ type Query struct {
 	Pattern string // RE2
 	Glob    string // if set, only files whose name or path below Path matches
 	Max     int
+	Names   bool // find the files whose path matches Glob, whatever they hold
 }
 
 // Found is the outcome of a search.

@@ -20,9 +20,12 @@ import (
 	"understudy/internal/agent"
 	"understudy/internal/change"
 	"understudy/internal/config"
+	"understudy/internal/dynamic"
+	"understudy/internal/job"
 	"understudy/internal/output"
 	"understudy/internal/sandbox"
 	"understudy/internal/text"
+	"understudy/internal/worker"
 )
 
 //go:embed instructions.md
@@ -36,6 +39,9 @@ type Options struct {
 	Sandbox  *sandbox.Sandbox
 	Changes  *change.Store
 	Outputs  *output.Store
+	Jobs     *job.Store
+	Dynamic  *dynamic.Registry
+	Worker   *worker.Worker
 }
 
 // Server answers tool calls. It is safe for concurrent use.
@@ -43,6 +49,7 @@ type Server struct {
 	version  string
 	settings *config.Live
 	outputs  *output.Store
+	jobs     *job.Store
 	tools    []tool
 	started  time.Time
 	metrics  *meters
@@ -51,32 +58,47 @@ type Server struct {
 
 // New returns a server with every tool.
 func New(o Options) *Server {
-	return &Server{version: o.Version, settings: o.Settings, outputs: o.Outputs, started: time.Now(), metrics: newMeters(), tools: slices.Concat(
+	return &Server{version: o.Version, settings: o.Settings, outputs: o.Outputs, jobs: o.Jobs, started: time.Now(), metrics: newMeters(), tools: slices.Concat(
 		agentTools(o.Agent),
 		commandTools(o.Sandbox, o.Outputs),
 		reviewTools(o.Changes),
 		commitTools(o.Changes),
+		jobTools(o.Jobs),
+		modelTools(),
+		workerTools(o.Worker, o.Settings.Now()),
+		dynamicTools(o.Dynamic),
 		settingsTools(o.Settings, o.Version),
 	)}
 }
 
-// Call runs a tool as a client with no roots of its own would.
+// Call runs a tool as a client with no roots of its own would, and to its end.
 func (s *Server) Call(ctx context.Context, name string, arguments json.RawMessage) (json.RawMessage, error) {
 	var names []string
 	for _, t := range s.tools {
 		if t.Name == name {
-			return s.run(ctx, t, arguments, nil, func(string, int, int) {})
+			return s.run(ctx, t, arguments, caller{})
 		}
 		names = append(names, t.Name)
 	}
 	return nil, fmt.Errorf("unknown tool %q; the tools are %s", name, strings.Join(names, ", "))
 }
 
-func (s *Server) run(ctx context.Context, t tool, arguments json.RawMessage, clientRoots []string, progress progressFunc) (_ json.RawMessage, err error) {
+var errShuttingDown = errors.New("the server is shutting down; call again when it is back")
+
+func (s *Server) run(ctx context.Context, t tool, arguments json.RawMessage, from caller) (json.RawMessage, error) {
 	if !s.running.TryRLock() {
-		return nil, errors.New("the server is shutting down; call again when it is back")
+		return nil, errShuttingDown
 	}
 	defer s.running.RUnlock()
+	cfg := s.settings.Now()
+	c := call{config: cfg, scope: cfg.Scope(from.roots), progress: func(job.Progress) {}}
+	if t.lasts && from.lifetime != nil {
+		return s.runAsJob(ctx, t, c, arguments, from)
+	}
+	return s.do(ctx, t, c, arguments)
+}
+
+func (s *Server) do(ctx context.Context, t tool, c call, arguments json.RawMessage) (_ json.RawMessage, err error) {
 	end := s.metrics.call(t.Name)
 	defer func() { end(err) }()
 	defer func() {
@@ -85,12 +107,11 @@ func (s *Server) run(ctx context.Context, t tool, arguments json.RawMessage, cli
 			err = fmt.Errorf("%s hit a bug in understudy (%v); the server's log has the trace to report", t.Name, p)
 		}
 	}()
-	cfg := s.settings.Now()
-	result, err := t.run(ctx, call{config: cfg, scope: cfg.Scope(clientRoots), progress: progress}, arguments)
+	result, err := t.run(ctx, c, arguments)
 	if err != nil {
 		return nil, err
 	}
-	return s.outputs.Fit(result, cfg.Limits.MaxResultChars)
+	return s.outputs.Fit(result, c.config.Limits.MaxResultChars)
 }
 
 // sdkServer returns a protocol server whose calls also end when lifetime does. With nil for roots, a client's are ignored.
@@ -112,7 +133,7 @@ func (s *Server) sdkServer(lifetime context.Context, roots *clientRoots) *sdk.Se
 			if ask != nil {
 				return ask, nil
 			}
-			result, err := s.run(ctx, t, req.Params.Arguments, paths, progressOf(ctx, req))
+			result, err := s.run(ctx, t, req.Params.Arguments, caller{paths, progressOf(ctx, req), lifetime})
 			if err != nil { // a failed call is for the calling model to read, not a protocol error
 				return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: text.Shorten(err.Error(), maxErrorBytes)}}}, nil
 			}
@@ -124,13 +145,12 @@ func (s *Server) sdkServer(lifetime context.Context, roots *clientRoots) *sdk.Se
 
 const maxErrorBytes = 4000
 
-func progressOf(ctx context.Context, req *sdk.CallToolRequest) progressFunc {
-	token := req.Params.GetProgressToken()
-	return func(message string, done, total int) {
-		if token != nil { // the work goes on whether or not the client hears of it
-			_ = req.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{
-				ProgressToken: token, Message: message, Progress: float64(done), Total: float64(total),
-			})
+// progressOf counts reports, since the number must grow and no total is known.
+func progressOf(ctx context.Context, req *sdk.CallToolRequest) func(message string) {
+	token, reports := req.Params.GetProgressToken(), 0.0
+	return func(message string) {
+		if reports++; token != nil { // the work goes on whether or not the client hears of it
+			_ = req.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Message: message, Progress: reports})
 		}
 	}
 }

@@ -14,9 +14,12 @@ import (
 	"understudy/internal/agent"
 	"understudy/internal/change"
 	"understudy/internal/config"
+	"understudy/internal/dynamic"
+	"understudy/internal/job"
 	"understudy/internal/model/modeltest"
 	"understudy/internal/sandbox/sandboxtest"
 	. "understudy/internal/testkit"
+	"understudy/internal/worker"
 	"understudy/policy"
 )
 
@@ -29,8 +32,11 @@ func newServer(t *testing.T, files Tree, script ...modeltest.Turn) (*Server, *sa
 	models := modeltest.Start(script...)
 	t.Cleanup(models.Close)
 	p := sandboxtest.New(t, "providers: {local: {type: ollama, base_url: '"+models.URL+"'}}", files)
+	extra := dynamic.NewRegistry(p.Settings, agent.ToolNames)
+	builtIn := agent.New(p.Settings, p.Sandbox, p.Changes, agent.NewLog(p.DB), extra)
 	return New(Options{
-		Settings: p.Settings, Agent: agent.New(p.Settings, p.Sandbox, agent.NewLog(p.DB)), Sandbox: p.Sandbox, Changes: p.Changes, Outputs: p.Outputs,
+		Settings: p.Settings, Agent: builtIn, Sandbox: p.Sandbox, Changes: p.Changes, Outputs: p.Outputs,
+		Jobs: job.NewStore(p.DB), Dynamic: extra, Worker: worker.New(p.Sandbox, p.Changes, builtIn),
 	}), p
 }
 

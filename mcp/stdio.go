@@ -26,7 +26,13 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 	conn := &lineConn{out: out, incoming: make(chan jsonrpc.Message), open: map[jsonrpc.ID]bool{}, closed: make(chan struct{})}
 	conn.idle = sync.NewCond(&conn.mu)
 	go conn.readLines(in)
-	if err := s.sdkServer(ctx, &clientRoots{}).Run(ctx, conn); ctx.Err() == nil {
+	lifetime, cancel := context.WithCancel(ctx)
+	defer func() { // jobs end with their client, and stage what they wrote
+		cancel()
+		s.running.Lock()
+		defer s.running.Unlock()
+	}()
+	if err := s.sdkServer(lifetime, &clientRoots{}).Run(ctx, conn); ctx.Err() == nil {
 		return err
 	}
 	return nil

@@ -6,7 +6,9 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"understudy/internal/agent"
 	"understudy/internal/config"
+	"understudy/internal/job"
 	"understudy/internal/schema"
 	"understudy/policy"
 )
@@ -15,16 +17,28 @@ import (
 type tool struct {
 	*sdk.Tool
 	run func(ctx context.Context, c call, arguments json.RawMessage) (any, error)
+
+	lasts  bool // it may outlast the grace, and then goes on as a job
+	steers bool // that job can be paused and spoken to
+}
+
+func (t tool) slow() tool {
+	t.lasts = true
+	return t
+}
+
+func (t tool) steered() tool {
+	t.lasts, t.steers = true, true
+	return t
 }
 
 // call is what holds for one call.
 type call struct {
 	config   *config.Config
 	scope    *policy.Scope
-	progress progressFunc
+	progress func(job.Progress)
+	steer    agent.Steering // nil unless it runs as a job
 }
-
-type progressFunc func(message string, done, total int)
 
 // effect is the most that a tool does, for the hints by which clients ask for approval.
 type effect int

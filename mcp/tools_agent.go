@@ -4,43 +4,83 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/google/jsonschema-go/jsonschema"
+
 	"understudy/internal/agent"
 	"understudy/internal/config"
-	"understudy/internal/model"
+	"understudy/internal/job"
+	"understudy/internal/schema"
 )
+
+// onChange is the argument of every tool that runs, reads or edits.
+type onChange struct {
+	On string `json:"on,omitempty" jsonschema:"a change id: work with that change applied"`
+}
+
+type verifyMode string
+
+func (verifyMode) JSONSchema() *jsonschema.Schema { return schema.Enum("none", "self") }
 
 type runLocalAgentArgs struct {
 	Task         string         `json:"task" jsonschema:"what to do, in a few exact sentences"`
+	Check        []string       `json:"check,omitempty" jsonschema:"argv that must exit 0. The server runs it on the result, and the model retries if it fails"`
+	WriteGlobs   []string       `json:"write_globs,omitempty" jsonschema:"all that it may change, such as src/**; keeps it off the tests"`
+	Attempts     int            `json:"attempts,omitempty" jsonschema:"fresh tries, until one passes the check"`
 	Context      string         `json:"context,omitempty" jsonschema:"background, such as an error message"`
 	Files        []string       `json:"files,omitempty" jsonschema:"up to 50 files to put in the model's prompt"`
 	Paths        []string       `json:"paths,omitempty" jsonschema:"paths to point the model at, unread"`
 	Cwd          string         `json:"cwd,omitempty" jsonschema:"default: the first root"`
+	ContinueFrom string         `json:"continue_from,omitempty" jsonschema:"a change id: go on from its files and its conversation"`
+	ForEach      string         `json:"for_each,omitempty" jsonschema:"a glob: one run per file, one change. {file} in task and check is the file"`
 	AllowedTools []string       `json:"allowed_tools,omitempty" jsonschema:"of read_file, list_dir, search_files, stage_edit, stage_write, stage_delete, stage_move, run_command, verify_staged"`
-	Model        string         `json:"model,omitempty"`
-	Provider     string         `json:"provider,omitempty"`
-	NumCtx       int            `json:"num_ctx,omitempty"`
+	Verify       verifyMode     `json:"verify,omitempty" jsonschema:"self: the model also reviews its work"`
 	MaxSteps     int            `json:"max_steps,omitempty"`
-	Temperature  *float64       `json:"temperature,omitempty"`
-	Think        model.Think    `json:"think,omitempty"`
-	Options      model.Options  `json:"options,omitempty" jsonschema:"the provider's own options"`
 	TimeoutS     config.Seconds `json:"timeout_s,omitempty"`
+	RunAsync     bool           `json:"run_async,omitempty" jsonschema:"return a job_id at once"`
+	onChange
+	generation
+}
+
+type proposeArgs struct {
+	Path        string `json:"path"`
+	Instruction string `json:"instruction"`
+	onChange
+	generation
 }
 
 func agentTools(a *agent.Agent) []tool {
-	return []tool{define("run_local_agent", stages,
-		"Have a local model do a small, exact task in a throwaway container: it reads, edits and runs commands there. "+
-			"Returns its answer and a staged change; the project is untouched. Use it for routine edits and look-ups, "+
-			"not for design or security work. The model can be wrong: follow with verify_staged.",
-		func(ctx context.Context, c call, args runLocalAgentArgs) (*agent.Result, error) {
-			return a.Run(ctx, c.scope, agent.Task{
-				Text: args.Task, Context: args.Context, Files: args.Files, Paths: args.Paths, Dir: args.Cwd,
-				AllowedTools: args.AllowedTools, Provider: args.Provider, MaxSteps: args.MaxSteps, Timeout: args.TimeoutS,
-				Params: model.Params{Model: args.Model, NumCtx: args.NumCtx, Temperature: args.Temperature, Think: args.Think, Options: args.Options},
-				Watch: func(e agent.Event) {
-					if e.Tool == "" {
-						c.progress(fmt.Sprintf("step %d: %s", e.Step, e.Model), e.Step, e.MaxSteps)
-					}
-				},
+	propose := func(byHunks bool) func(context.Context, call, proposeArgs) (*agent.Proposed, error) {
+		return func(ctx context.Context, c call, args proposeArgs) (*agent.Proposed, error) {
+			return a.Propose(ctx, c.scope, agent.Proposal{
+				Path: args.Path, Instruction: args.Instruction, ByHunks: byHunks, On: args.On, Provider: args.Provider, Params: args.params(),
 			})
-		})}
+		}
+	}
+	return []tool{
+		define("run_local_agent", stages,
+			"Have a local model do a small, exact task in a throwaway container: it reads, edits and runs commands there. "+
+				"Returns its answer and a staged change; the project is untouched. Use it for routine edits and look-ups, "+
+				"not for design or security work. Give check: the model can be wrong, and check.passed cannot.",
+			func(ctx context.Context, c call, args runLocalAgentArgs) (*agent.Result, error) {
+				return a.Run(ctx, c.scope, agent.Task{
+					Text: args.Task, Context: args.Context, Files: args.Files, Paths: args.Paths, Dir: args.Cwd, AllowedTools: args.AllowedTools,
+					Provider: args.Provider, Params: args.params(), MaxSteps: args.MaxSteps, Timeout: args.TimeoutS,
+					Check: args.Check, WriteGlobs: args.WriteGlobs, Attempts: args.Attempts, SelfVerify: args.Verify == "self",
+					On: args.On, ContinueFrom: args.ContinueFrom, ForEach: args.ForEach, Steer: c.steer,
+					Watch: func(e agent.Event) {
+						if e.Notice != "" {
+							c.progress(job.Progress{Message: e.Notice})
+						} else if e.Tool == "" {
+							c.progress(job.Progress{Message: fmt.Sprintf("step %d: %s", e.Step, e.Model), Step: e.Step, MaxSteps: e.MaxSteps})
+						}
+					},
+				})
+			}).steered(),
+		define("propose_edit", stages,
+			"Have a local model make one small edit to one file, and return the staged diff. For several files, or with a check, use run_local_agent.",
+			propose(true)).slow(),
+		define("propose_write", stages,
+			"Have a local model write one whole file, new or short, and return the staged diff. For part of a long file, use propose_edit.",
+			propose(false)).slow(),
+	}
 }

@@ -12,6 +12,7 @@ type runCommandArgs struct {
 	Argv     []string       `json:"argv" jsonschema:"the program and its arguments; there is no shell"`
 	Cwd      string         `json:"cwd,omitempty" jsonschema:"default: the first root"`
 	TimeoutS config.Seconds `json:"timeout_s,omitempty"`
+	onChange
 }
 
 type verifyStagedArgs struct {
@@ -20,6 +21,7 @@ type verifyStagedArgs struct {
 	Cwd          string         `json:"cwd,omitempty" jsonschema:"default: the root, or for a file's id its folder"`
 	RestorePaths []string       `json:"restore_paths,omitempty" jsonschema:"not needed: the check cannot touch the project"`
 	TimeoutS     config.Seconds `json:"timeout_s,omitempty"`
+	onChange
 }
 
 type getOutputArgs struct {
@@ -34,14 +36,14 @@ func commandTools(box *sandbox.Sandbox, outputs *output.Store) []tool {
 			`Run one whitelisted program, such as ["gofmt","-w","."], in a throwaway container with no network or secrets. `+
 				"What it writes comes back as a staged change. To test a staged change, use verify_staged instead.",
 			func(ctx context.Context, c call, args runCommandArgs) (*sandbox.CommandResult, error) {
-				return box.Run(ctx, c.scope, "run_command", sandbox.Command{Argv: args.Argv, Dir: args.Cwd, Timeout: args.TimeoutS})
-			}),
+				return box.Run(ctx, c.scope, "run_command", sandbox.Command{Argv: args.Argv, Dir: args.Cwd, Timeout: args.TimeoutS, On: args.On})
+			}).slow(),
 		define("verify_staged", stages,
 			`Run a check, such as ["go","test","./..."], in a fresh container with a staged change applied. `+
 				"ok is true only if it exited 0. The verdict is kept with the change; what the check writes is dropped.",
 			func(ctx context.Context, c call, args verifyStagedArgs) (*sandbox.VerifyResult, error) {
-				return box.Verify(ctx, c.scope, args.OpID, sandbox.Command{Argv: args.Argv, Dir: args.Cwd, Timeout: args.TimeoutS})
-			}),
+				return box.Verify(ctx, c.scope, args.OpID, sandbox.Command{Argv: args.Argv, Dir: args.Cwd, Timeout: args.TimeoutS, On: args.On})
+			}).slow(),
 		define("get_output", reads,
 			"Page through or search output that another result cut short. Prefer a pattern to reading it all.",
 			func(_ context.Context, c call, args getOutputArgs) (output.Page, error) {

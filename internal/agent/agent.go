@@ -1,5 +1,5 @@
 // Package agent runs a local model on a task. The loop and the model calls stay
-// in the server; every read, edit and command happens in the run's one container.
+// in the server; every read, edit and command happens in a container.
 package agent
 
 import (
@@ -11,12 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"understudy/executor"
 	"understudy/internal/change"
 	"understudy/internal/config"
+	"understudy/internal/dynamic"
 	"understudy/internal/model"
 	"understudy/internal/sandbox"
-	"understudy/internal/state"
 	"understudy/policy"
 )
 
@@ -24,12 +23,14 @@ import (
 type Agent struct {
 	settings *config.Live
 	sandbox  *sandbox.Sandbox
+	changes  *change.Store
 	log      *Log
+	dynamic  *dynamic.Registry
 }
 
-// New returns an agent that keeps its transcripts in log.
-func New(settings *config.Live, box *sandbox.Sandbox, log *Log) *Agent {
-	return &Agent{settings: settings, sandbox: box, log: log}
+// New returns an agent that keeps its transcripts in log, and has the tools of extra besides its own.
+func New(settings *config.Live, box *sandbox.Sandbox, changes *change.Store, log *Log, extra *dynamic.Registry) *Agent {
+	return &Agent{settings: settings, sandbox: box, changes: changes, log: log, dynamic: extra}
 }
 
 // Task is a piece of work. All but Text is optional.
@@ -42,60 +43,45 @@ type Task struct {
 	AllowedTools []string
 	Provider     string
 	Params       model.Params
-	MaxSteps     int // capped by the config
-	Timeout      config.Seconds
+	MaxSteps     int            // of one attempt; capped by the config
+	Timeout      config.Seconds // of all attempts, or with ForEach of those on one file
+
+	Check      []string // must exit 0 on the staged change
+	Person     bool     // a person gave Check
+	WriteGlobs []string // if set, nothing else may change
+	Attempts   int
+	SelfVerify bool
+
+	On           string // a change to start from
+	ContinueFrom string // likewise, with its conversation
+	ForEach      string // a glob
 
 	// Watch is told of each step and call as it happens, on Run's goroutine.
 	Watch func(Event)
+	Steer Steering
 }
 
-// Event is the start of a step or, if Tool is set, the end of a call.
+// Steering lets an operator hold a run between two steps, and speak to its model.
+type Steering interface {
+	// Hold returns once the run is not paused.
+	Hold(ctx context.Context) error
+	// Mail returns the messages that came since the last call.
+	Mail() []string
+}
+
+// Event is the start of a step, the end of a call if Tool is set, or else Notice.
 type Event struct {
 	Step, MaxSteps int
 	Model          string
 	Tool           string
 	Subject        string // what the call was about, in the model's words: for a person, not for the caller
 	Failure        string // likewise; "" if the call worked
+	Notice         string // of a check, an attempt or a file
 }
 
-// Result is a run's receipt. Only FinalAnswer may quote a file.
-type Result struct {
-	FinalAnswer string `json:"final_answer"`
-	Aborted     string `json:"aborted,omitempty"` // why the run did not finish
-	change.Receipt
-	Steps          []Step        `json:"steps"`
-	RunID          string        `json:"run_id"` // for `understudy log`
-	ContextWarning string        `json:"context_warning,omitempty"`
-	Warnings       []string      `json:"warnings,omitempty"`
-	DelegatedBytes int           `json:"delegated_bytes"`
-	Sandbox        executor.Info `json:"sandbox"`
-	Usage          Usage         `json:"usage"`
-	Note           string        `json:"note,omitempty"`
-}
+const maxAttempts = 10
 
-// Step is one reply of the model that called tools.
-type Step struct {
-	Step      int       `json:"step"`
-	ToolCalls []Outcome `json:"toolCalls"`
-}
-
-// Outcome says whether a call worked. A command that exits non-zero has not.
-type Outcome struct {
-	Name string `json:"name"`
-	OK   bool   `json:"ok"`
-}
-
-// Usage is what a run cost.
-type Usage struct {
-	Provider         string `json:"provider"`
-	Model            string `json:"model"`
-	PromptTokens     int    `json:"promptTokens"`
-	CompletionTokens int    `json:"completionTokens"`
-	ElapsedMs        int64  `json:"elapsedMs"`
-	LLMCalls         int    `json:"llmCalls"`
-}
-
-func (t Task) check() error {
+func (t Task) validate(cfg *config.Config) error {
 	switch {
 	case strings.TrimSpace(t.Text) == "":
 		return errors.New("the task is empty; say what is to be done, and how to tell that it is")
@@ -103,52 +89,138 @@ func (t Task) check() error {
 		return fmt.Errorf("files has %d items, past the limit of %d; name the rest in paths", len(t.Files), maxFiles)
 	case t.MaxSteps < 0 || t.Timeout < 0 || t.Params.NumCtx < 0:
 		return errors.New("max_steps, timeout_s and num_ctx must be more than 0")
+	case t.Attempts < 0 || t.Attempts > maxAttempts:
+		return fmt.Errorf("attempts must be from 1 to %d", maxAttempts)
+	case t.ContinueFrom != "" && t.On+t.ForEach != "":
+		return errors.New("continue_from cannot go with on or for_each")
+	case len(t.Check) == 1 && strings.Contains(t.Check[0], " ") && !strings.HasPrefix(t.Check[0], "/"):
+		return errors.New(`check must give the program and each argument as an item, as in ["go", "test", "./..."]`)
+	case len(t.Check) > 0 && !t.Person:
+		if err := cfg.MayRun(t.Check); err != nil {
+			return fmt.Errorf("check: %w", err)
+		}
 	}
 	return nil
 }
 
+// run is the state of one Run, or of its work on one file.
+type run struct {
+	*Agent
+	cfg   *config.Config
+	scope *policy.Scope
+	task  Task
+	began time.Time
+
+	only     func(path string) bool // nil: any
+	on       *change.Change         // nil: the tree as it is
+	history  []model.Message
+	baseline *checked // nil if there is none
+	clock    *clock
+}
+
 // Run does a task and stages what it wrote. Once the model has replied, a
 // failure, a timeout or the end of ctx gives a Result that is Aborted.
-func (a *Agent) Run(ctx context.Context, scope *policy.Scope, task Task) (*Result, error) {
-	if err := task.check(); err != nil {
+func (a *Agent) Run(ctx context.Context, scope *policy.Scope, task Task) (result *Result, err error) {
+	r := &run{Agent: a, cfg: a.settings.Now(), scope: scope, task: task, began: time.Now()}
+	if err := task.validate(r.cfg); err != nil {
 		return nil, err
 	}
-	began, cfg := time.Now(), a.settings.Now()
-	timeout := cmp.Or(task.Timeout, cfg.Limits.AgentTimeout).Duration()
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %v; raise timeout_s for a longer run", timeout))
-	defer cancel()
-
-	session, err := a.sandbox.Open(ctx, scope, task.Dir)
-	if err != nil {
-		return nil, sandbox.Cause(ctx, err)
-	}
-	defer session.End()
-	l, err := newLoop(ctx, session, task)
-	if err != nil {
-		return nil, sandbox.Cause(ctx, err)
-	}
-	result := &l.result
-	if err := l.run(ctx); err != nil && result.Usage.LLMCalls == 0 && ctx.Err() == nil {
+	if err := r.prepare(ctx); err != nil {
 		return nil, err
-	} else if err != nil {
-		result.Aborted = sandbox.Cause(ctx, err).Error()
 	}
-	result.Receipt, err = session.Stage(ctx, change.Origin{Source: "run_local_agent", Summary: task.Text, Unfinished: result.Aborted})
+	if task.ForEach != "" {
+		result, err = r.forEach(ctx)
+	} else {
+		result, err = r.solve(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if result.Note = "The answer is the model's own word: nothing has been checked."; result.ChangeID == "" {
-		result.Note = "No file was changed. " + result.Note
-	}
-	result.RunID, result.Usage.ElapsedMs = state.NewID(), time.Since(began).Milliseconds()
-	result.Warnings = slices.Concat(result.Warnings, session.Info().Warnings, l.workspace.hints)
-	result.Sandbox = session.Info()
-	err = a.log.add(context.WithoutCancel(ctx), Run{
-		ID: result.RunID, StartedAt: began.UnixMilli(), Dir: session.Dir, Task: task.Text, Model: result.Usage.Model,
-		ChangeID: result.ChangeID, Aborted: result.Aborted, Transcript: l.messages,
-	})
-	if err != nil {
-		result.Warnings = append(result.Warnings, "the transcript could not be saved: "+err.Error())
-	}
+	r.finish(ctx, result)
 	return result, nil
+}
+
+func (r *run) prepare(ctx context.Context) (err error) {
+	if r.only, err = writeGlobs(r.scope, r.task.WriteGlobs); err != nil {
+		return err
+	}
+	id := cmp.Or(r.task.ContinueFrom, r.task.On)
+	if id == "" {
+		return nil
+	}
+	sel, err := r.changes.Find(ctx, r.scope, id)
+	if r.on = sel.Change; err != nil || r.task.ContinueFrom == "" {
+		return err
+	}
+	earlier, err := r.log.of(ctx, sel.ID)
+	r.history, r.task.Dir = earlier.Transcript, cmp.Or(r.task.Dir, earlier.Dir)
+	return err
+}
+
+func (r *run) tell(format string, args ...any) {
+	if r.task.Watch != nil {
+		r.task.Watch(Event{Notice: fmt.Sprintf(format, args...)})
+	}
+}
+
+// solve makes fresh attempts until one will do, and keeps the best.
+func (r *run) solve(ctx context.Context) (best *Result, err error) {
+	ctx, r.clock = startClock(ctx, cmp.Or(r.task.Timeout, r.cfg.Limits.AgentTimeout).Duration())
+	defer r.clock.stop()
+	if _, err := r.openModel(ctx, 1); err != nil { // before a check that may take minutes
+		return nil, sandbox.Cause(ctx, err)
+	}
+	if r.baseline, err = r.checkBaseline(ctx); err != nil {
+		return nil, sandbox.Cause(ctx, err)
+	}
+	var cost Result
+	for n := 1; n <= max(r.task.Attempts, 1) && (best == nil || !best.willDo() && ctx.Err() == nil); n++ {
+		if n > 1 {
+			r.tell("attempt %d", n)
+		}
+		result, err := r.attempt(ctx, n)
+		if err != nil && best == nil {
+			return nil, sandbox.Cause(ctx, err)
+		} else if err != nil {
+			best.Warnings = append(best.Warnings, fmt.Sprintf("attempt %d could not run: %v", n, sandbox.Cause(ctx, err)))
+			break
+		}
+		cost.addCost(result)
+		if best == nil || slices.Compare(result.rank(), best.rank()) > 0 {
+			best, result = result, best
+		}
+		if result != nil {
+			r.discard(ctx, result.Change)
+		}
+		if r.task.Attempts > 1 {
+			best.Attempts = n
+		}
+	}
+	best.Usage, best.DelegatedBytes = cost.Usage, cost.DelegatedBytes
+	return best, nil
+}
+
+// discard drops a change that a better one has replaced. If that fails, it expires.
+func (r *run) discard(ctx context.Context, c *change.Change) {
+	if c != nil && c != r.on {
+		_, _ = r.changes.Discard(context.WithoutCancel(ctx), r.scope, c.ID)
+	}
+}
+
+// retryTemperature is the least for an attempt after the first, which would otherwise repeat it.
+const retryTemperature = 0.7
+
+func (r *run) openModel(ctx context.Context, attempt int) (model.Model, error) {
+	provider, err := r.cfg.Provider(r.task.Provider)
+	if err != nil {
+		return nil, err
+	}
+	params := r.task.Params
+	if attempt > 1 {
+		params.Temperature = new(max(retryTemperature, *cmp.Or(params.Temperature, provider.Temperature, new(0.0))))
+		if params.Seed != nil {
+			params.Seed = new(*params.Seed + attempt)
+		}
+	}
+	return model.Open(ctx, provider, params)
 }

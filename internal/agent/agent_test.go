@@ -3,11 +3,13 @@ package agent
 import (
 	"context"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"understudy/executor/embedded"
 	"understudy/internal/change"
+	"understudy/internal/dynamic"
 	"understudy/internal/model"
 	"understudy/internal/model/modeltest"
 	"understudy/internal/output"
@@ -41,7 +43,7 @@ func newRig(t *testing.T, yaml string, files Tree, script ...turn) *rig {
 
 func rigOn(t *testing.T, url, yaml string, files Tree) *rig {
 	p := sandboxtest.New(t, "providers: {local: {type: ollama, base_url: '"+url+"'}}\n"+yaml, files)
-	return &rig{T: t, Project: p, agent: New(p.Settings, p.Sandbox, NewLog(p.DB))}
+	return &rig{T: t, Project: p, agent: New(p.Settings, p.Sandbox, p.Changes, NewLog(p.DB), dynamic.NewRegistry(p.Settings, ToolNames))}
 }
 
 func (r *rig) run(task Task) *Result {
@@ -96,7 +98,7 @@ func TestTheAgentSeesItsEditsAndTheCallerSeesNoContent(t *testing.T) {
 	Equal(t, result.FinalAnswer+result.Aborted, "Done.")
 	Equal(t, result.Change.Verdict, nil) // the model's own check is none
 	WantTree(t, r.Root, files)
-	r.commitsTo(result, Tree{"a.txt": "PRIVATE\r\nnew\r\nlast\r\n", "run": Executable + "PRIVATE\n", "moved/b": "c"})
+	r.commitsTo(result, Tree{"a.txt": "PRIVATE\r\nnew\r\nlast\r\n", "run": Executable + "PRIVATE", "moved/b": "c"})
 }
 
 func TestTheToolsKeepToThePolicy(t *testing.T) {
@@ -113,7 +115,7 @@ func TestTheToolsKeepToThePolicy(t *testing.T) {
 		{call("stage_delete", `{"path":"."}`), "the project folder itself"},
 		{call("run_command", `{"argv":["sh"]}`), "not a whitelisted"},
 		{call("run_command", `{"argv":["cat",".env"]}`), "No such file"},
-		{call("read_file", `{"file":"a"}`), "the arguments are: path"},
+		{call("read_file", `{"name":"a"}`), "the arguments are: path"},
 	}
 	var script []turn
 	for _, refusal := range refusals {
@@ -123,8 +125,9 @@ func TestTheToolsKeepToThePolicy(t *testing.T) {
 	result := r.run(Task{})
 	for i, said := range r.told() {
 		WantText(t, said, refusals[i].want)
-		Equal(t, result.Steps[i].ToolCalls[0].OK, false)
 	}
+	Equal(t, result.EarlierSteps+len(result.Steps), len(refusals))
+	Equal(t, result.Steps[0].ToolCalls, []Outcome{{Name: "run_command"}})
 	Equal(t, result.ChangeID, "")
 }
 
@@ -148,7 +151,7 @@ func TestARunThatEndsEarlyKeepsItsWork(t *testing.T) {
 		"limit of 2 steps":    {Task{MaxSteps: 2}, []turn{read}},
 		"same read_file call": {Task{}, []turn{read, read, read}},
 		"cut off":             {Task{}, []turn{{}, cut, cut}},
-		"out of memory":       {Task{}, []turn{{Status: 500, Say: "out of memory"}}},
+		"out of memory":       {Task{}, slices.Repeat([]turn{{Status: 500, Say: "out of memory"}}, 3)},
 	} {
 		t.Run(want, func(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())

@@ -2,9 +2,12 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 
+	"understudy/internal/dynamic"
+	"understudy/internal/model"
 	"understudy/internal/output"
 	"understudy/internal/sandbox"
 )
@@ -21,8 +24,35 @@ func (w *workspace) runCommand(ctx context.Context, args commandArgs) (string, e
 	if err != nil {
 		return "", err
 	}
-	both := output.NewCapture(w.Config.Limits.MaxToolResultChars)
-	ran, err := w.Exec(ctx, sandbox.Command{Argv: args.Argv, Dir: dir.Path, Stdout: both, Stderr: both})
+	return w.execute(ctx, sandbox.Command{Argv: args.Argv, Dir: dir.Path})
+}
+
+// dynamicTools returns those that the caller has registered.
+func (w *workspace) dynamicTools(registry *dynamic.Registry) (box toolbox, err error) {
+	registered, err := registry.Tools()
+	for _, t := range registered {
+		input, err := t.Schema()
+		if err != nil {
+			return nil, err
+		}
+		box = append(box, tool{
+			Tool: model.Tool{Name: t.Name, Description: t.Description, Input: input.Schema()}, progresses: true,
+			run: func(ctx context.Context, arguments json.RawMessage) (string, error) {
+				cmd, err := t.Invocation(arguments)
+				if err != nil {
+					return "", err
+				}
+				return w.execute(ctx, cmd)
+			},
+		})
+	}
+	return box, err
+}
+
+func (w *workspace) execute(ctx context.Context, cmd sandbox.Command) (string, error) {
+	both := output.NewCapture(w.limit)
+	cmd.Stdout, cmd.Stderr = both, both
+	ran, err := w.Exec(ctx, cmd)
 	printed, _ := both.Close()
 	for _, hint := range ran.Hints {
 		if !slices.Contains(w.hints, hint) && len(w.hints) < maxHints {

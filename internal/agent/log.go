@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -56,6 +57,17 @@ func (l *Log) Fill(ctx context.Context, r *Run) error {
 		return fmt.Errorf("read the transcript of run %s: %w", r.ID, err)
 	}
 	return json.Unmarshal(transcript, &r.Transcript)
+}
+
+// of returns the run that staged a change, with its transcript.
+func (l *Log) of(ctx context.Context, changeID string) (r Run, err error) {
+	err = l.db.QueryRowContext(ctx, `SELECT id, dir FROM runs WHERE change_id = ? ORDER BY started_at DESC`, changeID).Scan(&r.ID, &r.Dir)
+	if errors.Is(err, sql.ErrNoRows) {
+		return r, fmt.Errorf("continue_from: change %s has no conversation, since no agent staged it; give it as on", changeID)
+	} else if err == nil {
+		err = l.Fill(ctx, &r)
+	}
+	return r, err
 }
 
 // Collect deletes the runs that started before cutoff.

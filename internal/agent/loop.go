@@ -3,14 +3,18 @@ package agent
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
+	"time"
 
 	"understudy/executor"
 	"understudy/internal/model"
-	"understudy/internal/sandbox"
 	"understudy/internal/text"
+	"understudy/internal/toolcall"
 )
 
 const (
@@ -19,138 +23,235 @@ const (
 	bytesPerToken     = 4
 )
 
-// loop is the state of one run.
+// loop is the state of one attempt's conversation.
 type loop struct {
+	of        *run
 	model     model.Model
 	workspace *workspace
 	tools     toolbox
+	specs     []model.Tool
 	maxSteps  int
-	watch     func(Event)
 	limit     int // on a tool's result, in bytes
+	began     time.Time
 
-	messages []model.Message
-	repeats  map[string]int
-	result   Result
+	talk    conversation
+	step    int
+	repeats map[string]int
+	useless int
+	acted   bool // a tool that can write has worked
+	nudged  bool
+	result  Result
 }
 
-func newLoop(ctx context.Context, session *sandbox.Session, task Task) (*loop, error) {
-	cfg := session.Config
-	l := &loop{watch: task.Watch, limit: cfg.Limits.MaxToolResultChars, repeats: map[string]int{}, result: Result{Steps: []Step{}}}
-	if l.maxSteps = cmp.Or(task.MaxSteps, cfg.Limits.MaxSteps); l.maxSteps > cfg.Limits.MaxSteps {
-		l.maxSteps = cfg.Limits.MaxSteps
+func newLoop(r *run, m model.Model) *loop {
+	limits, info := r.cfg.Limits, m.Info()
+	l := &loop{of: r, model: m, limit: min(limits.MaxToolResultChars, info.NumCtx), began: time.Now(), result: Result{Steps: []Step{}}}
+	l.workspace, l.talk = &workspace{limit: l.limit, globs: r.task.WriteGlobs}, conversation{numCtx: info.NumCtx, bytesPerToken: 3}
+	l.result.Usage = model.Usage{Provider: info.Provider, Model: info.Name}
+	if l.maxSteps = cmp.Or(r.task.MaxSteps, limits.MaxSteps); l.maxSteps > limits.MaxSteps {
+		l.maxSteps = limits.MaxSteps
 		l.result.Warnings = []string{fmt.Sprintf("max_steps is capped at %d by limits.max_steps", l.maxSteps)}
 	}
-	w := &workspace{Session: session}
-	l.workspace = w
-	tools, err := w.tools().only(task.AllowedTools)
+	return l
+}
+
+// begin chooses the tools and writes the prompt, once the workspace has a container.
+func (l *loop) begin(ctx context.Context) error {
+	extra, err := l.workspace.dynamicTools(l.of.dynamic)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	prompt, inlined, err := w.prompt(ctx, task)
+	if l.tools, err = append(l.workspace.tools(), extra...).only(l.of.task.AllowedTools); err != nil {
+		return err
+	}
+	prompt, inlined, err := l.workspace.prompt(ctx, l.of.task, l.of.baseline)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	provider, err := cfg.Provider(task.Provider)
-	if err != nil {
-		return nil, err
+	if l.talk.add(l.of.history...); len(l.of.history) == 0 {
+		l.talk.add(model.Message{Role: model.System, Content: systemPrompt, Pinned: true})
 	}
-	if l.model, err = model.Open(ctx, provider, task.Params); err != nil {
-		return nil, err
+	l.talk.add(model.Message{Role: model.User, Content: prompt, Pinned: true})
+	l.specs, l.result.DelegatedBytes = l.tools.specs(), inlined
+	l.talk.overhead = model.Size(model.Request{Tools: l.specs})
+	// The server counts exactly, and refuses. This spares it a prompt that is far too large.
+	if tokens, numCtx := len(prompt)/bytesPerToken, l.talk.numCtx; tokens > 2*numCtx {
+		return fmt.Errorf("%w of %d tokens: it has about %d; name large files in paths rather than files, or raise num_ctx", model.ErrContextFull, numCtx, tokens)
+	} else if tokens*10 > numCtx*6 {
+		l.result.ContextWarning = fmt.Sprintf("the task and its files take about %d of the context's %d tokens", tokens, numCtx)
 	}
-	info := l.model.Info()
-	l.tools, l.messages = tools, []model.Message{{Role: model.System, Content: systemPrompt}, {Role: model.User, Content: prompt}}
-	l.result.DelegatedBytes, l.result.Usage = inlined, Usage{Provider: info.Provider, Model: info.Name}
-	// Ollama counts exactly, and refuses. This spares it a prompt that is far too large.
-	if tokens := len(prompt) / bytesPerToken; tokens > 2*info.NumCtx {
-		return nil, fmt.Errorf("%w of %d tokens: it has about %d; name large files in paths rather than files, or raise num_ctx",
-			model.ErrContextFull, info.NumCtx, tokens)
-	} else if tokens*10 > info.NumCtx*6 {
-		l.result.ContextWarning = fmt.Sprintf("the task and its files take about %d of the context's %d tokens", tokens, info.NumCtx)
-	}
-	return l, nil
+	return nil
 }
 
 // run returns nil once the model has answered, or else why it has not.
 func (l *loop) run(ctx context.Context) error {
-	useless := 0
-	for step := 1; step <= l.maxSteps; step++ {
-		l.tell(Event{Step: step})
-		reply, err := l.model.Chat(ctx, model.Request{Messages: l.messages, Tools: l.tools.specs()})
+	for l.repeats = map[string]int{}; l.step < l.maxSteps; {
+		if err := l.heed(ctx); err != nil {
+			return err
+		}
+		l.step++
+		l.tell(Event{})
+		reply, err := l.ask(ctx)
 		if err != nil {
 			return err
 		}
-		usage := &l.result.Usage
-		usage.LLMCalls++
-		usage.PromptTokens += reply.PromptTokens
-		usage.CompletionTokens += reply.CompletionTokens
-
 		if fault := faultOf(reply); fault != "" {
 			// Nothing of it is run or kept: half a file would pass for a whole one.
-			if useless++; useless == maxUselessReplies {
-				return fmt.Errorf("the model gave %d replies that could not be used, the last %s; try a smaller task, think: false or another model", useless, fault)
+			if l.useless++; l.useless == maxUselessReplies {
+				return fmt.Errorf("the model gave %d replies that could not be used, the last %s; try a smaller task, think: false or another model", l.useless, fault)
 			}
-			l.messages = append(l.messages, model.Message{Role: model.User, Content: "Your reply was " + fault + ", so nothing was done. Take one small step."})
+			l.say("Your reply was " + fault + ", so nothing was done. Take one small step.")
 			continue
 		}
-		l.messages = append(l.messages, reply.Message)
 		if len(reply.Calls) == 0 {
-			l.result.FinalAnswer = strings.TrimSpace(reply.Content)
-			return nil
-		}
-		l.result.Steps = append(l.result.Steps, Step{Step: step, ToolCalls: []Outcome{}})
-		for _, call := range reply.Calls {
-			if err := l.call(ctx, step, call); err != nil {
-				return err
+			if l.talk.add(reply.Message); l.accepts(reply.Content) {
+				return l.heedLast(ctx)
 			}
+		} else if err := l.act(ctx, reply.Message); err != nil {
+			return err
 		}
 	}
 	return fmt.Errorf("stopped at the limit of %s; split the task, or raise max_steps", text.Count(l.maxSteps, "step"))
+}
+
+func (l *loop) say(content string) { l.talk.add(model.Message{Role: model.User, Content: content}) }
+
+// heed waits while the run is paused, and passes on what its operator has said.
+func (l *loop) heed(ctx context.Context) error {
+	steer := l.of.task.Steer
+	if steer == nil {
+		return nil
+	}
+	err := l.of.clock.aside(func() error { return steer.Hold(ctx) })
+	for _, message := range steer.Mail() {
+		l.talk.add(model.Message{Role: model.User, Content: "A further instruction: " + message, Pinned: true})
+	}
+	return err
+}
+
+// heedLast takes up an instruction that came while the model was answering.
+func (l *loop) heedLast(ctx context.Context) error {
+	before := len(l.talk.all)
+	if err := l.heed(ctx); err != nil || len(l.talk.all) == before {
+		return err
+	}
+	return l.run(ctx)
+}
+
+// ask returns the model's next reply, with any calls that it wrote as text.
+func (l *loop) ask(ctx context.Context) (reply model.Reply, err error) {
+	for tries := 0; ; tries++ {
+		if folded := l.talk.fit(); folded {
+			l.repeats = map[string]int{} // it may have to ask again
+			l.result.ContextWarning = fmt.Sprintf("earlier steps were folded to fit the context of %d tokens", l.talk.numCtx)
+		} else if tries > 0 {
+			return reply, err
+		}
+		if reply, err = l.result.Usage.Ask(ctx, l.model, model.Request{Messages: l.talk.seen, Tools: l.specs}); !errors.Is(err, model.ErrContextFull) {
+			break
+		}
+		l.talk.bytesPerToken = min(l.talk.bytesPerToken, float64(l.talk.size())/float64(l.talk.numCtx))
+	}
+	if l.talk.learn(reply.PromptTokens); len(reply.Calls) == 0 {
+		if reply.Calls = toolcall.Parse(reply.Content, l.specs); len(reply.Calls) > 0 {
+			reply.Content = ""
+		}
+	}
+	return reply, err
 }
 
 func faultOf(reply model.Reply) string {
 	switch {
 	case reply.CutOff:
 		return "cut off by the length limit"
-	case len(reply.Calls) == 0 && strings.TrimSpace(reply.Content) == "":
+	case len(reply.Calls) > 0:
+		return ""
+	case reply.AllThinking():
+		return "all thinking"
+	case strings.TrimSpace(reply.Content) == "":
 		return "empty"
+	case toolcall.Attempted(reply.Content):
+		return "a tool call that is malformed or names no tool"
 	}
 	return ""
 }
 
+var (
+	claimsEdit = regexp.MustCompile(`(?i)\b(I('ve| have)?|(has|have) been|was|successfully) (now |just |also |successfully )?(fixed|changed|updated|edited|modified|added|renamed|replaced|removed|created|implemented|corrected|written|wrote)\b|` +
+		`\bhere('s| is) the (fixed|updated|corrected|modified|new|revised)\b|(?m)^(\+\+\+ |<{7} SEARCH)`)
+	asksForEdit = regexp.MustCompile(`(?im)(^|[.:;] |\b(and|please) )(fix|add|change|rename|replace|remove|delete|update|implement|write|create|make|migrate|move|refactor|convert)\b`)
+)
+
+// accepts takes an answer, unless it is the first that describes an edit which was not made.
+func (l *loop) accepts(answer string) bool {
+	l.result.FinalAnswer = strings.TrimSpace(answer)
+	task := l.of.task
+	describes := asksForEdit.MatchString(task.Text) && strings.Contains(answer, "```") || claimsEdit.MatchString(answer) && !strings.Contains(task.Text, "?")
+	if l.acted || !describes || !slices.ContainsFunc(l.tools, func(t tool) bool { return t.progresses }) {
+		return true
+	}
+	if l.nudged || l.step == l.maxSteps {
+		l.result.Warnings = append(l.result.Warnings, "the answer describes an edit that the model did not make")
+		return true
+	}
+	l.nudged = true
+	l.say("You have changed no file: to describe a change does not make it. Make it with the tools now. If none is needed, say so.")
+	return false
+}
+
+// act runs a reply's calls. Each gets a result even if the run ends, so that the conversation can be continued.
+func (l *loop) act(ctx context.Context, reply model.Message) (err error) {
+	calls := slices.Clone(reply.Calls)
+	for i := range calls {
+		calls[i] = toolcall.Repair(calls[i], l.specs)
+		if reply.Calls[i] = calls[i]; !strings.HasPrefix(string(calls[i].Arguments), "{") { // a server would refuse it in the history
+			reply.Calls[i].Arguments = json.RawMessage("{}")
+		}
+	}
+	l.talk.add(reply)
+	step := Step{Step: l.step}
+	for _, call := range calls {
+		said := "Not run: the work was stopped."
+		if t, ok := l.tools.find(call.Name), false; err == nil {
+			said, ok, err = l.call(ctx, t, call)
+			step.ToolCalls = append(step.ToolCalls, Outcome{Name: t.Name, OK: ok})
+		}
+		l.talk.add(model.Message{Role: model.ToolRole, Tool: call.Name, Content: said})
+		l.result.DelegatedBytes += len(said)
+	}
+	l.result.Steps = append(l.result.Steps, step)
+	return err
+}
+
 // call runs one tool. Its failure goes back to the model; an error ends the run.
-func (l *loop) call(ctx context.Context, step int, call model.Call) error {
-	t := l.tools.find(call.Name)
-	calls := &l.result.Steps[len(l.result.Steps)-1].ToolCalls
-	*calls = append(*calls, Outcome{Name: t.Name})
+func (l *loop) call(ctx context.Context, t tool, call model.Call) (said string, ok bool, _ error) {
 	key := call.Name + string(call.Arguments)
 	if l.repeats[key]++; l.repeats[key] == maxIdenticalCalls {
-		return fmt.Errorf("the model made the same %s call %d times; make the task more exact, or try another model", t.Name, maxIdenticalCalls)
+		return "Not run: it is a repeat.", false, fmt.Errorf("the model made the same %s call %d times; make the task more exact, or try another model", t.Name, maxIdenticalCalls)
 	}
 	said, err := t.run(ctx, call.Arguments)
-	if cause := cmp.Or(ctx.Err(), err); ctx.Err() != nil || errors.Is(err, executor.ErrLost) {
-		return cause
+	if ctx.Err() != nil || errors.Is(err, executor.ErrLost) {
+		return "It was stopped.", false, cmp.Or(ctx.Err(), err)
 	}
-	event := Event{Step: step, Tool: t.Name, Subject: subject(call.Arguments)}
+	event := Event{Tool: t.Name, Subject: subject(call.Arguments)}
 	if err != nil {
-		event.Failure = err.Error()
-		said = cmp.Or(said, "Error: "+err.Error())
-	}
-	if err == nil && t.progresses && l.repeats[key] == 1 {
-		l.repeats = map[string]int{key: 1}
+		event.Failure, said = err.Error(), cmp.Or(said, "Error: "+err.Error())
 	}
 	if len(said) > l.limit+200 { // tools keep to the limit themselves, and say how to go on
 		said = text.Head(said, l.limit/3) + "\n[… cut …]\n" + text.Tail(said, l.limit*2/3)
 	}
-	l.messages = append(l.messages, model.Message{Role: model.ToolRole, Tool: call.Name, Content: said})
-	l.result.DelegatedBytes += len(said)
-	(*calls)[len(*calls)-1].OK = err == nil
+	if l.repeats[key] > 1 {
+		said += "\n[You have made this very call before. Do something else, or give your answer.]"
+	} else if err == nil && t.progresses {
+		l.repeats, l.acted = map[string]int{key: 1}, true
+	}
 	l.tell(event)
-	return nil
+	return said, err == nil, nil
 }
 
 func (l *loop) tell(e Event) {
-	if l.watch != nil {
-		e.MaxSteps, e.Model = l.maxSteps, l.result.Usage.Model
-		l.watch(e)
+	if watch := l.of.task.Watch; watch != nil {
+		e.Step, e.MaxSteps, e.Model = l.step, l.maxSteps, l.result.Usage.Model
+		watch(e)
 	}
 }

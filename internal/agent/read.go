@@ -41,7 +41,7 @@ func (w *workspace) readFile(ctx context.Context, args readArgs) (string, error)
 	if first > last {
 		return "", fmt.Errorf("there are no such lines: the file has lines 1 to %d", len(lines))
 	}
-	skip, limit := min(max(args.SkipBytes, 0), len(lines[first-1])), w.Config.Limits.MaxToolResultChars
+	skip, limit := min(max(args.SkipBytes, 0), len(lines[first-1])), w.limit
 	page := lines[first-1][skip:]
 	if len(page) > limit {
 		page = text.Head(page, limit)
@@ -70,7 +70,7 @@ func (w *workspace) listDir(ctx context.Context, args listArgs) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	return w.listing(ctx, info.Path, w.Config.Limits.MaxToolResultChars)
+	return w.listing(ctx, info.Path, w.limit)
 }
 
 type searchArgs struct {
@@ -98,7 +98,7 @@ func (w *workspace) searchFiles(ctx context.Context, args searchArgs) (string, e
 	var b strings.Builder
 	for _, m := range found.Matches {
 		line := fmt.Sprintf("%s:%d: %s\n", w.show(m.Path), m.Line, m.Text)
-		if b.Len()+len(line) > w.Config.Limits.MaxToolResultChars {
+		if b.Len()+len(line) > w.limit {
 			found.More = true
 			break
 		}

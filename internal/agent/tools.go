@@ -41,8 +41,20 @@ func (t tool) progressing() tool {
 
 type toolbox []tool
 
+// ToolNames lists the agent's own tools, which no dynamic one may shadow.
+func ToolNames() []string { return append(new(workspace).allTools().names(), "final_answer") }
+
 func (w *workspace) tools() toolbox {
-	box := toolbox{
+	box := w.allTools()
+	if w.Config.CommandsOff() != nil {
+		return box[:slices.Index(box.names(), "run_command")]
+	}
+	return box
+}
+
+// allTools ends with those that run commands.
+func (w *workspace) allTools() toolbox {
+	return toolbox{
 		define("read_file", "Read a text file, or a range of its lines.", w.readFile),
 		define("list_dir", "List a folder.", w.listDir),
 		define("search_files", "Find the lines that match a regular expression.", w.searchFiles),
@@ -50,13 +62,9 @@ func (w *workspace) tools() toolbox {
 		define("stage_write", "Create a file, or replace all of its content.", w.stageWrite).progressing(),
 		define("stage_delete", "Delete a file or folder.", w.stageDelete).progressing(),
 		define("stage_move", "Move or rename a file or folder.", w.stageMove).progressing(),
-	}
-	if w.Config.CommandsOff() != nil {
-		return box
-	}
-	return append(box,
 		define("run_command", `Run a program, such as ["go", "test", "./..."]. There is no shell and no network.`, w.runCommand).progressing(),
-		define("verify_staged", `Run a check on your changes. In argv, "{file}" stands for the files that you wrote.`, w.verifyStaged))
+		define("verify_staged", `Run a check on your changes. In argv, "{file}" stands for the files that you wrote.`, w.verifyStaged),
+	}
 }
 
 // only returns the named tools, or all if none is named.

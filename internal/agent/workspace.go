@@ -18,6 +18,8 @@ import (
 // so that it holds their edits, and nothing that is denied.
 type workspace struct {
 	*sandbox.Session
+	limit   int      // on a tool's result, in bytes
+	globs   []string // those of Only
 	written []string // files that the tools wrote and that are still there
 	hints   []string // for the caller: where the sandbox may have failed a command
 }

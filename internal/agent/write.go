@@ -35,6 +35,9 @@ func (w *workspace) stageWrite(ctx context.Context, args writeArgs) (string, err
 	if !utf8.ValidString(old) && strings.ContainsRune(args.Content, utf8.RuneError) {
 		return "", errors.New("the file is not UTF-8, and writing all of it would damage its other characters; use stage_edit")
 	}
+	if err := edit.Whole(old, args.Content); err != nil {
+		return "", fmt.Errorf("nothing was changed: %w", err)
+	}
 	return w.save(ctx, info.Path, edit.Conform(old, args.Content))
 }
 
@@ -53,7 +56,7 @@ func (w *workspace) stageEdit(ctx context.Context, args editArgs) (string, error
 	if err != nil {
 		return "", err
 	}
-	content, err := edit.Apply(old, args.Edits)
+	content, _, err := edit.Apply(old, args.Edits)
 	if err != nil {
 		return "", fmt.Errorf("nothing was changed: %w", err)
 	}
@@ -102,6 +105,9 @@ func (w *workspace) mayWrite(path string) error {
 	}
 	if strings.Contains(strings.ToLower("/"+w.show(path)+"/"), "/.git/") {
 		return errors.New("git's own files cannot be changed")
+	}
+	if w.Only != nil && !w.Only(path) {
+		return fmt.Errorf("%s may not be changed in this task; only %s may", w.show(path), strings.Join(w.globs, ", "))
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ import (
 
 var (
 	binary  = flag.String("binary", "bin/understudy", "the understudy to measure")
-	only    = flag.String("only", "", "run the parts that match: true, docker, large, projects, commit, server, output")
+	only    = flag.String("only", "", "run the parts that match: true, docker, large, projects, commit, server, output, step")
 	rounds  = flag.Int("rounds", 21, "samples of each quick measurement")
 	scratch string
 )
@@ -39,7 +39,7 @@ func main() {
 		run  func()
 	}{
 		{"true", benchTrue}, {"docker", benchDocker}, {"large", benchLarge}, {"projects", func() { benchProjects(projects) }},
-		{"commit", benchCommit}, {"server", benchServer}, {"output", benchOutput},
+		{"commit", benchCommit}, {"server", benchServer}, {"output", benchOutput}, {"step", benchStep},
 	} {
 		if regexp.MustCompile(*only).MatchString(part.name) {
 			part.run()

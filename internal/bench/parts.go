@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"understudy/internal/model/modeltest"
 )
 
 func run(dir string, argv ...string) error {
@@ -175,4 +177,28 @@ func benchOutput() {
 	s.run("head", "-c", "1000000000", "/dev/zero")
 	grown := megabytes(s.pid(), "VmHWM") - before
 	fmt.Printf("| growth of the server for 1 GB of output | %.0f MB | | under 50 MB | %s |\n", grown, verdict(grown < 50))
+}
+
+// benchStep times runs of 30 steps and of 2 on a scripted model, which answers at once.
+func benchStep() {
+	root := repository(2000)
+	runOf := func(steps int) sample {
+		var script []modeltest.Turn
+		for range *rounds + 1 {
+			for i := range steps - 1 {
+				script = append(script, modeltest.Call("read_file", fmt.Sprintf(`{"path":"src/d0/d0/d%d/f%d.txt"}`, i/10, i%10)))
+			}
+			script = append(script, modeltest.Turn{Say: "Done."})
+		}
+		models := modeltest.Start(script...) // it ends with the benchmark
+		return func() time.Duration {
+			s := serve(root, "OLLAMA_HOST="+models.URL)
+			defer s.stop()
+			time.Sleep(pause)
+			return timed(func() { s.call("run_local_agent", `{"task":"Read."}`) })()
+		}
+	}
+	ms := medians(*rounds, runOf(30), runOf(2))
+	step := (ms[0] - ms[1]) / 28
+	fmt.Printf("| a step of the agent, on a scripted model | %.1f ms | | under 5 ms | %s |\n", step, verdict(step < 5))
 }

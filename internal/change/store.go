@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -33,6 +34,7 @@ type Origin struct {
 	Source     string
 	Summary    string
 	Unfinished string
+	On         Ops // what was applied in the container first
 }
 
 // Stage stops a container and stages what it wrote. The change is nil if there is nothing.
@@ -50,11 +52,36 @@ func (s *Store) Stage(ctx context.Context, scope *policy.Scope, from executor.Co
 	for i, e := range diff.Entries {
 		ops[i].Entry = e
 	}
+	ops.inherit(origin.On)
 	if err := blobs.Flush(); err != nil {
 		return nil, nil, fmt.Errorf("stage the change: %w", err)
 	}
 	c, err := s.stage(ctx, scope, ops, origin)
 	return c, diff.LeftOut, err
+}
+
+// inherit keeps a conflict from being lost: an op that was applied over an edit of the host's would undo that edit.
+func (ops Ops) inherit(base Ops) {
+	earlier := map[string]Op{}
+	for _, op := range base {
+		earlier[op.Abs()] = op
+	}
+	for i, op := range ops {
+		was, applied := earlier[op.Abs()]
+		if !applied || op.Old.Same(was.New) {
+			continue
+		}
+		if ops[i].Note, ops[i].Conflict = was.Note, cmp.Or(op.Conflict, was.Conflict); !op.Old.Same(was.Old) {
+			ops[i].Conflict = "was changed on the host since an earlier version of this change was staged"
+		}
+	}
+}
+
+// Describe rewords a change that stands for several runs.
+func (s *Store) Describe(ctx context.Context, c *Change, summary, unfinished string) error {
+	c.Summary, c.Unfinished = text.Shorten(summary, 200), unfinished
+	_, err := s.db.ExecContext(ctx, `UPDATE changes SET summary = ?, unfinished = ? WHERE id = ?`, c.Summary, c.Unfinished, c.ID)
+	return err
 }
 
 func (s *Store) stage(ctx context.Context, scope *policy.Scope, ops Ops, origin Origin) (*Change, error) {

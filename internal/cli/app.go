@@ -11,9 +11,12 @@ import (
 	"understudy/internal/agent"
 	"understudy/internal/change"
 	"understudy/internal/config"
+	"understudy/internal/dynamic"
+	"understudy/internal/job"
 	"understudy/internal/output"
 	"understudy/internal/sandbox"
 	"understudy/internal/state"
+	"understudy/internal/worker"
 	"understudy/mcp"
 	"understudy/policy"
 )
@@ -34,6 +37,9 @@ type app struct {
 	runs     *agent.Log
 	sandbox  *sandbox.Sandbox
 	agent    *agent.Agent
+	jobs     *job.Store
+	dynamic  *dynamic.Registry
+	worker   *worker.Worker
 }
 
 func (a *app) open(ctx context.Context) error {
@@ -58,7 +64,9 @@ func (a *app) open(ctx context.Context) error {
 		box.Prestart = 0
 	}
 	a.sandbox = sandbox.New(sandbox.NewBackend(box, a.db.Path("containers")), a.settings, a.changes, a.outputs)
-	a.agent = agent.New(a.settings, a.sandbox, a.runs)
+	a.jobs, a.dynamic = job.NewStore(a.db), dynamic.NewRegistry(a.settings, agent.ToolNames)
+	a.agent = agent.New(a.settings, a.sandbox, a.changes, a.runs, a.dynamic)
+	a.worker = worker.New(a.sandbox, a.changes, a.agent)
 	a.warn(cfg.Warnings)
 	return a.changes.Recover(ctx)
 }
@@ -66,6 +74,7 @@ func (a *app) open(ctx context.Context) error {
 func (a *app) server() *mcp.Server {
 	return mcp.New(mcp.Options{
 		Version: version(), Settings: a.settings, Agent: a.agent, Sandbox: a.sandbox, Changes: a.changes, Outputs: a.outputs,
+		Jobs: a.jobs, Dynamic: a.dynamic, Worker: a.worker,
 	})
 }
 
@@ -85,7 +94,7 @@ func (a *app) collect() error {
 		return nil
 	}
 	ctx, cutoff := context.Background(), time.Now().Add(-a.settings.Now().Limits.StageTTL.Duration())
-	return errors.Join(os.WriteFile(marker, []byte{'\n'}, 0o600), a.changes.Collect(ctx), a.outputs.Collect(cutoff), a.runs.Collect(ctx, cutoff))
+	return errors.Join(os.WriteFile(marker, []byte{'\n'}, 0o600), a.changes.Collect(ctx), a.outputs.Collect(cutoff), a.runs.Collect(ctx, cutoff), a.jobs.Collect(ctx, cutoff))
 }
 
 // here returns the working directory if it is in a root, or else "", which is the first root.

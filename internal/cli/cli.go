@@ -63,7 +63,7 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 	cobra.EnableCommandSorting = false
 	root.AddCommand(a.serveCommand(), a.runCommand(), a.execCommand(), a.stagedCommand(), a.diffCommand(), a.verifyCommand(),
-		a.commitCommand(), a.discardCommand(), a.undoCommand(), a.logCommand(), a.callCommand(), a.imagesCommand(), a.healthCommand())
+		a.commitCommand(), a.discardCommand(), a.undoCommand(), a.logCommand(), a.callCommand(), a.evalCommand(), a.imagesCommand(), a.healthCommand())
 	return root
 }
 

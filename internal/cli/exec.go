@@ -72,6 +72,7 @@ func exitAs(ran sandbox.Ran) error {
 
 func (a *app) execCommand() *cobra.Command {
 	var timeout seconds
+	var on string
 	cmd := a.command(&cobra.Command{
 		Use:   "exec -- ARGV…",
 		Short: "Run one command in a container, and stage what it wrote",
@@ -81,7 +82,7 @@ func (a *app) execCommand() *cobra.Command {
   understudy exec -- sh -c 'make generate && make test'`,
 	}, 1, -1, func(ctx context.Context, argv []string) error {
 		command := a.personsCommand(argv, timeout)
-		command.Dir, command.Stdin = a.here(), os.Stdin
+		command.Dir, command.Stdin, command.On = a.here(), os.Stdin, on
 		result, err := a.sandbox.Run(ctx, a.scope, "exec", command)
 		if cut, ok := errors.AsType[*sandbox.Interrupted](err); ok && errors.Is(err, syscall.EPIPE) {
 			a.err.receipt(cut.Receipt)
@@ -98,6 +99,7 @@ func (a *app) execCommand() *cobra.Command {
 		}
 		return exitAs(result.Ran)
 	})
+	cmd.Flags().StringVar(&on, "on", "", "apply the staged change `ID` first")
 	cmd.Flags().Var(&timeout, "timeout", "end the command after this `TIME`, such as 90s or 10m")
 	cmd.Flags().SetInterspersed(false)
 	return cmd

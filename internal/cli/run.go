@@ -12,22 +12,29 @@ import (
 	"github.com/spf13/cobra"
 
 	"understudy/internal/agent"
+	"understudy/internal/sandbox"
 	"understudy/internal/text"
 )
 
 func (a *app) runCommand() *cobra.Command {
 	var task agent.Task
+	var check string
 	cmd := a.command(&cobra.Command{
 		Use:   "run TASK",
 		Short: "Have the local model do a task in a container, and stage what it wrote",
 		Long: "Have the local model do a task in a container. Its answer and the staged diff go to standard output, " +
-			"and its steps to standard error. Piped input is its context. The exit code is 1 if the run did not finish.",
-		Example: `  understudy run "Rename ParseAll to Parse, and update the callers"
+			"and its steps to standard error. Piped input is its context. The exit code is 1 if the check failed or, with none, if the run did not finish.",
+		Example: `  understudy run "Rename ParseAll to Parse, and update the callers" --check "go test ./..." --attempts 3
   go test ./... | understudy run "Fix the function that fails" --file parser.go`,
 	}, 1, -1, func(ctx context.Context, args []string) error {
 		task.Text, task.Dir, task.Watch = strings.Join(args, " "), a.here(), a.showEvent
-		for i, file := range task.Files {
-			task.Files[i], _ = filepath.Abs(file) // with no working directory, the policy refuses it
+		for _, paths := range [][]string{task.Files, task.WriteGlobs} {
+			for i := range paths {
+				paths[i] = a.fromHere(paths[i])
+			}
+		}
+		if task.ForEach = a.fromHere(task.ForEach); strings.TrimSpace(check) != "" {
+			task.Check, task.Person = checkArgv(check), true
 		}
 		if info, err := os.Stdin.Stat(); err == nil && (info.Mode().IsRegular() || info.Mode()&fs.ModeNamedPipe != 0) {
 			input, err := a.readInput(os.Stdin)
@@ -40,13 +47,20 @@ func (a *app) runCommand() *cobra.Command {
 		if a.err.clearStatus(); err != nil {
 			return err
 		}
-		if err := a.showRun(context.WithoutCancel(ctx), result); err != nil || result.Aborted == "" {
+		if err := a.showRun(context.WithoutCancel(ctx), result); err != nil || result.Succeeded() {
 			return err
 		}
 		return exitCode(1)
 	})
 	flags := cmd.Flags()
 	flags.StringArrayVar(&task.Files, "file", nil, "put this `FILE` in the prompt; may be repeated")
+	flags.StringVar(&check, "check", "", "a `COMMAND` that must exit 0 on the result; the model retries if it does not")
+	flags.StringArrayVar(&task.WriteGlobs, "write", nil, "change only what matches this `GLOB`; may be repeated")
+	flags.IntVar(&task.Attempts, "attempts", 0, "make up to `N` fresh tries, until one passes the check")
+	flags.StringVar(&task.ForEach, "for-each", "", "do the task once for each file that matches `GLOB`; {file} stands for it")
+	flags.StringVar(&task.On, "on", "", "start from the staged change `ID`")
+	flags.StringVar(&task.ContinueFrom, "continue", "", "go on from the change `ID` and its conversation")
+	flags.BoolVar(&task.SelfVerify, "self-verify", false, "have the model review its own work")
 	flags.StringSliceVar(&task.AllowedTools, "tools", nil, "give the model only these `TOOLS`, such as read_file,stage_edit")
 	flags.StringVar(&task.Params.Model, "model", "", "the `MODEL` to use")
 	flags.StringVar(&task.Provider, "provider", "", "the configured `PROVIDER` to use")
@@ -55,9 +69,31 @@ func (a *app) runCommand() *cobra.Command {
 	return cmd
 }
 
+// fromHere takes a relative path or glob to start at the working directory, if that is in a root.
+func (a *app) fromHere(path string) string {
+	rest := strings.TrimPrefix(path, "!")
+	if rest == "" || filepath.IsAbs(rest) {
+		return path
+	}
+	return path[:len(path)-len(rest)] + filepath.Join(a.here(), rest)
+}
+
+// checkArgv gives a command to a shell only if it needs one, since an image may have none.
+// The files of {file} are then arguments, so that no name is read as the shell's.
+func checkArgv(command string) []string {
+	if !strings.ContainsAny(strings.ReplaceAll(command, sandbox.FilePlaceholder, ""), "|&;<>()$`\\\"'*?[]{}~=!#\n") {
+		return strings.Fields(command)
+	} else if strings.Contains(command, sandbox.FilePlaceholder) {
+		return []string{"sh", "-c", strings.ReplaceAll(command, sandbox.FilePlaceholder, `"$@"`), "sh", sandbox.FilePlaceholder}
+	}
+	return []string{"sh", "-c", command}
+}
+
 func (a *app) showEvent(e agent.Event) {
 	step := styled{dim, fmt.Sprintf("%2d", e.Step)}
 	switch subject := text.Shorten(e.Subject, 80); {
+	case e.Notice != "":
+		a.err.printf("%s\n", styled{dim, e.Notice})
 	case e.Tool == "":
 		a.err.showStatus(fmt.Sprintf("%s waiting for %s…", step.text, e.Model))
 	case e.Failure == "":
@@ -85,9 +121,25 @@ func (a *app) showRun(ctx context.Context, r *agent.Result) (err error) {
 		if r.Change == nil && r.Aborted != "" {
 			a.err.printf("%s %s\n", styled{yellow, "unfinished:"}, r.Aborted)
 		}
+		a.showChecks(r)
 		if a.err.receipt(r.Receipt); r.Change == nil {
 			a.err.printf("No file was changed.\n")
 		}
 	})
 	return cmp.Or(shown, err)
+}
+
+func (a *app) showChecks(r *agent.Result) {
+	if v := r.Verification; v != nil {
+		a.err.printf("The model's own review: %s. %s\n", v.Verdict, v.Reason)
+	}
+	switch c := r.Check; {
+	case c == nil:
+	case !c.Passed:
+		a.err.printf("%s\n%s\n", styled{red, fmt.Sprintf("The check failed, with exit code %d:", c.ExitCode)}, block(c.OutputTail))
+	case c.BaselinePassed != nil && *c.BaselinePassed:
+		a.err.printf("%s, as it did before the work.\n", styled{green, "The check passed"})
+	default:
+		a.err.printf("%s\n", styled{green, "The check passed."})
+	}
 }

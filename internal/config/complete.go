@@ -45,6 +45,7 @@ func (c *Config) complete() (err error) {
 		oneOf("write_mode", c.WriteMode, change.Propose, change.Write),
 		c.Limits.check(),
 		c.completeProviders(),
+		c.completeWorker(),
 	)
 }
 
@@ -79,6 +80,12 @@ func (c *Config) completeProviders() error {
 				APIKeyEnv: os.Getenv("LOCAL_LLM_API_KEY_ENV"), DefaultModel: os.Getenv("LOCAL_LLM_MODEL"),
 			}
 		}
+	}
+	if _, configured := c.Providers[workerProvider]; !configured && os.Getenv("MODEL_BASE_URL") != "" {
+		if len(c.Providers) == 1 { // it stays the default
+			c.DefaultProvider = cmp.Or(c.DefaultProvider, slices.Collect(maps.Keys(c.Providers))[0])
+		}
+		c.Providers[workerProvider] = model.Provider{Type: model.OpenAI, BaseURL: os.Getenv("MODEL_BASE_URL"), DefaultModel: c.Worker.Model}
 	}
 	if len(c.Providers) == 0 {
 		local := model.LocalOllama()

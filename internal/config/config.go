@@ -27,6 +27,9 @@ type Config struct {
 	CommandWhitelist CommandWhitelist          `yaml:"command_whitelist"`
 	Limits           Limits                    `yaml:"limits"`
 	Sandbox          Sandbox                   `yaml:"sandbox"`
+	Worker           Worker                    `yaml:"worker"`
+	DynamicTools     bool                      `yaml:"dynamic_tools"`
+	AutoCommit       []string                  `yaml:"auto_commit"`
 	HTTP             HTTP                      `yaml:"http"`
 	StateDir         string                    `yaml:"state_dir"`
 	Locked           bool                      `yaml:"locked"`
@@ -88,13 +91,14 @@ func defaults() *Config {
 		},
 		Sandbox:          Sandbox{Backend: "auto", Staging: "auto", Memory: 4 << 30, Pids: 1024, Disk: 4 << 30, Prestart: 1},
 		HTTP:             HTTP{Host: "127.0.0.1", Port: 3000, RatePerMin: 60, MaxBodyBytes: 4 << 20, ShutdownGrace: 5},
+		Worker:           Worker{CLI: "qwen", Timeout: 300},
 		AgentSyncGraceMs: 45000,
 	}
 }
 
 // Scope returns the scope of a call from a client with these roots, if any.
 func (c *Config) Scope(clientRoots []string) *policy.Scope {
-	rules := policy.Rules{Deny: c.deny, Hidden: []string{c.StateDir}, Guarded: []string{c.Path}}
+	rules := policy.Rules{Deny: c.deny, Hidden: []string{c.StateDir}, Guarded: []string{c.Path, c.DynamicToolsPath()}}
 	rules.Home, _ = os.UserHomeDir()
 	if c.Binary != "" {
 		rules.Guarded = append(rules.Guarded, c.Binary)

@@ -48,7 +48,7 @@ func (c *Config) Info(scope *policy.Scope, version string) Info {
 		Version: version, ConfigPath: c.Path, StateDir: c.StateDir, DefaultProvider: c.DefaultProvider,
 		AllowedRoots: append([]policy.Root{}, scope.Roots()...), DenyGlobs: c.DenyGlobs, WriteMode: c.WriteMode,
 		Flags: Flags{
-			RunCommand: c.RunCommand, AgentAsync: c.AgentAsync, AgentSyncGraceMs: c.AgentSyncGraceMs,
+			RunCommand: c.RunCommand, DynamicTools: c.DynamicTools, AgentAsync: c.AgentAsync, AgentSyncGraceMs: c.AgentSyncGraceMs,
 			SearchFilesBackend: "builtin", Locked: c.Locked,
 		},
 		CommandWhitelist: WhitelistSummary{c.CommandWhitelist.Enabled, append([]string{}, c.CommandWhitelist.Commands.Names()...)},

@@ -17,7 +17,10 @@ import (
 
 // aliases gives the variables of the systems that understudy replaces, by the key that they set.
 var aliases = map[string][]string{
-	"run_command": {"LOCAL_LLM_RUN_COMMAND"},
+	"run_command":   {"LOCAL_LLM_RUN_COMMAND"},
+	"dynamic_tools": {"LOCAL_LLM_DYNAMIC_TOOLS"},
+	"worker.cli":    {"WORKER_CLI_BIN"},
+	"worker.model":  {"MODEL_NAME"},
 }
 
 // layers gives each scalar key its value from the environment, or else from the file.

@@ -22,12 +22,26 @@ func Plain(content string) string {
 	return strings.ReplaceAll(strings.TrimPrefix(content, text.BOM), "\r\n", "\n")
 }
 
-// Conform gives new content the line ends and the byte order mark of the file that it replaces.
+// Conform gives new content the line ends, final newline, byte order mark and
+// kind of indentation of the file that it replaces, unless the indentation is all that changes.
 func Conform(old, content string) string {
-	if strings.HasPrefix(old, text.BOM) {
+	if restyled := restyle(content, styleOf(old)); strings.TrimSpace(Plain(restyled)) != strings.TrimSpace(Plain(old)) {
+		content = restyled
+	}
+	if content = endLike(old, content); strings.HasPrefix(old, text.BOM) {
 		content = text.BOM + strings.TrimPrefix(content, text.BOM)
 	}
 	return lineEndsOf(old, content)
+}
+
+func endLike(old, content string) string {
+	switch had, has := strings.HasSuffix(old, "\n"), strings.HasSuffix(content, "\n"); {
+	case Plain(old) == "" || Plain(content) == "" || had == has:
+		return content
+	case had:
+		return content + lineEndsOf(old, "\n")
+	}
+	return strings.TrimSuffix(strings.TrimSuffix(content, "\n"), "\r")
 }
 
 func lineEndsOf(old, content string) string {
@@ -37,53 +51,102 @@ func lineEndsOf(old, content string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(content, "\r\n", "\n"), "\n", "\r\n")
 }
 
-// Apply makes all the edits, in order, or none.
-func Apply(content string, hunks []Hunk) (string, error) {
+// Apply makes all the edits, in order, or none. It counts those whose search text differed from the file in its spaces.
+func Apply(content string, hunks []Hunk) (_ string, fuzzy int, err error) {
 	if len(hunks) == 0 {
-		return "", errors.New("there are no edits")
+		return "", 0, errors.New("there are no edits")
 	}
+	old := content
+	content, marked := strings.CutPrefix(content, text.BOM)
 	for i, h := range hunks {
-		start, end, err := locate(content, Plain(h.Search))
-		if err != nil {
-			return "", fmt.Errorf("edit %d: %w", i+1, err)
+		var exact bool
+		if content, exact, err = apply(content, Plain(h.Search), Plain(h.Replace)); err != nil {
+			return "", 0, fmt.Errorf("edit %d: %w", i+1, err)
+		} else if !exact {
+			fuzzy++
 		}
-		replacement := Plain(h.Replace)
-		if h.Search == "" && Plain(content) != "" && !strings.HasSuffix(content, "\n") {
-			replacement = "\n" + replacement
-		}
-		content = content[:start] + lineEndsOf(content, replacement) + content[end:]
 	}
-	return content, nil
+	if marked {
+		content = text.BOM + content
+	}
+	if last := hunks[len(hunks)-1]; last.Replace == last.Search+"\n" { // the final newline is the edit
+		return content, fuzzy, nil
+	}
+	return endLike(old, content), fuzzy, nil
 }
 
-// locate looks for search as it is, and then without regard to spaces at the ends of lines.
-func locate(content, search string) (start, end int, err error) {
+func apply(content, search, replace string) (_ string, exact bool, err error) {
+	if err := Whole(content, replace); err != nil {
+		return "", false, err
+	}
+	at, err := locate(content, search)
+	if err != nil {
+		return "", false, err
+	}
+	fileStyle, matched := styleOf(content), Plain(content[at.start:at.end])
+	if restyled := restyle(replace, fileStyle); restyled != matched {
+		replace = restyled
+	}
+	if at.byLines {
+		var even bool
+		if replace, even = shift(restyle(search, fileStyle), matched, replace); !even {
+			return "", false, &Mismatch{"the search text is indented differently from the file; copy it exactly", excerpt(content, lineAt(content, at.start), search)}
+		}
+	}
+	if search == "" && content != "" && !strings.HasSuffix(content, "\n") {
+		replace = "\n" + replace
+	}
+	return content[:at.start] + lineEndsOf(content, replace) + content[at.end:], at.exact, nil
+}
+
+// span is where a search text is.
+type span struct {
+	start, end int
+	exact      bool
+	byLines    bool // it matched whatever the indentation
+}
+
+// locate looks for search as it is, then without regard to spaces at the ends of lines, and then to those at their starts.
+func locate(content, search string) (span, error) {
 	if search == "" {
-		return len(content), len(content), nil
+		return span{start: len(content), end: len(content), exact: true}, nil
 	}
 	lines := strings.Split(search, "\n")
-	exact, loose := make([]string, len(lines)), make([]string, len(lines))
-	for i, line := range lines {
-		exact[i], loose[i] = regexp.QuoteMeta(line), regexp.QuoteMeta(strings.TrimRight(line, " \t"))
+	var exact, loose, bare []string
+	for _, line := range lines {
+		exact, loose = append(exact, regexp.QuoteMeta(line)), append(loose, regexp.QuoteMeta(strings.TrimRight(line, " \t")))
+		bare = append(bare, `[ \t]*`+regexp.QuoteMeta(strings.Trim(line, " \t")))
 	}
-	patterns := []string{strings.Join(exact, `\r?\n`), strings.Join(loose, `[ \t]*\r?\n`)}
-	if last, ends := strings.CutSuffix(patterns[1], `\r?\n`); ends { // the file may have no final newline
-		patterns = append(patterns, last+`\z`)
+	end := `[ \t]*(?:\r?\n|\z)`
+	if lines[len(lines)-1] == "" {
+		bare[len(bare)-1] = ""
 	}
-	for _, pattern := range patterns {
+	for i, pattern := range []string{strings.Join(exact, `\r?\n`), strings.Join(loose, end), "(?m)^" + strings.Join(bare, end)} {
 		re, err := regexp.Compile(pattern)
 		if err != nil {
-			return 0, 0, fmt.Errorf("the search text cannot be used: %w", err)
+			return span{}, fmt.Errorf("the search text cannot be used: %w", err)
 		}
-		switch found := re.FindAllStringIndex(content, 2); len(found) {
-		case 1:
-			return found[0][0], found[0][1], nil
-		case 2:
-			return 0, 0, fmt.Errorf("the search text is at line %d and again at line %d; include more of the lines around it",
-				lineAt(content, found[0][0]), lineAt(content, found[1][0]))
+		switch found := re.FindAllStringIndex(content, 2); {
+		case len(found) == 2:
+			first, second := lineAt(content, found[0][0]), lineAt(content, found[1][0])
+			return span{}, &Mismatch{
+				fmt.Sprintf("the search text is at line %d and again at line %d; include more of the lines around it", first, second),
+				excerpt(content, first, search) + "\n…\n" + excerpt(content, second, search),
+			}
+		case len(found) == 1 && i < 2 && isOneWholeLine(search) && inIndent(content, found[0][0]): // so its replacement needs the indentation too
+		case len(found) == 1:
+			return span{start: found[0][0], end: found[0][1], exact: i == 0, byLines: i == 2}, nil
 		}
 	}
-	return 0, 0, errors.New("the search text is not in the file; read the file, and copy the text exactly")
+	return span{}, &Mismatch{"the search text is not in the file; copy the text exactly", excerpt(content, nearestLine(content, search), search)}
+}
+
+func isOneWholeLine(s string) bool { return !isBlank(s) && strings.Index(s, "\n") == len(s)-1 }
+
+// inIndent reports whether a match leaves out some of its first line's indentation.
+func inIndent(content string, offset int) bool {
+	before := content[strings.LastIndexByte(content[:offset], '\n')+1 : offset]
+	return before != "" && isBlank(before)
 }
 
 func lineAt(content string, offset int) int { return 1 + strings.Count(content[:offset], "\n") }
@@ -95,27 +158,38 @@ func ParseHunks(blocks string) ([]Hunk, error) {
 		into  *string // the part that is being read
 	)
 	for line := range strings.Lines(Plain(blocks)) {
-		switch marker := strings.TrimSpace(line); {
-		case into == nil && marker == "<<<<<<< SEARCH":
+		switch marker := markerOf(line); {
+		case into == nil && marker == "<":
 			hunks = append(hunks, Hunk{})
 			into = &hunks[len(hunks)-1].Search
 		case into == nil:
-		case into == &hunks[len(hunks)-1].Search && marker == "=======":
+		case into == &hunks[len(hunks)-1].Search && marker == "=":
 			into = &hunks[len(hunks)-1].Replace
-		case into == &hunks[len(hunks)-1].Replace && marker == ">>>>>>> REPLACE":
+		case into == &hunks[len(hunks)-1].Replace && marker == ">":
 			into = nil
-		case marker == "<<<<<<< SEARCH":
-			return nil, unterminated(len(hunks))
+		case marker == "<", marker == ">":
+			return nil, unterminated(hunks)
 		default:
 			*into += line
 		}
 	}
 	if into != nil {
-		return nil, unterminated(len(hunks))
+		return nil, unterminated(hunks)
 	}
 	return hunks, nil
 }
 
-func unterminated(n int) error {
-	return fmt.Errorf("edit %d is unfinished: a block is <<<<<<< SEARCH, the old lines, =======, the new lines, >>>>>>> REPLACE", n)
+var marker = regexp.MustCompile(`^(?:<{5,9} ?SEARCH|={7}|>{5,9} ?REPLACE)$`)
+
+// markerOf returns the first character of a line that is a marker, or "".
+func markerOf(line string) string {
+	return text.Head(marker.FindString(strings.TrimSpace(line)), 1)
+}
+
+func unterminated(hunks []Hunk) error {
+	last := hunks[len(hunks)-1]
+	return &Mismatch{
+		fmt.Sprintf("edit %d is unfinished: a block is <<<<<<< SEARCH, the old lines, =======, the new lines, >>>>>>> REPLACE", len(hunks)),
+		text.Tail(last.Search+last.Replace, maxLineBytes),
+	}
 }

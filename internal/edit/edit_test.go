@@ -12,22 +12,77 @@ func TestApply(t *testing.T) {
 		{"\ufeffa\r\nb\r\n", "a\nb\n", "c\nd\n", "\ufeffc\r\nd\r\n"},
 		{"a  \nb\n", "a\nb", "c", "c\n"},
 		{"caf\xe9\n$1 (a)\n", "$1 (a)", "$2", "caf\xe9\n$2\n"},
-		{"a", "", "b\n", "a\nb\n"},
-		{"a\nb", "b\n", "c\n", "a\nc\n"},
+		{"a", "", "b\n", "a\nb"},
+		{"a\nb", "b\n", "c\n", "a\nc"},
+		{"a\nb\n", "b\n", "c", "a\nc\n"},
+		{"a\nb", "b", "b\n", "a\nb\n"},
+		{"\ufeff  a\n", "a\n", "b\nc\n", "\ufeff  b\n  c\n"},
+		{"f {\n\tif {\n\t\ta\n\t}\n}\n", "    if {\n        a\n", "    if {\n        b\n        c\n", "f {\n\tif {\n\t\tb\n\t\tc\n\t}\n}\n"},
+		{"all:\n\ta\n", "", "b:\n    b\n", "all:\n\ta\nb:\n\tb\n"},
+		{"class A:\r\n    def f():\r\n        a\r\n", "def f():\n    a\n", "def f():\n    b\n", "class A:\r\n    def f():\r\n        b\r\n"},
+		{"if:\n  a\n  b\n", "a\n  b", "c\n  d", "if:\n  c\n  d\n"},
+		{"if:\n\ta\n", "\ta\n", "    a\n", "if:\n    a\n"},
 	} {
-		got, err := Apply(c.content, []Hunk{{c.search, c.replace}})
+		got, _, err := Apply(c.content, []Hunk{{c.search, c.replace}})
 		Check(t, err)
 		Equal(t, got, c.want)
 	}
-	_, err := Apply("a\nb\na\n", []Hunk{{"b", "c"}, {"a", "c"}})
-	WantError(t, err, "edit 2", "line 1 and again at line 3")
-	_, err = Apply("a\n", []Hunk{{"b", "c"}})
-	WantError(t, err, "not in the file")
+	const content = "one\nif a:\n  b()\n  c()\ntwo\none\nend\n"
+	for want, hunk := range map[string]Hunk{
+		"line 1 and again at line 6; include more of the lines around it. The nearest lines are:\none\nif a:\n…\ntwo\none\nend": {"one", "x"},
+		"not in the file; copy the text exactly. The nearest lines are:\n  b()\n  c()\ntwo":                                     {"c(1)", "x"},
+		"indented differently": {"if a:\nb()\n", "x"},
+		"is left out":          {"two", "# ... existing code ..."},
+	} {
+		_, _, err := Apply(content, []Hunk{{"end", "end"}, hunk})
+		WantError(t, err, "edit 2", want)
+	}
+	_, fuzzy, err := Apply(content, []Hunk{{"two", "2"}, {"2 \n", "3\n"}})
+	Check(t, err)
+	Equal(t, fuzzy, 1)
 }
 
 func TestConform(t *testing.T) {
-	Equal(t, Conform("\ufeffa\r\n", "b\nc\r\n"), "\ufeffb\r\nc\r\n")
+	Equal(t, Conform("\ufeffa\r\n", "b\nc"), "\ufeffb\r\nc\r\n")
 	Equal(t, Conform("", "b\n"), "b\n")
+	Equal(t, Conform("a\n\tb", "a\n    c\n        d\n"), "a\n\tc\n\t\td")
+	Equal(t, Conform("a\n  b\n", "a\n\tc\n"), "a\n  c\n")
+	Equal(t, Conform("a\n\tb\n", "a\n    b\n"), "a\n    b\n")
+}
+
+func TestPlaceholders(t *testing.T) {
+	for _, line := range []string{
+		"// ... rest of the file unchanged ...", "# ... existing code ...", "    # rest of the code remains the same", "/* rest unchanged */", "<!-- Rest of file -->",
+		"// (keep the rest of the code as is)", "... (other methods omitted)", "// Existing code here", "# ... unchanged",
+	} {
+		WantError(t, Whole("", "a\n"+line+"\nb"), "is left out")
+		Check(t, Whole(line, line))
+	}
+	for _, line := range []string{
+		"...", "f(rest...)", "// The rest of the file defines helpers.", "# Unchanged files are skipped.", "// Other callers hold the lock.", `print("rest unchanged")`,
+	} {
+		Check(t, Whole("", line))
+	}
+}
+
+func TestUnfence(t *testing.T) {
+	for _, c := range []struct {
+		reply, want string
+		markdown    bool
+	}{
+		{"a\n", "a\n", false},
+		{"Here:\n```go\na\n```\nDone.", "a\n", false},
+		{"```md\n# A\n```sh\nb\n```\n```", "# A\n```sh\nb\n```\n", true},
+		{"# A\n```sh\nb\n```\n", "# A\n```sh\nb\n```\n", true},
+	} {
+		got, err := Unfence(c.reply, c.markdown)
+		Check(t, err)
+		Equal(t, got, c.want)
+	}
+	_, err := Unfence("```go\na", false)
+	WantError(t, err, "does not end")
+	_, err = Unfence("```\na\n```\nand\n```\nb\n```", false)
+	WantError(t, err, "several code blocks")
 }
 
 func TestParseHunks(t *testing.T) {

@@ -2,10 +2,14 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"strings"
+	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
@@ -28,7 +32,36 @@ type Info struct {
 type Request struct {
 	Messages []Message
 	Tools    []Tool
-	Format   *jsonschema.Schema // if set, the reply is JSON of this form
+	Format   json.RawMessage // if set, a schema for the reply, or AnyJSON
+
+	noThinking bool
+}
+
+// AnyJSON is the Format of a reply that is JSON of any form.
+var AnyJSON = json.RawMessage(`"json"`)
+
+// FormatOf returns a schema as a Format.
+func FormatOf(s *jsonschema.Schema) json.RawMessage {
+	format, _ := json.Marshal(s) // a schema is JSON
+	return format
+}
+
+func (r Request) think(configured Think) Think {
+	if r.noThinking {
+		return "false"
+	}
+	return configured
+}
+
+// Size returns about how many bytes of a request are in its prompt.
+func Size(r Request) (size int) {
+	for _, msg := range r.Messages {
+		size += msg.Size()
+	}
+	for _, t := range r.Tools {
+		size += len(t.Name) + len(t.Description) + len(FormatOf(t.Input))
+	}
+	return size
 }
 
 // Role is who wrote a message.
@@ -48,7 +81,17 @@ type Message struct {
 	Content  string `json:"content,omitempty"`
 	Thinking string `json:"thinking,omitempty"`
 	Calls    []Call `json:"calls,omitempty"`
-	Tool     string `json:"tool,omitempty"` // whose result this is
+	Tool     string `json:"tool,omitempty"`   // whose result this is
+	Pinned   bool   `json:"pinned,omitempty"` // it is never folded to make room
+}
+
+// Size returns about how many bytes it adds to a prompt.
+func (m Message) Size() int {
+	size := 20 + len(m.Content) + len(m.Thinking)
+	for _, call := range m.Calls {
+		size += 30 + len(call.Name) + len(call.Arguments)
+	}
+	return size
 }
 
 // Call is a model's request to run a tool.
@@ -72,31 +115,100 @@ type Reply struct {
 	CompletionTokens int
 }
 
+// AllThinking reports whether the model thought, and got to nothing else.
+func (r Reply) AllThinking() bool {
+	return r.Thinking != "" && len(r.Calls) == 0 && strings.TrimSpace(r.Content) == ""
+}
+
 // ErrContextFull reports a prompt that is larger than the model's context.
 var ErrContextFull = errors.New("the prompt does not fit the model's context")
+
+func errContextFull(info Info) error {
+	return fmt.Errorf("%w of %d tokens; give it a smaller task or fewer files, or raise num_ctx", ErrContextFull, info.NumCtx)
+}
+
+// errNoTools reports a server that takes no tools for a model.
+var errNoTools = errors.New("no tool support")
 
 // Params are one call's overrides of a provider's settings.
 type Params struct {
 	Model       string
 	NumCtx      int
 	Temperature *float64
+	TopP        *float64
+	Seed        *int
+	Stop        []string
+	MaxTokens   int
 	Think       Think
 	Options     Options
+}
+
+const defaultTemperature = 0.2
+
+// sampling merges the provider's settings with these. maxTokens is the server's name for that.
+func (params Params) sampling(p Provider, maxTokens string) Options {
+	options := Options{"temperature": *cmp.Or(p.Temperature, new(defaultTemperature))}
+	maps.Copy(options, p.Options)
+	if params.Temperature != nil {
+		options["temperature"] = *params.Temperature
+	}
+	if params.TopP != nil {
+		options["top_p"] = *params.TopP
+	}
+	if params.Seed != nil {
+		options["seed"] = *params.Seed
+	}
+	if params.Stop != nil {
+		options["stop"] = params.Stop
+	}
+	if params.MaxTokens > 0 {
+		options[maxTokens] = params.MaxTokens
+	}
+	if params.NumCtx > 0 {
+		options["num_ctx"] = params.NumCtx
+	}
+	maps.Copy(options, params.Options)
+	return options
+}
+
+func (params Params) check() error {
+	switch {
+	case params.NumCtx < 0 || params.MaxTokens < 0:
+		return errors.New("num_ctx and max_tokens must be more than 0")
+	case params.Temperature != nil && *params.Temperature < 0:
+		return errors.New("temperature must be 0 or more")
+	case params.TopP != nil && (*params.TopP < 0 || *params.TopP > 1):
+		return errors.New("top_p must be from 0 to 1")
+	}
+	return nil
 }
 
 // Open checks that a model can be used, and returns it. One that has no tool
 // support of its own is given the same tools through a schema.
 func Open(ctx context.Context, p Provider, params Params) (Model, error) {
-	if p.Type != Ollama {
-		return nil, fmt.Errorf("provider %q has type %s, and this version of understudy calls only Ollama; "+
-			"for an Ollama server, set its type to ollama (LOCAL_LLM_PROVIDER_TYPE=ollama)", p.Name, p.Type)
-	}
-	m, err := openOllama(ctx, p, params)
-	switch {
-	case err != nil:
+	if err := params.check(); err != nil {
 		return nil, err
-	case !m.callsTools:
-		return schemaTools{m}, nil
 	}
-	return m, nil
+	if p = p.native(ctx); p.Type == Ollama {
+		m, err := openOllama(ctx, p, params)
+		if err != nil {
+			return nil, err
+		}
+		return newSchemaTools(newSteady(m, p, params), m.callsTools), nil
+	}
+	m, err := openCompatible(ctx, p, params)
+	if err != nil {
+		return nil, err
+	}
+	return newSchemaTools(newSteady(m, p, params), m.callsTools), nil
+}
+
+func withLookupTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	const timeout = 20 * time.Second
+	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %v", timeout))
+}
+
+func (p Provider) withRequestTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, p.RequestTimeout,
+		fmt.Errorf("no whole reply within %v; raise limits.request_timeout_s, or use a faster model", p.RequestTimeout))
 }

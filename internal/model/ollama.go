@@ -11,17 +11,12 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/ollama/ollama/api"
 	ollamamodel "github.com/ollama/ollama/types/model"
 
 	"understudy/internal/text"
-)
-
-const (
-	defaultTemperature = 0.2
-	lookupTimeout      = 20 * time.Second
 )
 
 type ollama struct {
@@ -29,17 +24,23 @@ type ollama struct {
 	client     *api.Client
 	info       Info
 	template   api.ChatRequest // all of a request but the conversation
+	think      Think
+	thinks     bool
 	callsTools bool
 }
 
-func openOllama(ctx context.Context, p Provider, params Params) (*ollama, error) {
+func newOllama(p Provider) (*ollama, error) {
 	httpClient, err := p.httpClient()
+	return &ollama{provider: p, client: api.NewClient(p.url(), httpClient)}, err
+}
+
+func openOllama(ctx context.Context, p Provider, params Params) (*ollama, error) {
+	m, err := newOllama(p)
 	if err != nil {
 		return nil, err
 	}
-	m := &ollama{provider: p, client: api.NewClient(p.url(), httpClient)}
 	m.info = Info{Provider: p.Name, Name: cmp.Or(params.Model, p.DefaultModel)}
-	ctx, cancel := context.WithTimeoutCause(ctx, lookupTimeout, fmt.Errorf("no answer within %v", lookupTimeout))
+	ctx, cancel := withLookupTimeout(ctx)
 	defer cancel()
 	var shown *api.ShowResponse
 	if m.info.Name == "" {
@@ -58,19 +59,22 @@ func openOllama(ctx context.Context, p Provider, params Params) (*ollama, error)
 // show looks a model up, and refuses one that would take prompts off the server, unless the config names it.
 func (m *ollama) show(ctx context.Context, name string) (*api.ShowResponse, error) {
 	named := canonical(name) == canonical(m.provider.DefaultModel)
-	forwarded := fmt.Errorf("Ollama forwards the model %q to its cloud, so prompts would leave this machine; "+
-		"use a local model, or allow this one by making it a provider's default_model in the config", name)
 	if hasCloudTag(name) && !named {
-		return nil, forwarded
+		return nil, errForwarded(name)
 	}
 	shown, err := m.client.Show(ctx, &api.ShowRequest{Model: name})
 	if err != nil {
 		return nil, m.explain(ctx, name, err)
 	}
 	if shown.RemoteHost != "" && !named {
-		return nil, forwarded
+		return nil, errForwarded(name)
 	}
 	return shown, nil
+}
+
+func errForwarded(name string) error {
+	return fmt.Errorf("Ollama forwards the model %q to its cloud, so prompts would leave this machine; "+
+		"use a local model, or allow this one by making it a provider's default_model in the config", name)
 }
 
 func canonical(name string) string {
@@ -110,15 +114,7 @@ func (m *ollama) choose(ctx context.Context) (name string, shown *api.ShowRespon
 // configure fixes the settings, since a change to num_ctx or shift makes Ollama reload the model.
 func (m *ollama) configure(params Params, shown *api.ShowResponse) {
 	p := m.provider
-	options := Options{"temperature": *cmp.Or(p.Temperature, new(defaultTemperature)), "num_ctx": p.NumCtx}
-	maps.Copy(options, p.Options)
-	if params.Temperature != nil {
-		options["temperature"] = *params.Temperature
-	}
-	if params.NumCtx > 0 {
-		options["num_ctx"] = params.NumCtx
-	}
-	maps.Copy(options, params.Options)
+	options := params.sampling(p, "num_predict")
 	m.info.NumCtx = cmp.Or(number(options["num_ctx"]), p.NumCtx)
 	if trained := number(shown.ModelInfo[fmt.Sprint(shown.ModelInfo["general.architecture"], ".context_length")]); trained > 0 {
 		m.info.NumCtx = min(m.info.NumCtx, trained) // as Ollama does
@@ -128,10 +124,7 @@ func (m *ollama) configure(params Params, shown *api.ShowResponse) {
 		options["num_predict"] = m.info.NumCtx / 2
 	}
 	m.template = api.ChatRequest{Model: m.info.Name, Options: options, Truncate: new(false), Shift: new(false)}
-	// A model that cannot think is an error to ask.
-	if think := cmp.Or(params.Think, p.Think); think != "" && slices.Contains(shown.Capabilities, ollamamodel.CapabilityThinking) {
-		m.template.Think = &api.ThinkValue{Value: think.value()}
-	}
+	m.think, m.thinks = cmp.Or(params.Think, p.Think), slices.Contains(shown.Capabilities, ollamamodel.CapabilityThinking)
 	if keep, _ := p.keepAlive(); keep != nil {
 		m.template.KeepAlive = &api.Duration{Duration: *keep}
 	}
@@ -154,8 +147,7 @@ func (m *ollama) Chat(ctx context.Context, req Request) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	timeout := m.provider.RequestTimeout
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no whole reply within %v; raise limits.request_timeout_s, or use a faster model", timeout))
+	ctx, cancel := m.provider.withRequestTimeout(ctx)
 	defer cancel()
 	var (
 		reply             = Reply{Message: Message{Role: Assistant}}
@@ -184,8 +176,11 @@ func (m *ollama) Chat(ctx context.Context, req Request) (Reply, error) {
 	return reply, nil
 }
 
-func (m *ollama) request(req Request) (_ *api.ChatRequest, err error) {
+func (m *ollama) request(req Request) (*api.ChatRequest, error) {
 	request := m.template
+	if think := req.think(m.think); think != "" && m.thinks { // a model that cannot think is an error to ask
+		request.Think = &api.ThinkValue{Value: think.value()}
+	}
 	for _, msg := range req.Messages {
 		out := api.Message{Role: string(msg.Role), Content: msg.Content, Thinking: msg.Thinking, ToolName: msg.Tool}
 		for i, call := range msg.Calls {
@@ -199,24 +194,35 @@ func (m *ollama) request(req Request) (_ *api.ChatRequest, err error) {
 	}
 	for _, tool := range req.Tools {
 		function := api.ToolFunction{Name: tool.Name, Description: tool.Description}
-		input, err := json.Marshal(tool.Input)
+		input, err := json.Marshal(spelledOut(tool.Input.CloneSchemas()))
 		if err = errors.Join(err, json.Unmarshal(input, &function.Parameters)); err != nil {
 			return nil, fmt.Errorf("the schema of %s: %w", tool.Name, err)
 		}
 		request.Tools = append(request.Tools, api.Tool{Type: "function", Function: function})
 	}
-	if req.Format != nil {
-		request.Format, err = json.Marshal(req.Format)
+	request.Format = req.Format
+	return &request, nil
+}
+
+// spelledOut describes each part of a schema that admits anything. In JSON that would be `true`, which Ollama's types refuse.
+func spelledOut(s *jsonschema.Schema) *jsonschema.Schema {
+	if s == nil {
+		return nil
 	}
-	return &request, err
+	if s.Type == "" && s.Description == "" {
+		s.Description = "any value"
+	}
+	for _, part := range slices.AppendSeq(slices.Clone(s.AnyOf), maps.Values(s.Properties)) {
+		spelledOut(part)
+	}
+	return s
 }
 
 // explain words a failure as its cause and the next step.
 func (m *ollama) explain(ctx context.Context, name string, err error) error {
 	at := m.provider.url().Redacted()
 	status, _ := errors.AsType[api.StatusError](err)
-	// Ollama quotes a reply that it cannot parse, and the reply may quote a file.
-	message, _, _ := strings.Cut(err.Error(), "raw=")
+	message := withoutQuote(err.Error())
 	dial, _ := errors.AsType[*net.OpError](err)
 	switch {
 	case ctx.Err() != nil:
@@ -227,7 +233,11 @@ func (m *ollama) explain(ctx context.Context, name string, err error) error {
 	case status.StatusCode == http.StatusNotFound && name != "":
 		return fmt.Errorf("Ollama at %s has no model %q; get it with `ollama pull`, or choose one from `ollama list`", at, name)
 	case strings.Contains(message, "exceeds") && strings.Contains(message, "context"):
-		return fmt.Errorf("%w of %d tokens; give it a smaller task or fewer files, or raise num_ctx", ErrContextFull, m.info.NumCtx)
+		return errContextFull(m.info)
 	}
-	return fmt.Errorf("Ollama at %s: %s", at, text.Shorten(message, 300))
+	failure := fmt.Errorf("Ollama at %s: %s", at, text.Shorten(message, 300))
+	if code := status.StatusCode; code == 0 || code >= 500 || code == http.StatusTooManyRequests {
+		return passing{error: failure}
+	}
+	return failure
 }

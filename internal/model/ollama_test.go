@@ -88,14 +88,15 @@ func TestPromptsGoOnlyWhereTheConfigSays(t *testing.T) {
 }
 
 func TestFailuresNameTheNextStep(t *testing.T) {
-	server := scripted(t, modeltest.Turn{Say: "half", Break: true}, modeltest.Turn{Status: 500, Say: "error parsing tool call: raw='SECRET'"}, modeltest.Turn{Hang: true})
+	broken, unparsed := modeltest.Turn{Say: "half", Break: true}, modeltest.Turn{Status: 500, Say: "error parsing tool call: raw='SECRET'"}
+	server := scripted(t, broken, broken, broken, broken, unparsed, unparsed, modeltest.Turn{Hang: true})
 	p := provider(server.URL)
 	_, err := model.Open(t.Context(), p, model.Params{Model: "none"})
 	WantError(t, err, `no model "none"`, "ollama pull")
 	m, err := model.Open(t.Context(), p, model.Params{})
 	Check(t, err)
 	_, err = m.Chat(t.Context(), ask("hi"))
-	WantError(t, err, "ended early")
+	WantError(t, err, "ended early", "tried 3 times")
 	_, err = m.Chat(t.Context(), ask("hi"))
 	WantError(t, err, "error parsing tool call")
 	Equal(t, strings.Contains(err.Error(), "SECRET"), false)
@@ -119,7 +120,7 @@ func TestRealOllama(t *testing.T) {
 	Check(t, err)
 
 	req := ask("Read the file notes.txt.")
-	req.Format = readInput.Schema
+	req.Format = model.FormatOf(readInput.Schema)
 	reply, err := m.Chat(t.Context(), req)
 	Check(t, err)
 	_, err = readInput.Decode([]byte(reply.Content))

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,15 +29,16 @@ const (
 
 // Provider is a model server as the config describes it.
 type Provider struct {
-	Type         string   `yaml:"type"`
-	BaseURL      string   `yaml:"base_url"`
-	APIKeyEnv    string   `yaml:"api_key_env"`
-	DefaultModel string   `yaml:"default_model"`
-	NumCtx       int      `yaml:"num_ctx"`
-	Temperature  *float64 `yaml:"temperature"`
-	Think        Think    `yaml:"think"`
-	Options      Options  `yaml:"options"`
-	KeepAlive    string   `yaml:"keep_alive"`
+	Type          string   `yaml:"type"`
+	BaseURL       string   `yaml:"base_url"`
+	APIKeyEnv     string   `yaml:"api_key_env"`
+	DefaultModel  string   `yaml:"default_model"`
+	NumCtx        int      `yaml:"num_ctx"`
+	Temperature   *float64 `yaml:"temperature"`
+	Think         Think    `yaml:"think"`
+	Options       Options  `yaml:"options"`
+	KeepAlive     string   `yaml:"keep_alive"`
+	MaxConcurrent int      `yaml:"max_concurrent"`
 
 	Name           string        `yaml:"-"`
 	RequestTimeout time.Duration `yaml:"-"`
@@ -65,19 +68,31 @@ func (p Provider) Normalized() (Provider, error) {
 	}
 	if u.Path = strings.TrimRight(u.Path, "/"); p.Type == Ollama {
 		u.Path = strings.TrimSuffix(strings.TrimSuffix(u.Path, "/v1"), "/api")
+	} else if u.Path = strings.TrimSuffix(u.Path, "/chat/completions"); !versioned.MatchString(u.Path) {
+		u.Path += "/v1"
 	}
 	p.BaseURL = u.String()
 	if _, err := p.keepAlive(); err != nil {
 		return p, fmt.Errorf("keep_alive is %q, but must be a time such as 5m, or a number of seconds", p.KeepAlive)
 	}
-	if p.NumCtx < 0 {
-		return p, errors.New("num_ctx must be more than 0")
+	if p.NumCtx < 0 || p.MaxConcurrent < 0 {
+		return p, errors.New("num_ctx and max_concurrent must be more than 0")
 	}
 	p.Think = Think(strings.ToLower(string(p.Think)))
 	if !p.Think.valid() {
 		return p, fmt.Errorf("think is %q, but must be true, false, low, medium or high", p.Think)
 	}
 	return p, nil
+}
+
+var versioned = regexp.MustCompile(`/v\d+[a-z]*(/openai)?$`)
+
+// concurrency is one for Ollama, which by default serves no more, and would let the rest run out their time.
+func (p Provider) concurrency() int {
+	if p.Type == Ollama {
+		return cmp.Or(p.MaxConcurrent, 1)
+	}
+	return cmp.Or(p.MaxConcurrent, 4)
 }
 
 // keepAlive returns nil for the server's default.
@@ -175,7 +190,9 @@ func (t Think) MarshalJSON() ([]byte, error) { return json.Marshal(t.value()) }
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (t *Think) UnmarshalJSON(data []byte) error {
-	*t = Think(strings.Trim(string(data), `"`))
+	if string(data) != "null" {
+		*t = Think(strings.Trim(string(data), `"`))
+	}
 	return nil
 }
 

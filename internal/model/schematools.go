@@ -3,9 +3,11 @@ package model
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -15,7 +17,16 @@ import (
 
 // schemaTools gives tools to a model that was not trained on any: the server
 // samples every reply to a schema that admits one call, or the final answer.
-type schemaTools struct{ Model }
+type schemaTools struct {
+	Model
+	native *atomic.Bool // until the server says otherwise
+}
+
+func newSchemaTools(m Model, callsTools bool) Model {
+	s := schemaTools{m, &atomic.Bool{}}
+	s.native.Store(callsTools)
+	return s
+}
 
 type answer struct {
 	Answer string `json:"answer"`
@@ -30,11 +41,15 @@ type spokenCall struct {
 }
 
 func (m schemaTools) Chat(ctx context.Context, req Request) (Reply, error) {
-	if len(req.Tools) == 0 {
-		return m.Model.Chat(ctx, req)
+	if len(req.Tools) == 0 || m.native.Load() {
+		reply, err := m.Model.Chat(ctx, req)
+		if len(req.Tools) == 0 || !errors.Is(err, errNoTools) {
+			return reply, err
+		}
+		m.native.Store(false)
 	}
 	tools := append(slices.Clip(req.Tools), answerTool)
-	reply, err := m.Model.Chat(ctx, Request{Messages: spell(req.Messages, tools), Format: oneCallOf(tools)})
+	reply, err := m.Model.Chat(ctx, Request{Messages: spell(req.Messages, tools), Format: FormatOf(oneCallOf(tools))})
 	var (
 		call  spokenCall
 		final answer

@@ -81,3 +81,15 @@ func TestFit(t *testing.T) {
 	Check(t, json.Unmarshal([]byte(readAll(t, s, short.Shortened[strings.Index(short.Shortened, "out_"):], 1000)), &saved))
 	Equal(t, saved, whole)
 }
+
+func TestAGistKeepsWhatFailed(t *testing.T) {
+	var printed strings.Builder
+	for i := range 500 {
+		if printed.WriteString(strings.Repeat("ok ", i%9+1) + "\n"); i == 200 {
+			printed.WriteString("\x1b[31m--- FAIL: TestSum\x1b[0m\n    got 3\n")
+		}
+	}
+	gist := Gist(printed.String()+"exit status 1\n", 200)
+	WantText(t, gist, "…\n--- FAIL: TestSum\n    got 3\n", "exit status 1")
+	Equal(t, len(gist) <= 200, true)
+}

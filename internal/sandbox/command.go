@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -24,6 +25,12 @@ type Command struct {
 	Timeout config.Seconds // zero: the configured one, or none for a person
 	// Person is set when a person gave the command, which then needs no whitelist entry.
 	Person bool
+	// Configured is set when the config or an admin tool chose the program, which then needs none either.
+	Configured bool
+	On         string // a change to apply first; not for Exec
+
+	Env     []string
+	Gateway http.Handler
 
 	Stdin io.Reader
 	// Stdout and Stderr get the output as it comes. Where nil, it is in the result.
@@ -36,7 +43,7 @@ func (c Command) check(cfg *config.Config) error {
 		return errors.New("argv holds a NUL character, which no program can be given")
 	case c.Timeout < 0:
 		return errors.New("the timeout must be more than 0 seconds")
-	case c.Person && len(c.Argv) > 0:
+	case (c.Person || c.Configured) && len(c.Argv) > 0:
 		return nil
 	}
 	return cfg.MayRun(c.Argv)
@@ -71,7 +78,7 @@ func (s *Session) Exec(ctx context.Context, cmd Command) (Ran, error) {
 	stdout, stderr := s.sandbox.outputs.NewCapture(limits.RunCommandOutputChars), s.sandbox.outputs.NewCapture(limits.RunCommandOutputChars)
 	printed := output.NewCapture(16 << 10)
 	command := executor.Command{
-		Argv: cmd.Argv, Dir: cmp.Or(cmd.Dir, s.Dir), Timeout: cmd.Timeout.Duration(), Stdin: cmd.Stdin,
+		Argv: cmd.Argv, Dir: cmp.Or(cmd.Dir, s.Dir), Timeout: cmd.Timeout.Duration(), Stdin: cmd.Stdin, Env: cmd.Env, Gateway: cmd.Gateway,
 		Stdout: io.MultiWriter(cmp.Or(cmd.Stdout, io.Writer(stdout)), printed), Stderr: io.MultiWriter(cmp.Or(cmd.Stderr, io.Writer(stderr)), printed),
 	}
 	exit, err := s.Run(ctx, command)
@@ -99,7 +106,7 @@ func (s *Sandbox) Run(ctx context.Context, scope *policy.Scope, source string, c
 	if err := cmd.check(s.settings.Now()); err != nil {
 		return nil, err
 	}
-	session, err := s.Open(ctx, scope, cmd.Dir)
+	session, err := s.OpenOn(ctx, scope, cmd.Dir, cmd.On)
 	if err != nil {
 		return nil, err
 	}
@@ -122,5 +129,16 @@ func (s *Sandbox) Run(ctx context.Context, scope *policy.Scope, source string, c
 	if runErr != nil {
 		return nil, &Interrupted{Cause: runErr, Receipt: receipt}
 	}
-	return &CommandResult{Ran: ran, Sandbox: session.Info(), Receipt: receipt, Warnings: session.Info().Warnings}, nil
+	return &CommandResult{Ran: ran, Sandbox: session.Info(), Receipt: receipt, Warnings: session.Warnings()}, nil
+}
+
+// Try runs one command in a fresh container, and drops what it wrote.
+func (s *Sandbox) Try(ctx context.Context, scope *policy.Scope, cmd Command) (Ran, error) {
+	session, err := s.OpenOn(ctx, scope, cmd.Dir, cmd.On)
+	if err != nil {
+		return Ran{}, err
+	}
+	defer session.End()
+	cmd.Dir = ""
+	return session.Exec(ctx, cmd)
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"time"
 
 	"understudy/executor"
 	"understudy/internal/change"
@@ -51,9 +52,15 @@ type Session struct {
 	Config *config.Config
 	Dir    string // where relative paths start, and commands run by default
 
-	sandbox *Sandbox
-	setup   []executor.Setup
-	kept    []string
+	// These may be set, and are as in executor.DiffOptions.
+	Only  func(path string) bool
+	Since time.Time
+
+	sandbox  *Sandbox
+	setup    []executor.Setup
+	kept     []string
+	base     change.Ops
+	warnings []string
 }
 
 // Open starts a container. dir may be relative to the first root, or empty.
@@ -92,7 +99,9 @@ func (s *Session) Keep(path string) { s.kept = append(s.kept, path) }
 
 // Stage stops the container and stages what it wrote, even if ctx has ended.
 func (s *Session) Stage(ctx context.Context, origin change.Origin) (change.Receipt, error) {
-	c, leftOut, err := s.sandbox.changes.Stage(context.WithoutCancel(ctx), s.Scope, s.Container, s.diffOptions(), origin)
+	ctx, opts := context.WithoutCancel(ctx), s.diffOptions()
+	opts.Only, opts.Since, origin.On = s.allowed(ctx), s.Since, s.base
+	c, leftOut, err := s.sandbox.changes.Stage(ctx, s.Scope, s.Container, opts, origin)
 	return change.NewReceipt(c, leftOut, s.sandbox.settings.Now().WriteMode), err
 }
 
@@ -120,7 +129,7 @@ func Cause(ctx context.Context, err error) error {
 	switch cause := context.Cause(ctx); {
 	case cause == nil:
 		return err
-	case errors.Is(ctx.Err(), context.Canceled):
+	case errors.Is(ctx.Err(), context.Canceled) && !errors.Is(cause, context.DeadlineExceeded):
 		return errors.New("cancelled")
 	default:
 		return cause

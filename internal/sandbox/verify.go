@@ -45,7 +45,7 @@ func (s *Sandbox) Verify(ctx context.Context, scope *policy.Scope, id string, cm
 	if cmd.Argv, err = fillIn(cmd.Argv, sel); err != nil {
 		return nil, err
 	}
-	session, err := s.Open(ctx, scope, cmp.Or(cmd.Dir, dir))
+	session, err := s.OpenOn(ctx, scope, cmp.Or(cmd.Dir, dir), cmd.On)
 	if err != nil {
 		return nil, err
 	}
@@ -61,6 +61,12 @@ func (s *Sandbox) Verify(ctx context.Context, scope *policy.Scope, id string, cm
 	ran, err := session.Exec(ctx, cmd)
 	if err != nil {
 		return nil, fmt.Errorf("there is no verdict: %w", Cause(ctx, err))
+	}
+	if cmd.On != "" {
+		return &VerifyResult{
+			OK: ran.ExitCode == 0, ChangeID: sel.ID, Ran: ran, Restored: []string{}, Sandbox: session.Info(), Warnings: session.Warnings(),
+			Note: "It ran with another change applied first, so no verdict is kept with this one.",
+		}, nil
 	}
 	rewrote, err := session.rewritten(ctx, sel.Ops, drifted)
 	if err != nil {
@@ -95,10 +101,11 @@ func defaultDir(scope *policy.Scope, sel change.Selection) string {
 	return ""
 }
 
-const filePlaceholder = "{file}"
+// FilePlaceholder stands for files in a check.
+const FilePlaceholder = "{file}"
 
 func fillIn(argv []string, sel change.Selection) ([]string, error) {
-	if sel.Op != nil && !slices.ContainsFunc(argv, func(arg string) bool { return strings.Contains(arg, filePlaceholder) }) {
+	if sel.Op != nil && !slices.ContainsFunc(argv, func(arg string) bool { return strings.Contains(arg, FilePlaceholder) }) {
 		return append(slices.Clip(argv), sel.Op.Abs()), nil
 	}
 	var files []string
@@ -114,15 +121,15 @@ func fillIn(argv []string, sel change.Selection) ([]string, error) {
 func ExpandFiles(argv, files []string) ([]string, error) {
 	var expanded []string
 	for i, arg := range argv {
-		if i == 0 || !strings.Contains(arg, filePlaceholder) {
+		if i == 0 || !strings.Contains(arg, FilePlaceholder) {
 			expanded = append(expanded, arg)
 			continue
 		}
 		if len(files) == 0 {
-			return nil, fmt.Errorf("%s stands for the files that were written, and there are none; leave it out", filePlaceholder)
+			return nil, fmt.Errorf("%s stands for the files that were written, and there are none; leave it out", FilePlaceholder)
 		}
 		for _, file := range files {
-			expanded = append(expanded, strings.ReplaceAll(arg, filePlaceholder, file))
+			expanded = append(expanded, strings.ReplaceAll(arg, FilePlaceholder, file))
 		}
 	}
 	return expanded, nil

@@ -92,8 +92,12 @@ func (in Input[T]) Decode(arguments json.RawMessage) (args T, err error) {
 		cause := strings.NewReplacer("validating root: ", "", "validating /properties/", "").Replace(err.Error())
 		return args, fmt.Errorf("bad argument %s", text.Shorten(cause, 400))
 	}
+	// As it came if it can be, which keeps the order of keys. A whole number with a point needs the detour.
+	if json.Unmarshal(arguments, &args) == nil {
+		return args, nil
+	}
 	clean, err := json.Marshal(given)
-	if err == nil {
+	if args = *new(T); err == nil {
 		err = json.Unmarshal(clean, &args)
 	}
 	if err != nil {
@@ -113,6 +117,9 @@ func (in Input[T]) Usage() string {
 // Usage lists an object's properties, with a "?" after those that are optional.
 func Usage(s *jsonschema.Schema) string {
 	names := slices.Clone(s.PropertyOrder)
+	if len(names) == 0 { // it was read from JSON
+		names = slices.Sorted(maps.Keys(s.Properties))
+	}
 	for i, name := range names {
 		switch property := s.Properties[name]; {
 		case property.Items != nil && len(property.Items.PropertyOrder) > 0:

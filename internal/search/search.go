@@ -97,11 +97,14 @@ func (s *searcher) dir(ctx context.Context, dir string, rules gitrepo.Ignore) er
 
 func (s *searcher) selected(path string) bool {
 	glob := s.query.Glob
-	return glob == "" || doublestar.MatchUnvalidated(glob, filepath.Base(path)) ||
+	return glob == "" || !s.query.Names && doublestar.MatchUnvalidated(glob, filepath.Base(path)) ||
 		doublestar.MatchUnvalidated(glob, strings.TrimPrefix(path, s.query.Path+"/"))
 }
 
 func (s *searcher) file(path string, info fs.FileInfo) error {
+	if s.query.Names {
+		return s.add(executor.Match{Path: path})
+	}
 	var data []byte
 	readable := info.Mode().IsRegular() && info.Size() <= maxFileBytes
 	if readable {
@@ -123,14 +126,21 @@ func (s *searcher) file(path string, info fs.FileInfo) error {
 		if at == nil {
 			continue
 		}
-		if len(s.found.Matches) == s.query.Max {
-			return errFull
-		}
 		shown := string(line)
 		if at[0] > maxLineBytes/2 && len(line) > maxLineBytes {
 			shown = "…" + text.Tail(shown, len(line)-at[0]+maxLineBytes/4)
 		}
-		s.found.Matches = append(s.found.Matches, executor.Match{Path: path, Line: number, Text: text.Shorten(shown, maxLineBytes)})
+		if err := s.add(executor.Match{Path: path, Line: number, Text: text.Shorten(shown, maxLineBytes)}); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+func (s *searcher) add(m executor.Match) error {
+	if len(s.found.Matches) == s.query.Max {
+		return errFull
+	}
+	s.found.Matches = append(s.found.Matches, m)
 	return nil
 }

@@ -77,3 +77,15 @@ CREATE TABLE runs (
     aborted    TEXT NOT NULL,
     transcript TEXT NOT NULL -- JSON: [{role, content, thinking, calls: [{name, arguments}], tool}]
 );
+
+CREATE TABLE jobs (
+    id          TEXT PRIMARY KEY,
+    kind        TEXT NOT NULL, -- the tool
+    dir         TEXT NOT NULL, -- the call's first root, or ''
+    created_at  INTEGER NOT NULL,
+    finished_at INTEGER NOT NULL, -- or 0
+    status      TEXT NOT NULL, -- running (its server holds the lock jobs/<id>), done, error
+    cancelled   INTEGER NOT NULL,
+    error       TEXT NOT NULL,
+    result      TEXT NOT NULL  -- JSON, or ''
+);

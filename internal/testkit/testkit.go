@@ -54,6 +54,18 @@ func RealOllama(t testing.TB) string {
 	return url
 }
 
+// RealLlamaServer returns the URL of the llama.cpp server that was started for the tests.
+func RealLlamaServer(t testing.TB) string {
+	t.Helper()
+	if why := os.Getenv("TEST_NO_MODEL"); why != "" {
+		t.Skip(why)
+	}
+	if os.Getenv("TEST_LLAMA_URL") == "" {
+		Absent(t, "TEST_LLAMA_URL names no llama-server to test on")
+	}
+	return os.Getenv("TEST_LLAMA_URL")
+}
+
 // Reporter is the part of a test that helpers need, which property tests have too.
 type Reporter interface {
 	Helper()

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -124,7 +126,9 @@ func (c *container) load(ctx context.Context, p plan) error {
 	from.Items, c.info.Warnings = manifest.Items, append(c.info.Warnings, manifest.Warnings...)
 	c.sent = manifest.Versions
 	sent, err := c.Load(ctx, from)
-	if layered, ok := c.process.(Layered); ok && err == nil && p.site.Remote {
+	// An image's layer would read such a name as the deletion of a file.
+	whiteout := func(item guest.Item) bool { return strings.HasPrefix(filepath.Base(item.Path), ".wh.") }
+	if layered, ok := c.process.(Layered); ok && err == nil && p.site.Remote && !slices.ContainsFunc(from.Items, whiteout) {
 		return layered.Loaded(ctx, sent)
 	}
 	return err

@@ -9,6 +9,8 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -27,12 +29,13 @@ const (
 
 // Client calls a guest, and trusts nothing that it says.
 type Client struct {
-	session *yamux.Session
-	env     []string
-	proxy   *proxy.Proxy
-	lingers bool
-	explain func(error) error
-	ended   atomic.Bool // a command was cut short
+	session    *yamux.Session
+	env        []string
+	proxy      *proxy.Proxy
+	serveProxy func()
+	lingers    bool
+	explain    func(error) error
+	ended      atomic.Bool // a command was cut short
 }
 
 // Options is what holds for all of a container's commands.
@@ -53,9 +56,10 @@ func Dial(ctx context.Context, r io.ReadCloser, w io.WriteCloser, opts Options) 
 		return nil, err
 	}
 	c := &Client{session: session, env: opts.Env, proxy: proxy.New(opts.Hosts), explain: opts.Explain}
+	c.serveProxy = sync.OnceFunc(func() { go c.proxy.Serve(session) })
 	if !opts.Hosts.Empty() {
 		opts.Guest.Proxy, opts.Guest.Local = true, opts.Hosts.Local()
-		go c.proxy.Serve(session)
+		c.serveProxy()
 	}
 	if _, err := c.file(ctx, request{Op: opReady, Config: opts.Guest}, nil, nil); err != nil {
 		c.Hangup()
@@ -85,7 +89,12 @@ func (c *Client) Run(ctx context.Context, cmd executor.Command) (executor.Exit, 
 		defer time.AfterFunc(cmd.Timeout+timeoutGrace, c.Hangup).Stop()
 	}
 	began := time.Now()
-	req := request{Op: opRun, Argv: cmd.Argv, Path: cmd.Dir, Env: c.env, Timeout: cmd.Timeout}
+	req := request{Op: opRun, Argv: cmd.Argv, Path: cmd.Dir, Env: withEnv(c.env, cmd.Env), Timeout: cmd.Timeout, Gateway: cmd.Gateway != nil}
+	if req.Gateway {
+		c.serveProxy()
+		c.proxy.SetGateway(cmd.Gateway)
+		defer c.proxy.SetGateway(nil)
+	}
 	call := c.call
 	if c.lingers {
 		call = c.runLingering
@@ -96,6 +105,13 @@ func (c *Client) Run(ctx context.Context, cmd executor.Command) (executor.Exit, 
 		exit.Limit = last.Limit
 	}
 	return exit, err
+}
+
+func withEnv(env, more []string) []string {
+	return append(slices.DeleteFunc(slices.Clone(env), func(item string) bool {
+		name, _, _ := strings.Cut(item, "=")
+		return slices.ContainsFunc(more, func(other string) bool { return strings.HasPrefix(other, name+"=") })
+	}), more...)
 }
 
 // Stat implements executor.Files.

@@ -16,10 +16,10 @@ import (
 
 // relay passes the connections to an address on to the server's proxy. With a
 // target, it asks for that on their behalf.
-func relay(session *yamux.Session, address, target string) error {
+func relay(session *yamux.Session, address, target string) (io.Closer, error) {
 	l, err := net.Listen("tcp", strings.Replace(address, "localhost:", "127.0.0.1:", 1))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	go func() {
 		for {
@@ -30,7 +30,7 @@ func relay(session *yamux.Session, address, target string) error {
 			go relayOne(session, conn.(*net.TCPConn), target)
 		}
 	}()
-	return nil
+	return l, nil
 }
 
 func relayOne(session *yamux.Session, conn *net.TCPConn, target string) {

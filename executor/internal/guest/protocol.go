@@ -80,6 +80,7 @@ type request struct {
 	Env     []string        `cbor:",omitempty"`
 	Timeout time.Duration   `cbor:",omitempty"`
 	Config  Config          `cbor:",omitzero"`
+	Gateway bool            `cbor:",omitempty"`
 	Stop    policy.Limit    `cbor:",omitempty"`
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/yamux"
 	"golang.org/x/sys/unix"
 
+	"understudy/executor/internal/proxy"
 	"understudy/executor/internal/seccomp"
 	"understudy/internal/search"
 	"understudy/policy"
@@ -82,10 +83,11 @@ func (s *server) configure(c Config) (err error) {
 		err = capTasks(c.TaskCap)
 	}
 	if c.Proxy {
-		err = errors.Join(err, relay(s.session, ProxyHost+":"+ProxyPort, ""))
+		_, failed := relay(s.session, ProxyHost+":"+ProxyPort, "")
+		err = errors.Join(err, failed)
 	}
 	for _, address := range c.Local {
-		if failed := relay(s.session, address, address); !errors.Is(failed, unix.EADDRINUSE) { // listed under two names
+		if _, failed := relay(s.session, address, address); !errors.Is(failed, unix.EADDRINUSE) { // listed under two names
 			err = errors.Join(err, failed)
 		}
 	}
@@ -140,6 +142,13 @@ func (s *server) handle(req request, body io.Reader, out *replier) (last reply, 
 	case opReady:
 		err = s.configure(req.Config)
 	case opRun:
+		if req.Gateway {
+			gateway, err := relay(s.session, proxy.GatewayAddress, "")
+			if err != nil {
+				return last, err
+			}
+			defer gateway.Close()
+		}
 		kills := s.config.oomKills()
 		if last, err = s.runCommand(req, body, out); last.Code != 0 && s.config.oomKills() > kills {
 			last.Limit = policy.LimitMemory

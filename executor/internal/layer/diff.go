@@ -36,6 +36,9 @@ type Record interface {
 // Diff compares what a stopped container wrote with the host's trees. What changed
 // on the host at or after since is a conflict.
 func Diff(ctx context.Context, all []Written, since time.Time, opts executor.DiffOptions) (*executor.Diff, error) {
+	if !opts.Since.IsZero() {
+		since = opts.Since
+	}
 	d := &differ{ctx: ctx, opts: opts, since: since, filter: newFilter(opts.Keep)}
 	for _, w := range all {
 		d.tree, d.sent = w.Tree, w.Sent
@@ -154,6 +157,10 @@ func (d *differ) entry(p place, name string) (outcome, error) {
 
 	at := len(d.entries) // a folder goes before its entries, though they decide whether it goes in
 	var inside outcome
+	forbidden := d.opts.Only != nil && !d.opts.Only(path)
+	if forbidden && old.typ != now.typ && (old.typ == executor.Dir || now.typ == executor.Dir) && old.typ != executor.Absent && now.typ != executor.Absent {
+		return d.forbid(path, old), nil // a file for a folder, or the reverse: nothing in that can go in either
+	}
 	if old.typ == executor.Dir || now.typ == executor.Dir {
 		if inside, err = d.descend(p, name, old, now); err != nil {
 			return inside, err
@@ -166,6 +173,9 @@ func (d *differ) entry(p place, name string) (outcome, error) {
 	if err != nil || !differs {
 		return inside, err
 	}
+	if forbidden && !inside.staged {
+		return d.forbid(path, old), nil
+	}
 	e := executor.Entry{Root: d.tree.Root, Path: filepath.ToSlash(path[len(d.tree.Root)+1:])}
 	if e.Old, e.New, err = d.states(old, now); err != nil {
 		return inside, err
@@ -177,6 +187,11 @@ func (d *differ) entry(p place, name string) (outcome, error) {
 		return inside, fmt.Errorf("a change holds at most %d files and %d GiB; have git ignore what is generated", maxEntries, maxTotalBytes>>30)
 	}
 	return outcome{staged: true}, nil
+}
+
+func (d *differ) forbid(path string, old side) outcome {
+	d.filter.report(reasonOnly, path)
+	return outcome{leftOut: true, remains: old.typ != executor.Absent}
 }
 
 func (d *differ) descend(p place, name string, old, now side) (_ outcome, err error) {

@@ -22,6 +22,7 @@ const (
 	reasonLarge   = "larger than limits.max_read_bytes"
 	reasonLong    = "a path too long to open"
 	reasonCase    = "a name that differs from another only in letter case, which this disk ignores"
+	reasonOnly    = "outside write_globs"
 	reasonMode    = "a change of permissions other than a file's executable bit"
 )
 

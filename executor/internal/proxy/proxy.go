@@ -14,6 +14,7 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -37,6 +38,7 @@ type Proxy struct {
 
 	mu      sync.Mutex
 	refused []executor.Refusal
+	gateway http.Handler
 }
 
 // New returns a proxy to hosts.
@@ -61,6 +63,8 @@ func (p *Proxy) Serve(l net.Listener) {
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.Method == http.MethodConnect {
 				p.tunnel(ctx, w, r.Host)
+			} else if gateway := p.gatewayFor(r); gateway != nil {
+				gateway.ServeHTTP(w, r)
 			} else {
 				forward.ServeHTTP(w, r)
 			}
@@ -69,6 +73,25 @@ func (p *Proxy) Serve(l net.Listener) {
 		ErrorLog:    quiet,
 	}
 	_ = server.Serve(netutil.LimitListener(l, maxConnections)) // its error is that l was closed
+}
+
+// GatewayAddress is the host of executor.GatewayURL.
+var GatewayAddress = strings.TrimPrefix(executor.GatewayURL, "http://")
+
+// SetGateway has h, unless that is nil, answer the requests for GatewayAddress.
+func (p *Proxy) SetGateway(h http.Handler) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.gateway = h
+}
+
+func (p *Proxy) gatewayFor(r *http.Request) http.Handler {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if r.Host != GatewayAddress {
+		return nil
+	}
+	return p.gateway
 }
 
 var errRefused = errors.New("refused by understudy")

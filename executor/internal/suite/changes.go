@@ -94,3 +94,12 @@ func severalAndNestedRoots(r *rig) {
 	}
 	Equal(r, paths, []string{r.root + " nested/a", other + " b"})
 }
+
+func diffKeepsToWhatMayChange(r *rig) {
+	r.only = func(path string) bool { return filepath.Ext(path) == ".ok" }
+	r.start(Tree{"a.ok": "a", "no": "a", "same": "a", "old/b.ok": "a", "old/no": "a", "all/c.ok": "a", "file": "a"})
+	r.sh(`echo b | tee a.ok no; touch same; rm -r old all file; mkdir -p empty new/deep file; touch new/deep/d.ok new/no file/e.ok`)
+	diff := r.diff()
+	Equal(r, written(diff), Tree{"a.ok": "b\n", "old/b.ok": gone, "all": gone, "all/c.ok": gone, "new": Folder, "new/deep": Folder, "new/deep/d.ok": ""})
+	Equal(r, diff.LeftOut, []executor.LeftOut{{Reason: "outside write_globs", Count: 5, Examples: []string{"empty", "file", "new/no"}}})
+}

@@ -107,3 +107,19 @@ func setupRunsOnceAndIsNoChange(r *rig) {
 func hasRefusal(exit executor.Exit, host, why string) bool {
 	return slices.ContainsFunc(exit.Refused, func(r executor.Refusal) bool { return r.Host == host && strings.Contains(r.Why, why) })
 }
+
+func aGatewayServesOneCommand(r *rig) {
+	NeedPrograms(r, "curl")
+	other := r.serve("127.0.0.2")
+	r.start(nil)
+	var out strings.Builder
+	_, err := r.box.Run(r.Context(), executor.Command{
+		Argv: []string{"sh", "-c", `curl -s "$URL/$HOME"; curl -s -x "$URL" "$0"`, other.address}, Dir: r.root, Stdout: &out,
+		Env:     []string{"URL=" + executor.GatewayURL, "HOME=path"},
+		Gateway: http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { fmt.Fprintln(w, "served", req.URL.Path) }),
+	})
+	Check(r, err)
+	WantText(r, out.String(), "served /path\n", "refused by understudy")
+	Equal(r, other.requests.Load(), 0)
+	r.refused(`curl -s "$1"`, executor.GatewayURL)
+}

@@ -17,36 +17,38 @@ import (
 // Run tests a back end, whose containers must be of the given kind.
 func Run(t *testing.T, backend executor.Executor, kind executor.Info) {
 	for name, test := range map[string]func(*rig){
-		"ExitCodesAndStreams":    exitCodesAndStreams,
-		"TimeoutEndsEverything":  timeoutEndsEverything,
-		"CancelKeepsWrites":      cancelKeepsWrites,
-		"GuestSurvivesSignals":   guestSurvivesSignals,
-		"FileAccess":             fileAccess,
-		"Search":                 searching,
-		"TreeIsAsOnTheHost":      treeIsAsOnTheHost,
-		"HostIsNeverWritten":     hostIsNeverWritten,
-		"NoPrivileges":           noPrivileges,
-		"DeniedPathsAreAbsent":   deniedPathsAreAbsent,
-		"MaskFollowsTheHost":     maskFollowsTheHost,
-		"GitHasNoCredentials":    gitHasNoCredentials,
-		"HostIsOutOfSight":       hostIsOutOfSight,
-		"NoNetworkOrSockets":     noNetworkOrSockets,
-		"DiffHoldsEveryKind":     diffHoldsEveryKind,
-		"DiffComparesBytes":      diffComparesBytes,
-		"DiffReportsWhatItOmits": diffReportsWhatItOmits,
-		"DiffSparesHiddenFiles":  diffSparesHiddenFiles,
-		"HostEditsAreConflicts":  hostEditsAreConflicts,
-		"SeveralAndNestedRoots":  severalAndNestedRoots,
-		"LimitsEndACommand":      limitsEndACommand,
-		"CPUsAreCappedOrNamed":   cpusAreCappedOrNamed,
-		"TerminalsWork":          terminalsWork,
-		"MountsAreMasked":        mountsAreMaskedAndThrowaway,
-		"NoToolCredentials":      toolchainsComeWithoutCredentials,
-		"OnlyAllowedHosts":       onlyAllowedHostsAreReached,
-		"LookupsAreListed":       lookupsAreListedWithNoProxy,
-		"Setup":                  setupRunsOnceAndIsNoChange,
-		"GitLayouts":             gitWorksInEveryLayout,
-		"NoOtherRepository":      aProjectCannotNameAnotherRepository,
+		"ExitCodesAndStreams":      exitCodesAndStreams,
+		"TimeoutEndsEverything":    timeoutEndsEverything,
+		"CancelKeepsWrites":        cancelKeepsWrites,
+		"GuestSurvivesSignals":     guestSurvivesSignals,
+		"FileAccess":               fileAccess,
+		"Search":                   searching,
+		"TreeIsAsOnTheHost":        treeIsAsOnTheHost,
+		"HostIsNeverWritten":       hostIsNeverWritten,
+		"NoPrivileges":             noPrivileges,
+		"DeniedPathsAreAbsent":     deniedPathsAreAbsent,
+		"MaskFollowsTheHost":       maskFollowsTheHost,
+		"GitHasNoCredentials":      gitHasNoCredentials,
+		"HostIsOutOfSight":         hostIsOutOfSight,
+		"NoNetworkOrSockets":       noNetworkOrSockets,
+		"DiffHoldsEveryKind":       diffHoldsEveryKind,
+		"DiffComparesBytes":        diffComparesBytes,
+		"DiffReportsWhatItOmits":   diffReportsWhatItOmits,
+		"DiffSparesHiddenFiles":    diffSparesHiddenFiles,
+		"HostEditsAreConflicts":    hostEditsAreConflicts,
+		"SeveralAndNestedRoots":    severalAndNestedRoots,
+		"LimitsEndACommand":        limitsEndACommand,
+		"CPUsAreCappedOrNamed":     cpusAreCappedOrNamed,
+		"TerminalsWork":            terminalsWork,
+		"MountsAreMasked":          mountsAreMaskedAndThrowaway,
+		"NoToolCredentials":        toolchainsComeWithoutCredentials,
+		"OnlyAllowedHosts":         onlyAllowedHostsAreReached,
+		"AGatewayServesOneCommand": aGatewayServesOneCommand,
+		"DiffKeepsToWhatMayChange": diffKeepsToWhatMayChange,
+		"LookupsAreListed":         lookupsAreListedWithNoProxy,
+		"Setup":                    setupRunsOnceAndIsNoChange,
+		"GitLayouts":               gitWorksInEveryLayout,
+		"NoOtherRepository":        aProjectCannotNameAnotherRepository,
 	} {
 		t.Run(name, func(t *testing.T) {
 			root := filepath.Join(Dir(t), "project")
@@ -65,6 +67,7 @@ type rig struct {
 	scope   *policy.Scope
 	spec    executor.Spec // but for its scope and environment
 	box     executor.Container
+	only    func(path string) bool
 }
 
 func (r *rig) start(files Tree) {
@@ -132,7 +135,7 @@ func (r *rig) refused(script string, args ...string) {
 // diff returns the changes, with content in place of digests.
 func (r *rig) diff(keep ...string) *executor.Diff {
 	r.Helper()
-	diff, err := r.box.Changes(r.Context(), executor.DiffOptions{Keep: keep, MaxFileBytes: 1 << 20, Save: func(content io.Reader) (string, error) {
+	diff, err := r.box.Changes(r.Context(), executor.DiffOptions{Keep: keep, Only: r.only, MaxFileBytes: 1 << 20, Save: func(content io.Reader) (string, error) {
 		data, err := io.ReadAll(content)
 		return string(data), err
 	}})

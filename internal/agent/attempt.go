@@ -1,0 +1,93 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"understudy/internal/change"
+	"understudy/internal/sandbox"
+)
+
+// maxRounds is how often one attempt may say that it is done. After that, a fresh one has the better chance.
+const maxRounds = 3
+
+// attempt lets the model work until the check passes. Each round has a container of its
+// own, on the change so far: a change is read, and checked, only once its container is dead.
+func (r *run) attempt(ctx context.Context, n int) (*Result, error) {
+	m, err := r.openModel(ctx, n)
+	if err != nil {
+		return nil, err
+	}
+	l := newLoop(r, m)
+	result, last := &l.result, r.baseline
+	for round := 1; ; round++ {
+		differs, err := r.round(ctx, l, round == 1)
+		if err != nil && round == 1 {
+			return nil, err
+		} else if err != nil { // the last round's change stands
+			result.Aborted = sandbox.Cause(ctx, err).Error()
+			break
+		}
+		if len(r.task.Check) == 0 {
+			break
+		}
+		if last == nil || differs {
+			last = r.checkChange(ctx, result.Change)
+		} else if result.Change != nil && last.ran {
+			r.recordAgain(ctx, result.Change, last)
+		}
+		if last.Passed || !last.ran || result.Aborted != "" || round == maxRounds || round > 1 && !differs || l.step == l.maxSteps {
+			break
+		}
+		l.talk.add(last.complaint(differs, l.limit/2))
+	}
+	if last != nil {
+		result.Check = last.receipt(r.baseline)
+		result.Warnings = append(result.Warnings, last.warnings...)
+	}
+	result.Warnings = append(result.Warnings, l.workspace.hints...)
+	slices.Sort(result.Warnings)
+	result.Warnings, result.transcript = slices.Compact(result.Warnings), l.talk.all
+	return result, nil
+}
+
+// round runs the loop in a container, stages the outcome, and reports whether that differs from what it began with.
+func (r *run) round(ctx context.Context, l *loop, first bool) (differs bool, err error) {
+	result, on := &l.result, l.result.Change
+	if first {
+		on = r.on
+	}
+	session, err := r.sandbox.OpenOn(ctx, r.scope, r.task.Dir, cmp.Or(on, &change.Change{}).ID)
+	if err != nil {
+		return false, err
+	}
+	defer session.End()
+	if session.Only, l.workspace.Session = r.only, session; first {
+		if err := l.begin(ctx); err != nil {
+			return false, err
+		}
+	} else {
+		session.Since = l.began // the model may write from what it read then
+	}
+	if err := l.run(ctx); err != nil && result.Usage.LLMCalls == 0 && ctx.Err() == nil {
+		return false, err
+	} else if err != nil {
+		result.Aborted, result.TimedOut = sandbox.Cause(ctx, err).Error(), errors.Is(context.Cause(ctx), context.DeadlineExceeded)
+	}
+	receipt, err := session.Stage(ctx, change.Origin{Source: "run_local_agent", Summary: r.task.Text, Unfinished: result.Aborted})
+	if err != nil {
+		return false, err
+	}
+	r.discard(ctx, result.Change)
+	if len(receipt.LeftOut) == 0 {
+		receipt.LeftOut = result.LeftOut
+	}
+	result.Receipt, result.Sandbox, result.dir = receipt, session.Info(), session.Dir
+	result.adds = digestOf(receipt.Change) != digestOf(r.on)
+	result.Warnings = append(result.Warnings, session.Warnings()...)
+	return digestOf(receipt.Change) != digestOf(on), nil
+}
+
+func digestOf(c *change.Change) string { return cmp.Or(c, &change.Change{}).Ops.Digest() }

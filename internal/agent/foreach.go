@@ -1,0 +1,130 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"understudy/executor"
+	"understudy/internal/change"
+	"understudy/internal/sandbox"
+	"understudy/internal/text"
+)
+
+// FileCount sums up a run on each of some files.
+type FileCount struct {
+	Matched int      `json:"matched"`
+	Changed int      `json:"changed"`
+	Failed  []string `json:"failed,omitempty"` // their runs did not finish, or did not pass
+}
+
+// forEach runs the task on each file in turn, each run on the change of the last. A check
+// of {file} guides each run. Any other could fail until the last file is done, so it is run only then.
+func (r *run) forEach(ctx context.Context) (_ *Result, err error) {
+	files, err := r.matches(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if r.baseline, err = r.checkBaseline(ctx); err != nil {
+		return nil, sandbox.Cause(ctx, err)
+	}
+	all := &Result{Files: &FileCount{Matched: len(files)}, Steps: []Step{}}
+	var answers []string
+	for i, file := range files {
+		r.tell("file %d of %d", i+1, len(files))
+		result, err := r.solveFor(ctx, file, cmp.Or(all.Change, r.on))
+		if err != nil && i == 0 {
+			return nil, err
+		}
+		name := file.name
+		if err == nil {
+			all.take(result)
+			r.discard(ctx, all.Change)
+			all.Receipt = result.Receipt
+		}
+		switch {
+		case err != nil:
+			answers, all.Files.Failed = append(answers, name+": "+err.Error()), append(all.Files.Failed, name)
+		case result.Aborted != "" && !result.willDo(), result.Check != nil && !result.Check.Passed:
+			answers, all.Files.Failed = append(answers, name+": "+cmp.Or(result.Aborted, "the check failed")), append(all.Files.Failed, name)
+		default:
+			answers = append(answers, name+": "+result.FinalAnswer)
+		}
+		if ctx.Err() != nil {
+			all.Aborted = fmt.Sprintf("%v, at file %d of %d", sandbox.Cause(ctx, nil), i+1, len(files))
+			break
+		}
+	}
+	all.FinalAnswer, all.adds = strings.Join(answers, "\n"), digestOf(all.Change) != digestOf(r.on)
+	if failed := len(all.Files.Failed); failed > 0 && all.Aborted == "" {
+		all.Aborted = fmt.Sprintf("%d of %s failed", failed, text.Count(len(files), "file"))
+	}
+	if all.Change != nil {
+		all.Unfinished = all.Aborted
+		if err := r.changes.Describe(context.WithoutCancel(ctx), all.Change, r.task.Text, all.Aborted); err != nil {
+			all.Warnings = append(all.Warnings, err.Error())
+		}
+	}
+	if len(r.task.Check) > 0 {
+		last := r.checkChange(ctx, all.Change)
+		all.Check, all.Warnings = last.receipt(r.baseline), append(all.Warnings, last.warnings...)
+	}
+	slices.Sort(all.Warnings)
+	all.Warnings = slices.Compact(all.Warnings)
+	return all, nil
+}
+
+func (all *Result) take(one *Result) {
+	all.addCost(one)
+	all.Steps, all.Warnings, all.transcript = append(all.Steps, one.Steps...), append(all.Warnings, one.Warnings...), append(all.transcript, one.transcript...)
+	all.Sandbox, all.dir, all.ContextWarning = one.Sandbox, one.dir, cmp.Or(all.ContextWarning, one.ContextWarning)
+	if one.adds {
+		all.Files.Changed++
+	}
+}
+
+type match struct{ path, name string }
+
+func (r *run) solveFor(ctx context.Context, file match, on *change.Change) (*Result, error) {
+	one := *r
+	one.on, one.task.Check, one.task.Paths = on, nil, append(slices.Clip(r.task.Paths), file.path)
+	if strings.Contains(r.task.Text, sandbox.FilePlaceholder) {
+		one.task.Text = strings.ReplaceAll(r.task.Text, sandbox.FilePlaceholder, file.name)
+	} else {
+		one.task.Text += fmt.Sprintf("\nDo this for the file %q only.", file.name)
+	}
+	if namesFiles(r.task.Check) {
+		one.task.Check, _ = sandbox.ExpandFiles(r.task.Check, []string{file.path}) // there is a file
+	}
+	return one.solve(ctx)
+}
+
+// matches lists the files in the container, so that none is denied or ignored, and those of the change that the run is on count.
+func (r *run) matches(ctx context.Context) (files []match, err error) {
+	top, glob, err := anchor(r.scope, r.task.ForEach)
+	if err != nil {
+		return nil, fmt.Errorf("for_each: %w", err)
+	}
+	session, err := r.sandbox.OpenOn(ctx, r.scope, r.task.Dir, cmp.Or(r.on, &change.Change{}).ID)
+	if err != nil {
+		return nil, err
+	}
+	defer session.End()
+	limit := r.cfg.Limits.MaxMapFiles
+	found, err := session.Search(ctx, executor.Query{Root: top, Path: top, Glob: glob, Max: limit, Names: true})
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("for_each: %w", err)
+	case found.More:
+		return nil, fmt.Errorf("for_each: more than %d files match %q; narrow it, or raise limits.max_map_files", limit, r.task.ForEach)
+	case len(found.Matches) == 0:
+		return nil, fmt.Errorf("for_each: no file that git does not ignore matches %q in %s; ** stands for any folders", glob, top)
+	}
+	for _, m := range found.Matches {
+		files = append(files, match{m.Path, filepath.ToSlash((&workspace{Session: session}).show(m.Path))})
+	}
+	return files, nil
+}

@@ -1,0 +1,59 @@
+package agent
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"understudy/policy"
+)
+
+// writeGlobs returns whether a path matches, or nil if there are no globs. They start at the first root, or are absolute.
+func writeGlobs(scope *policy.Scope, globs []string) (func(path string) bool, error) {
+	if len(globs) == 0 {
+		return nil, nil
+	}
+	byTop, tops := map[string][]string{}, scope.Tops()
+	for _, glob := range globs {
+		pattern, except := strings.CutPrefix(glob, "!")
+		top, rel, err := anchor(scope, pattern)
+		if err != nil {
+			return nil, fmt.Errorf("write_globs: %w", err)
+		}
+		if !except {
+			byTop[top] = append(byTop[top], rel)
+		} else if len(byTop[top]) == 0 { // all but these
+			byTop[top] = []string{"**", "!" + rel}
+		} else {
+			byTop[top] = append(byTop[top], "!"+rel)
+		}
+	}
+	parsed := map[string]policy.Globs{}
+	for top, patterns := range byTop {
+		var err error
+		if parsed[top], err = policy.ParseGlobs(patterns); err != nil {
+			return nil, fmt.Errorf("write_globs: %w", err)
+		}
+	}
+	return func(path string) bool {
+		i := slices.IndexFunc(tops, func(top string) bool { return top != path && policy.Within(top, path) })
+		return i >= 0 && parsed[tops[i]].Match(filepath.ToSlash(path[len(tops[i])+1:])) != ""
+	}, nil
+}
+
+// anchor parts a glob into the top root that it starts in, and the rest.
+func anchor(scope *policy.Scope, glob string) (top, rest string, err error) {
+	abs, err := scope.Abs(glob)
+	if err != nil {
+		return "", "", err
+	}
+	for _, top := range scope.Tops() {
+		if abs == top && strings.TrimSpace(glob) != "" {
+			return top, "**", nil
+		} else if abs != top && policy.Within(top, abs) {
+			return top, filepath.ToSlash(abs[len(top)+1:]), nil
+		}
+	}
+	return "", "", fmt.Errorf("%q names nothing in the roots", glob)
+}

@@ -1,0 +1,155 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"time"
+
+	"understudy/executor"
+	"understudy/internal/change"
+	"understudy/internal/model"
+	"understudy/internal/state"
+	"understudy/internal/text"
+)
+
+// Result is a run's receipt. Only what the model or a check says may quote a file.
+type Result struct {
+	FinalAnswer string `json:"final_answer"`
+	Aborted     string `json:"aborted,omitempty"` // why the run did not finish
+	change.Receipt
+	Diffstat       string        `json:"diffstat,omitempty"`
+	Check          *CheckResult  `json:"check,omitempty"`
+	Verification   *Verification `json:"verification,omitempty"`
+	Attempts       int           `json:"attempts,omitempty"` // that were made, where more than one was allowed
+	Files          *FileCount    `json:"files,omitempty"`    // of for_each
+	Steps          []Step        `json:"steps"`              // the last few
+	EarlierSteps   int           `json:"earlier_steps,omitempty"`
+	RunID          string        `json:"run_id"` // for `understudy log`
+	ContextWarning string        `json:"context_warning,omitempty"`
+	Warnings       []string      `json:"warnings,omitempty"`
+	DelegatedBytes int           `json:"delegated_bytes"`
+	Sandbox        executor.Info `json:"sandbox"`
+	Usage          model.Usage   `json:"usage"`
+	Note           string        `json:"note,omitempty"`
+
+	TimedOut bool `json:"-"`
+
+	adds       bool // it changed something
+	dir        string
+	transcript []model.Message
+}
+
+// Step is one reply of the model that called tools.
+type Step struct {
+	Step      int       `json:"step"`
+	ToolCalls []Outcome `json:"toolCalls"`
+}
+
+// Outcome says whether a call worked. A command that exits non-zero has not.
+type Outcome struct {
+	Name string `json:"name"`
+	OK   bool   `json:"ok"`
+}
+
+func (r *Result) addCost(other *Result) {
+	r.Usage.Add(other.Usage)
+	r.DelegatedBytes += other.DelegatedBytes
+}
+
+// Succeeded reports whether the check passed or, with none, whether the run finished.
+func (r *Result) Succeeded() bool {
+	if r.Check != nil {
+		return r.Check.Passed && (r.Aborted == "" || r.adds && r.Files == nil)
+	}
+	return r.Aborted == ""
+}
+
+// willDo is false for a check that passes only because nothing was done.
+func (r *Result) willDo() bool {
+	if r.Check != nil {
+		return r.Check.Passed && r.adds
+	}
+	return r.Aborted == ""
+}
+
+// rank orders attempts: the greater is the better.
+func (r *Result) rank() (rank []int) {
+	for _, merit := range []bool{r.willDo(), r.Check != nil && r.Check.Passed, r.adds, r.Aborted == ""} {
+		if rank = append(rank, 0); merit {
+			rank[len(rank)-1] = 1
+		}
+	}
+	return rank
+}
+
+// maxReceiptCalls keeps a receipt short. The transcript has every step.
+const maxReceiptCalls = 3
+
+// finish completes the receipt, and logs the run.
+func (r *run) finish(ctx context.Context, result *Result) {
+	if r.task.SelfVerify && ctx.Err() == nil {
+		result.Verification = r.review(ctx, result)
+	}
+	ctx = context.WithoutCancel(ctx)
+	calls := 0
+	for i, step := range slices.Backward(result.Steps) {
+		if calls += len(step.ToolCalls); calls > maxReceiptCalls && i < len(result.Steps)-1 {
+			result.EarlierSteps, result.Steps = i+1, result.Steps[i+1:]
+			break
+		}
+	}
+	switch {
+	case result.Check == nil && !result.adds:
+		result.Note = "No file was changed, and the answer is unchecked."
+	case result.Check == nil:
+		result.Note = "The answer is the model's own word: nothing has been checked."
+	case !result.adds:
+		result.Note = "No file was changed."
+	case result.Check.Passed && result.Check.BaselinePassed != nil && *result.Check.BaselinePassed:
+		result.Note = "The check passed before the work too, so it does not show that the task was done."
+	}
+	if result.Change != nil {
+		result.Diffstat = r.diffstat(ctx, result.Change.Ops)
+		if tests := r.changedTests(result.Change.Ops); len(tests) > 0 && r.only == nil {
+			result.Warnings = append(result.Warnings, fmt.Sprintf("it changes %s, such as %s; write_globs keeps the model off them", text.Count(len(tests), "test file"), tests[0]))
+		}
+	}
+	result.RunID, result.Usage.ElapsedMs = state.NewID(), time.Since(r.began).Milliseconds()
+	err := r.log.add(ctx, Run{
+		ID: result.RunID, StartedAt: r.began.UnixMilli(), Dir: result.dir, Task: r.task.Text, Model: result.Usage.Model,
+		ChangeID: result.ChangeID, Aborted: result.Aborted, Transcript: result.transcript,
+	})
+	if err != nil {
+		result.Warnings = append(result.Warnings, "the transcript could not be saved: "+err.Error())
+	}
+}
+
+func (r *run) diffstat(ctx context.Context, ops change.Ops) string {
+	files, added, removed := ops.Files(), 0, 0
+	for _, op := range files {
+		plus, minus, err := r.changes.Lines(ctx, op)
+		if added, removed = added+plus, removed+minus; err != nil {
+			return text.Count(len(files), "file")
+		}
+	}
+	return fmt.Sprintf("%s, +%d -%d", text.Count(len(files), "file"), added, removed)
+}
+
+var testFile = regexp.MustCompile(`(^|/)((tests?|__tests__|__snapshots__|specs?|testdata|fixtures)/|test[_.][^/]*$|conftest\.py$|pytest\.ini$|(jest|vitest)\.config\.)|[_.-](test|spec)s?\.\w+$|Tests?\.\w+$`)
+
+// changedTests names the tests, and the check's own files, that ops edit beyond the change that the run is on.
+func (r *run) changedTests(ops change.Ops) (paths []string) {
+	for _, op := range ops.Files() {
+		named := slices.ContainsFunc(r.task.Check, func(arg string) bool { return filepath.Clean(arg) == op.Path })
+		before := r.on != nil && slices.ContainsFunc(r.on.Ops, func(old change.Op) bool { return old.Abs() == op.Abs() && old.New.Same(op.New) })
+		if !before && (testFile.MatchString(op.Path) || named && checkScript.MatchString(op.Path)) {
+			paths = append(paths, op.Path)
+		}
+	}
+	return paths
+}
+
+var checkScript = regexp.MustCompile(`(?i)check|verify|test`)

@@ -1,0 +1,50 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+)
+
+// Worker is the coding agent's CLI that execute_task runs, and its model.
+type Worker struct {
+	CLI      string  `yaml:"cli"`
+	Provider string  `yaml:"provider"`
+	Model    string  `yaml:"model"`
+	Timeout  Seconds `yaml:"timeout_s"`
+}
+
+// workerProvider is the name of the one that MODEL_BASE_URL defines.
+const workerProvider = "worker"
+
+// autoCommitters wrote straight to the project in the systems that they come from.
+var autoCommitters = []string{"execute_task", "execute_task_with_context", "local_llm", "render_pdf"}
+
+func (c *Config) completeWorker() error {
+	if _, defined := c.Providers[workerProvider]; defined {
+		c.Worker.Provider = cmp.Or(c.Worker.Provider, workerProvider)
+	}
+	c.Worker.Provider = cmp.Or(c.Worker.Provider, c.DefaultProvider)
+	for _, name := range c.AutoCommit {
+		if err := oneOf("an item of auto_commit", name, autoCommitters...); err != nil {
+			return err
+		}
+	}
+	if c.Worker.CLI == "" || c.Worker.Timeout == 0 {
+		return errors.New("worker.cli must name a program, and worker.timeout_s be more than 0")
+	}
+	return oneOf("worker.provider", c.Worker.Provider, slices.Sorted(maps.Keys(c.Providers))...)
+}
+
+// DynamicToolsPath returns the file that holds the saved dynamic tools.
+func (c *Config) DynamicToolsPath() string {
+	switch {
+	case c.legacy:
+		return filepath.Join(xdgDir("XDG_CONFIG_HOME", "~/.config"), "openai-mcp", "dynamic_tools.json")
+	case c.Path == "": // a relative path would be the project's
+		return filepath.Join(c.StateDir, "dynamic_tools.json")
+	}
+	return filepath.Join(filepath.Dir(c.Path), "dynamic_tools.json")
+}

@@ -1,0 +1,252 @@
+package model
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"regexp"
+	"strings"
+	"sync"
+
+	"understudy/internal/openai"
+	"understudy/internal/text"
+)
+
+// compatible is a model on a server with OpenAI's API.
+type compatible struct {
+	provider   Provider
+	client     *http.Client
+	info       Info
+	sampling   Options
+	think      Think
+	callsTools bool
+}
+
+func newCompatible(p Provider) (m *compatible, err error) {
+	m = &compatible{provider: p, callsTools: true}
+	m.client, err = p.httpClient()
+	return m, err
+}
+
+func openCompatible(ctx context.Context, p Provider, params Params) (*compatible, error) {
+	m, err := newCompatible(p)
+	if err != nil {
+		return nil, err
+	}
+	m.info = Info{Provider: p.Name, Name: cmp.Or(params.Model, p.DefaultModel), NumCtx: cmp.Or(params.NumCtx, p.NumCtx)}
+	if hasCloudTag(m.info.Name) && canonical(m.info.Name) != canonical(p.DefaultModel) {
+		return nil, errForwarded(m.info.Name)
+	}
+	ctx, cancel := withLookupTimeout(ctx)
+	defer cancel()
+	listed, err := m.list(ctx)
+	if m.info.Name == "" && len(listed) == 0 {
+		return nil, cmp.Or(err, fmt.Errorf("the server at %s lists no model; load one, or name one in the provider's default_model", p.url().Redacted()))
+	} else if m.info.Name == "" {
+		m.info.Name = listed[0].ID
+	}
+	for _, one := range listed {
+		if one.ID == m.info.Name && one.Context > 0 {
+			m.info.NumCtx = min(m.info.NumCtx, one.Context)
+		}
+	}
+	m.askLlamaServer(ctx)
+	m.think, m.sampling = cmp.Or(params.Think, p.Think), params.sampling(p, "max_tokens")
+	delete(m.sampling, "num_ctx")
+	if predict := m.sampling["num_predict"]; predict != nil { // Ollama's name
+		m.sampling["max_tokens"] = cmp.Or(m.sampling["max_tokens"], predict)
+		delete(m.sampling, "num_predict")
+	}
+	return m, nil
+}
+
+// beside returns the URL of a path at the top of the server, if the API is at its /v1.
+func (p Provider) beside(path string) (string, bool) {
+	top, ok := strings.CutSuffix(p.BaseURL, "/v1")
+	return top + path, ok
+}
+
+// askLlamaServer learns what llama.cpp's server does not say in its list: the context, and whether it would drop tools unsaid.
+func (m *compatible) askLlamaServer(ctx context.Context) {
+	var props struct {
+		Settings struct {
+			Context int `json:"n_ctx"`
+		} `json:"default_generation_settings"`
+		Template struct {
+			Tools *bool `json:"supports_tools"`
+		} `json:"chat_template_caps"`
+	}
+	if url, ok := m.provider.beside("/props"); ok {
+		if body, err := m.get(ctx, url); err == nil && json.Unmarshal(body, &props) == nil {
+			m.info.NumCtx = min(m.info.NumCtx, cmp.Or(props.Settings.Context, m.info.NumCtx))
+			m.callsTools = *cmp.Or(props.Template.Tools, new(true))
+		}
+	}
+}
+
+// ollamas remembers, by URL, which servers are Ollama.
+var ollamas sync.Map
+
+// native returns an Ollama that was configured by its /v1 as what it is: there, it would cut prompts unsaid.
+func (p Provider) native(ctx context.Context) Provider {
+	top, ok := p.beside("")
+	if p.Type != OpenAI || !ok {
+		return p
+	}
+	is, known := ollamas.Load(top)
+	if m, err := newCompatible(p); !known && err == nil {
+		ctx, cancel := withLookupTimeout(ctx)
+		defer cancel()
+		body, err := m.get(ctx, top+"/")
+		if _, answered := errors.AsType[*refusal](err); err == nil || answered {
+			is, _ = ollamas.LoadOrStore(top, string(body) == "Ollama is running")
+		}
+	}
+	if is == true {
+		p.Type, p.BaseURL = Ollama, top
+	}
+	return p
+}
+
+func (m *compatible) list(ctx context.Context) ([]openai.Model, error) {
+	var models openai.Models
+	body, err := m.get(ctx, m.provider.BaseURL+"/models")
+	if err == nil && json.Unmarshal(body, &models) != nil {
+		err = errors.New("its list of models is not JSON; check the provider's base_url")
+	}
+	if err != nil {
+		return nil, m.explain(ctx, err)
+	}
+	return models.Data, nil
+}
+
+func (m *compatible) get(ctx context.Context, url string) ([]byte, error) {
+	answer, err := m.send(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer answer.Body.Close()
+	return io.ReadAll(io.LimitReader(answer.Body, maxReplyBytes))
+}
+
+// refusal is an answer with an error's status.
+type refusal struct {
+	status     int
+	message    string
+	retryAfter string
+}
+
+func (r *refusal) Error() string { return fmt.Sprintf("HTTP %d: %s", r.status, r.message) }
+
+func (m *compatible) send(ctx context.Context, method, url string, body []byte) (*http.Response, error) {
+	req, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	answer, err := m.client.Do(req)
+	if err != nil || answer.StatusCode == http.StatusOK {
+		return answer, err
+	}
+	defer answer.Body.Close()
+	said, _ := io.ReadAll(io.LimitReader(answer.Body, 64<<10)) // the status says enough
+	var failure openai.Response
+	if json.Unmarshal(said, &failure) == nil && failure.Error != nil {
+		said = []byte(failure.Error.Message)
+	}
+	return nil, &refusal{answer.StatusCode, strings.TrimSpace(string(said)), answer.Header.Get("Retry-After")}
+}
+
+func (m *compatible) Info() Info { return m.info }
+
+func (m *compatible) Chat(ctx context.Context, req Request) (Reply, error) {
+	body, err := m.request(req)
+	if err != nil {
+		return Reply{}, err
+	}
+	ctx, cancel := m.provider.withRequestTimeout(ctx)
+	defer cancel()
+	answer, err := m.send(ctx, http.MethodPost, m.provider.BaseURL+"/chat/completions", body)
+	if err != nil {
+		return Reply{}, m.explain(ctx, err)
+	}
+	defer answer.Body.Close()
+	reply, err := readReply(answer)
+	if err != nil {
+		return Reply{}, m.explain(ctx, err)
+	}
+	return reply, nil
+}
+
+func (m *compatible) request(req Request) ([]byte, error) {
+	wire := openai.Request{Model: m.info.Name, Messages: ToOpenAI(req.Messages), Stream: true}
+	for _, t := range req.Tools {
+		wire.Tools = append(wire.Tools, openai.Tool{Type: "function", Function: openai.Declaration{Name: t.Name, Description: t.Description, Parameters: t.Input}})
+	}
+	if bytes.Equal(req.Format, AnyJSON) {
+		wire.Format = &openai.Format{Type: "json_object"}
+	} else if req.Format != nil {
+		wire.Format = &openai.Format{Type: "json_schema", Schema: &openai.NamedSchema{Name: "reply", Schema: req.Format}}
+	}
+	settings := Options{"stream_options": Options{"include_usage": true}, "max_tokens": m.info.NumCtx / 2}
+	switch think := req.think(m.think); think {
+	case "":
+	case "true", "false":
+		settings["chat_template_kwargs"] = Options{"enable_thinking": think.value()}
+	default:
+		settings["reasoning_effort"] = think
+	}
+	// vLLM refuses a limit that is more than the prompt leaves, so the default is only for a prompt that surely leaves it.
+	if Size(req) > m.info.NumCtx {
+		delete(settings, "max_tokens")
+	}
+	maps.Copy(settings, m.sampling)
+	var fields map[string]json.RawMessage // a struct's own order is kept within each, which a grammar follows
+	fixed, err := json.Marshal(wire)
+	if err = errors.Join(err, json.Unmarshal(fixed, &fields)); err != nil {
+		return nil, err
+	}
+	for name, value := range fields {
+		settings[name] = value
+	}
+	return json.Marshal(settings)
+}
+
+var (
+	tooLong = regexp.MustCompile(`(?i)context (length|size|window)|maximum context|too many tokens|prompt is too long`)
+	noTools = regexp.MustCompile(`(?i)not support tool|tools? (are|is|use is) not supported|tool.*requires --|--jinja`)
+)
+
+func (m *compatible) explain(ctx context.Context, err error) error {
+	at := m.provider.url().Redacted()
+	dial, _ := errors.AsType[*net.OpError](err)
+	refused, _ := errors.AsType[*refusal](err)
+	status := cmp.Or(refused, &refusal{}).status
+	failure := fmt.Errorf("the server at %s: %s", at, text.Shorten(withoutQuote(err.Error()), 300))
+	switch {
+	case ctx.Err() != nil:
+		return fmt.Errorf("the server at %s: %w", at, context.Cause(ctx))
+	case dial != nil && dial.Op == "dial":
+		return fmt.Errorf("cannot reach the server at %s (%w); start it, or correct the provider's base_url", at, dial.Err)
+	case status == http.StatusUnauthorized || status == http.StatusForbidden: // its message may quote the key
+		return fmt.Errorf("the server at %s refuses the key (HTTP %d); check the variable that the provider's api_key_env names", at, status)
+	case status != http.StatusTooManyRequests && tooLong.MatchString(err.Error()):
+		return errContextFull(m.info)
+	case noTools.MatchString(err.Error()):
+		return fmt.Errorf("%w: %w", errNoTools, failure)
+	case status == http.StatusNotFound:
+		return fmt.Errorf("%w; check that it has the model %q (health_check lists those that it has), and the provider's base_url", failure, m.info.Name)
+	case refused == nil:
+		return passing{error: failure}
+	case status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout:
+		return passing{failure, parseRetryAfter(refused.retryAfter)}
+	}
+	return failure
+}

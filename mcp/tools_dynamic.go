@@ -1,0 +1,72 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"understudy/internal/dynamic"
+	"understudy/internal/schema"
+)
+
+type toolKind string
+
+func (toolKind) JSONSchema() *jsonschema.Schema { return schema.Enum(dynamic.Shell, dynamic.JS) }
+
+type inputSchema struct{ json.RawMessage }
+
+func (inputSchema) JSONSchema() *jsonschema.Schema { return &jsonschema.Schema{Type: "object"} }
+
+type registerArgs struct {
+	Name         string      `json:"name"`
+	Description  string      `json:"description"`
+	InputSchema  inputSchema `json:"input_schema" jsonschema:"a JSON schema of its arguments"`
+	Kind         toolKind    `json:"kind"`
+	Command      string      `json:"command,omitempty" jsonschema:"for shell: the program"`
+	ArgsTemplate []string    `json:"args_template,omitempty" jsonschema:"for shell: its arguments, in which ${name} is an argument's value"`
+	Body         string      `json:"body,omitempty" jsonschema:"for js: the body of a function of args"`
+	Persist      bool        `json:"persist,omitempty" jsonschema:"also save it for later servers"`
+}
+
+type registered struct {
+	Registered string   `json:"registered"`
+	Kind       toolKind `json:"kind"`
+	Persist    bool     `json:"persist"`
+	Note       string   `json:"note"`
+}
+
+type unregisterArgs struct {
+	Name string `json:"name"`
+}
+
+type unregistered struct {
+	Removed bool `json:"removed"`
+}
+
+type dynamicList struct {
+	Enabled bool           `json:"enabled"`
+	Tools   []dynamic.Tool `json:"tools"`
+}
+
+func dynamicTools(registry *dynamic.Registry) []tool {
+	return []tool{
+		define("register_tool", alters, "Give the local agent another tool: a program with a template of arguments, or some JavaScript. It runs in the agent's container.",
+			func(_ context.Context, _ call, a registerArgs) (registered, error) {
+				return registered{a.Name, a.Kind, a.Persist, "run_local_agent has it from its next run on."}, registry.Register(dynamic.Tool{
+					Name: a.Name, Description: a.Description, InputSchema: a.InputSchema.RawMessage, Kind: string(a.Kind),
+					Command: a.Command, ArgsTemplate: a.ArgsTemplate, Body: a.Body, Persist: a.Persist,
+				})
+			}),
+		define("unregister_tool", alters, "Take a tool that register_tool added away from the local agent.",
+			func(_ context.Context, _ call, args unregisterArgs) (unregistered, error) {
+				was, err := registry.Unregister(args.Name)
+				return unregistered{was}, err
+			}),
+		define("list_dynamic_tools", reads, "List the tools that register_tool added.",
+			func(_ context.Context, c call, _ noArgs) (dynamicList, error) {
+				tools, err := registry.Tools()
+				return dynamicList{c.config.DynamicTools, append([]dynamic.Tool{}, tools...)}, err
+			}),
+	}
+}

@@ -1,0 +1,101 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"understudy/internal/config"
+	"understudy/internal/job"
+	"understudy/internal/schema"
+)
+
+type jobArgs struct {
+	JobID string `json:"job_id"`
+}
+
+type gotJob struct {
+	Job job.Snapshot `json:"job"`
+}
+
+type jobList struct {
+	Jobs  []job.Snapshot `json:"jobs"`
+	Older int            `json:"older,omitempty"`
+}
+
+const maxListedJobs = 20
+
+type waitArgs struct {
+	Seconds config.Seconds `json:"seconds" jsonschema:"at most 600"`
+	JobID   string         `json:"job_id,omitempty"`
+}
+
+type waited struct {
+	WaitedS float64       `json:"waited_s"`
+	Job     *job.Snapshot `json:"job,omitempty"`
+}
+
+type jobAction string
+
+func (jobAction) JSONSchema() *jsonschema.Schema {
+	return schema.Enum("pause", "resume", "cancel", "inject")
+}
+
+type controlArgs struct {
+	JobID   string    `json:"job_id"`
+	Action  jobAction `json:"action"`
+	Message string    `json:"message,omitempty" jsonschema:"for inject: an instruction that the model sees at its next step"`
+}
+
+type controlled struct {
+	JobID   string    `json:"job_id"`
+	Action  jobAction `json:"action"`
+	Control struct {
+		Paused         bool `json:"paused"`
+		Cancelled      bool `json:"cancelled"`
+		MailboxPending int  `json:"mailbox_pending"`
+	} `json:"control"`
+}
+
+func jobTools(jobs *job.Store) []tool {
+	return []tool{
+		define("wait", reads, "Wait for a job to end, and return it with its result. With no job_id, just wait. Prefer it to polling get_job.",
+			func(ctx context.Context, c call, args waitArgs) (result waited, err error) {
+				if args.Seconds < 0 || args.Seconds > 600 {
+					return result, errors.New("seconds must be from 0 to 600")
+				}
+				began := time.Now()
+				ctx, cancel := context.WithTimeout(ctx, args.Seconds.Duration())
+				defer cancel()
+				if args.JobID == "" {
+					<-ctx.Done()
+				} else {
+					result.Job = &job.Snapshot{}
+					*result.Job, err = jobs.Wait(ctx, c.scope, args.JobID)
+				}
+				result.WaitedS = math.Round(time.Since(began).Seconds()*100) / 100
+				return result, err
+			}),
+		define("get_job", reads, "Show a job: its progress or, once it has ended, its result.",
+			func(ctx context.Context, c call, args jobArgs) (gotJob, error) {
+				now, err := jobs.Get(ctx, c.scope, args.JobID)
+				return gotJob{now}, err
+			}),
+		define("list_jobs", reads, "List the newest jobs, without their results.",
+			func(ctx context.Context, c call, _ noArgs) (jobList, error) {
+				all, err := jobs.List(ctx, c.scope)
+				shown := min(len(all), maxListedJobs)
+				return jobList{append([]job.Snapshot{}, all[:shown]...), len(all) - shown}, err
+			}),
+		define("control_job", stages, "Cancel a job, which stages what it has. A run_local_agent job can also be paused, resumed, or given a further instruction.",
+			func(ctx context.Context, c call, args controlArgs) (controlled, error) {
+				now, err := jobs.Control(ctx, c.scope, args.JobID, string(args.Action), args.Message)
+				result := controlled{JobID: args.JobID, Action: args.Action}
+				result.Control.Paused, result.Control.Cancelled, result.Control.MailboxPending = now.Paused, now.Cancelled, now.Mailbox
+				return result, err
+			}),
+	}
+}

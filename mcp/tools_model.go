@@ -1,0 +1,104 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"understudy/internal/model"
+	"understudy/internal/schema"
+)
+
+// generation is the arguments that choose a model and shape its reply.
+type generation struct {
+	Model       string        `json:"model,omitempty"`
+	Provider    string        `json:"provider,omitempty"`
+	NumCtx      int           `json:"num_ctx,omitempty"`
+	Temperature *float64      `json:"temperature,omitempty"`
+	Think       model.Think   `json:"think,omitempty"`
+	TopP        *float64      `json:"top_p,omitempty"`
+	Seed        *int          `json:"seed,omitempty"`
+	Stop        []string      `json:"stop,omitempty"`
+	Options     model.Options `json:"options,omitempty" jsonschema:"the provider's own options"`
+}
+
+func (g generation) params() model.Params {
+	return model.Params{Model: g.Model, NumCtx: g.NumCtx, Temperature: g.Temperature, Think: g.Think, TopP: g.TopP, Seed: g.Seed, Stop: g.Stop, Options: g.Options}
+}
+
+// responseFormat is "json" or a schema.
+type responseFormat struct{ json.RawMessage }
+
+func (responseFormat) JSONSchema() *jsonschema.Schema {
+	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{schema.Enum("json"), {Type: "object"}}}
+}
+
+type replyArgs struct {
+	Format    responseFormat `json:"response_format,omitzero" jsonschema:"json, or a JSON schema for the reply"`
+	MaxTokens int            `json:"max_tokens,omitempty"`
+	generation
+}
+
+func (a replyArgs) ask(ctx context.Context, c call, messages []model.Message) (*model.Answer, error) {
+	provider, err := c.config.Provider(a.Provider)
+	if err != nil {
+		return nil, err
+	}
+	params, req := a.params(), model.Request{Messages: messages}
+	if string(a.Format.RawMessage) != "null" {
+		req.Format = a.Format.RawMessage
+	}
+	params.MaxTokens = a.MaxTokens
+	return model.Ask(ctx, provider, params, req)
+}
+
+type chatArgs struct {
+	Messages []struct {
+		Role    model.Role `json:"role" jsonschema:"system, user or assistant"`
+		Content string     `json:"content"`
+	} `json:"messages"`
+	replyArgs
+}
+
+type completeArgs struct {
+	Prompt string `json:"prompt"`
+	System string `json:"system,omitempty"`
+	replyArgs
+}
+
+type completion struct {
+	Text         string      `json:"text"`
+	Thinking     string      `json:"thinking,omitempty"`
+	FinishReason string      `json:"finish_reason"`
+	Usage        model.Usage `json:"usage"`
+}
+
+func modelTools() []tool {
+	return []tool{
+		define("chat", reads, "Continue a conversation with a local model, which has no tools and sees no files. For work on the project, use run_local_agent.",
+			func(ctx context.Context, c call, args chatArgs) (*model.Answer, error) {
+				var messages []model.Message
+				for _, m := range args.Messages {
+					messages = append(messages, model.Message{Role: m.Role, Content: m.Content})
+				}
+				return args.ask(ctx, c, messages)
+			}).slow(),
+		define("complete", reads, "Have a local model answer one prompt. It has no tools and sees no files.",
+			func(ctx context.Context, c call, args completeArgs) (*completion, error) {
+				if args.Prompt == "" {
+					return nil, errors.New("the prompt is empty")
+				}
+				messages := []model.Message{{Role: model.System, Content: args.System}, {Role: model.User, Content: args.Prompt}}
+				if args.System == "" {
+					messages = messages[1:]
+				}
+				answer, err := args.ask(ctx, c, messages)
+				if err != nil {
+					return nil, err
+				}
+				return &completion{answer.Content, answer.Thinking, answer.FinishReason, answer.Usage}, nil
+			}).slow(),
+	}
+}

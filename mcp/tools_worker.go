@@ -1,0 +1,55 @@
+package mcp
+
+import (
+	"context"
+	"slices"
+
+	"understudy/internal/config"
+	"understudy/internal/model"
+	"understudy/internal/worker"
+)
+
+type workerArgs struct {
+	Task       string `json:"task"`
+	WorkingDir string `json:"working_dir"`
+	onChange
+}
+
+type executeArgs struct {
+	workerArgs
+	Files []string `json:"files,omitempty" jsonschema:"files to point the worker at, unread"`
+}
+
+type executeWithContextArgs struct {
+	workerArgs
+	ContextFiles []string `json:"context_files" jsonschema:"files to put in the prompt"`
+}
+
+func workerTools(w *worker.Worker, cfg *config.Config) []tool {
+	const plain, withContext = "execute_task", "execute_task_with_context"
+	effectOf := func(name string) effect {
+		if slices.Contains(cfg.AutoCommit, name) {
+			return alters
+		}
+		return stages
+	}
+	return []tool{
+		define("health_check", reads, "Show whether the model server that execute_task uses is online, and its models.",
+			func(ctx context.Context, c call, _ noArgs) (model.Health, error) {
+				provider, err := c.config.Provider(c.config.Worker.Provider)
+				if err != nil {
+					return model.Health{}, err
+				}
+				return model.CheckHealth(ctx, provider), nil
+			}),
+		define(plain, effectOf(plain),
+			"Have a worker CLI, by default Qwen Code, do a task on a local model in a throwaway container, and stage what it wrote. To have the work checked, use run_local_agent.",
+			func(ctx context.Context, c call, args executeArgs) (*worker.Result, error) {
+				return w.Run(ctx, c.scope, worker.Task{Source: plain, Text: args.Task, Dir: args.WorkingDir, On: args.On, Files: args.Files})
+			}).slow(),
+		define(withContext, effectOf(withContext), "As execute_task, with the content of some files in the prompt.",
+			func(ctx context.Context, c call, args executeWithContextArgs) (*worker.Result, error) {
+				return w.Run(ctx, c.scope, worker.Task{Source: withContext, Text: args.Task, Dir: args.WorkingDir, On: args.On, ContextFiles: args.ContextFiles})
+			}).slow(),
+	}
+}
