@@ -77,7 +77,7 @@ func TestTheAgentSeesItsEditsAndTheCallerSeesNoContent(t *testing.T) {
 		call("stage_edit", `{"path":"a.txt","edits":[{"search":"old","replace":"new\nlast"}]}`),
 		call("read_file", `{"path":"a.txt","start_line":2,"end_line":2}`),
 		call("stage_write", `{"path":"/run","content":"PRIVATE\n"}`),
-		call("stage_delete", `{"path":"gone"}`),
+		call("stage_delete", `{"path":"/home/nobody/project/gone"}`),
 		call("stage_move", `{"from":"dir","to":"moved"}`),
 		call("list_dir", `{}`),
 		call("search_files", `{"pattern":"^(PRIV|new)"}`),

@@ -77,12 +77,12 @@ func (r *run) forEach(ctx context.Context) (_ *Result, err error) {
 	return all, nil
 }
 
-func (all *Result) take(one *Result) {
-	all.addCost(one)
-	all.Steps, all.Warnings, all.transcript = append(all.Steps, one.Steps...), append(all.Warnings, one.Warnings...), append(all.transcript, one.transcript...)
-	all.Sandbox, all.dir, all.ContextWarning = one.Sandbox, one.dir, cmp.Or(all.ContextWarning, one.ContextWarning)
+func (r *Result) take(one *Result) {
+	r.addCost(one)
+	r.Steps, r.Warnings, r.transcript = append(r.Steps, one.Steps...), append(r.Warnings, one.Warnings...), append(r.transcript, one.transcript...)
+	r.Sandbox, r.dir, r.ContextWarning = one.Sandbox, one.dir, cmp.Or(r.ContextWarning, one.ContextWarning)
 	if one.adds {
-		all.Files.Changed++
+		r.Files.Changed++
 	}
 }
 

@@ -212,9 +212,10 @@ func (l *loop) act(ctx context.Context, reply model.Message) (err error) {
 	step := Step{Step: l.step}
 	for _, call := range calls {
 		said := "Not run: the work was stopped."
-		if t, ok := l.tools.find(call.Name), false; err == nil {
-			said, ok, err = l.call(ctx, t, call)
-			step.ToolCalls = append(step.ToolCalls, Outcome{Name: t.Name, OK: ok})
+		if t := l.tools.find(call.Name); err == nil {
+			outcome := Outcome{Name: t.Name}
+			said, outcome.OK, err = l.call(ctx, t, call)
+			step.ToolCalls = append(step.ToolCalls, outcome)
 		}
 		l.talk.add(model.Message{Role: model.ToolRole, Tool: call.Name, Content: said})
 		l.result.DelegatedBytes += len(said)

@@ -26,20 +26,34 @@ type workspace struct {
 
 // entry resolves a path that the model gave, up to a final link.
 func (w *workspace) entry(ctx context.Context, name string) (executor.FileInfo, error) {
-	if !filepath.IsAbs(name) || w.startsAtProject(ctx, name) {
+	if !filepath.IsAbs(name) {
 		name = filepath.Join(w.Dir, name)
+	} else if name = filepath.Clean(name); !w.Scope.Contains(name) {
+		name = w.meant(ctx, name)
 	}
 	return w.checked(ctx, name)
 }
 
-// startsAtProject recognises the way in which small models write a relative path: "/main.go".
-func (w *workspace) startsAtProject(ctx context.Context, name string) bool {
-	if name = filepath.Clean(name); w.Scope.Contains(name) {
-		return false
+// meant recognises the ways in which small models write a relative path: "/main.go", and
+// for a file that exists, behind folders that they made up, as in "/home/user/project/main.go".
+func (w *workspace) meant(ctx context.Context, name string) string {
+	is := func(typ executor.Type, path string) bool {
+		info, err := w.Stat(ctx, path)
+		return err == nil && info.Type == typ
 	}
-	folder, err := w.Stat(ctx, filepath.Join(w.Dir, filepath.Dir(name)))
-	return err == nil && folder.Type == executor.Dir
+	if inside := filepath.Join(w.Dir, name); is(executor.Dir, filepath.Dir(inside)) {
+		return inside
+	}
+	parts := strings.Split(filepath.ToSlash(name), "/")
+	for i := max(1, len(parts)-maxMadeUpDepth); i < len(parts); i++ {
+		if inside := filepath.Join(w.Dir, filepath.Join(parts[i:]...)); is(executor.File, inside) && is(executor.Absent, name) {
+			return inside
+		}
+	}
+	return name
 }
+
+const maxMadeUpDepth = 16
 
 func (w *workspace) checked(ctx context.Context, name string) (executor.FileInfo, error) {
 	info, err := w.Stat(ctx, filepath.Clean(name))
@@ -47,7 +61,7 @@ func (w *workspace) checked(ctx context.Context, name string) (executor.FileInfo
 		return info, err
 	}
 	if !w.Scope.Contains(info.Path) {
-		return info, fmt.Errorf("%s is outside the project; give a path relative to the project folder", name)
+		return info, fmt.Errorf("%s is outside the project; give a path relative to the project folder, as in %q", name, filepath.Base(name))
 	}
 	return info, w.Scope.Check(info.Path)
 }
