@@ -111,17 +111,19 @@ type run struct {
 	task  Task
 	began time.Time
 
-	only     func(path string) bool // nil: any
-	on       *change.Change         // nil: the tree as it is
-	history  []model.Message
-	baseline *checked // nil if there is none
-	clock    *clock
+	only         func(path string) bool // nil: any
+	on           *change.Change         // nil: the tree as it is
+	history      []model.Message
+	historyBegan time.Time
+	mail         *[]string // what the operator has said, for every attempt and file
+	baseline     *checked  // nil if there is none
+	clock        *clock
 }
 
 // Run does a task and stages what it wrote. Once the model has replied, a
 // failure, a timeout or the end of ctx gives a Result that is Aborted.
 func (a *Agent) Run(ctx context.Context, scope *policy.Scope, task Task) (result *Result, err error) {
-	r := &run{Agent: a, cfg: a.settings.Now(), scope: scope, task: task, began: time.Now()}
+	r := &run{Agent: a, cfg: a.settings.Now(), scope: scope, task: task, began: time.Now(), mail: new([]string)}
 	if err := task.validate(r.cfg); err != nil {
 		return nil, err
 	}
@@ -153,6 +155,7 @@ func (r *run) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	earlier, err := r.log.of(ctx, sel.ID)
+	r.historyBegan = time.UnixMilli(earlier.StartedAt)
 	r.history, r.task.Dir = earlier.Transcript, cmp.Or(r.task.Dir, earlier.Dir)
 	return err
 }

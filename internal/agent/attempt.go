@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"understudy/executor"
 	"understudy/internal/change"
 	"understudy/internal/sandbox"
 )
@@ -68,8 +69,10 @@ func (r *run) round(ctx context.Context, l *loop, first bool) (differs bool, err
 		if err := l.begin(ctx); err != nil {
 			return false, err
 		}
-	} else {
-		session.Since = l.began // the model may write from what it read then
+	}
+	// The model may write from what it read in an earlier container.
+	if session.Since = r.historyBegan; !first && r.history == nil {
+		session.Since = l.began
 	}
 	if err := l.run(ctx); err != nil && result.Usage.LLMCalls == 0 && ctx.Err() == nil {
 		return false, err
@@ -81,9 +84,7 @@ func (r *run) round(ctx context.Context, l *loop, first bool) (differs bool, err
 		return false, err
 	}
 	r.discard(ctx, result.Change)
-	if len(receipt.LeftOut) == 0 {
-		receipt.LeftOut = result.LeftOut
-	}
+	receipt.LeftOut = mergeLeftOut(result.LeftOut, receipt.LeftOut)
 	result.Receipt, result.Sandbox, result.dir = receipt, session.Info(), session.Dir
 	result.adds = digestOf(receipt.Change) != digestOf(r.on)
 	result.Warnings = append(result.Warnings, session.Warnings()...)
@@ -91,3 +92,15 @@ func (r *run) round(ctx context.Context, l *loop, first bool) (differs bool, err
 }
 
 func digestOf(c *change.Change) string { return cmp.Or(c, &change.Change{}).Ops.Digest() }
+
+// mergeLeftOut may count a path twice, if two containers wrote it.
+func mergeLeftOut(all, more []executor.LeftOut) []executor.LeftOut {
+	for _, one := range more {
+		if i := slices.IndexFunc(all, func(l executor.LeftOut) bool { return l.Reason == one.Reason }); i < 0 {
+			all = append(all, one)
+		} else if !slices.Equal(all[i].Examples, one.Examples) {
+			all[i].Count += one.Count
+		}
+	}
+	return all
+}

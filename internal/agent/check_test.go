@@ -99,14 +99,27 @@ func TestContinueFromHasTheFilesAndTheConversation(t *testing.T) {
 	r.commitsTo(second, Tree{"a": "first", "b": "second"})
 }
 
+func TestAContinuedRunCannotUndoAnEditOfWhatItRead(t *testing.T) {
+	r := newRig(t, "", Tree{"b": "old"}, write("a", "a"), done, write("b", "from memory"), done)
+	first := r.run(Task{Files: []string{"b"}})
+	Tree{"b": "theirs"}.Write(t, r.Root)
+	_, err := r.Changes.Commit(t.Context(), r.Scope, change.CommitRequest{ID: r.run(Task{ContinueFrom: first.ChangeID}).ChangeID})
+	WantError(t, err, "changed on the host")
+}
+
+func TestAnAttemptThatDidNothingReplacesNoWork(t *testing.T) {
+	r := newRig(t, "", nil, write("a", "a"), done)
+	r.commitsTo(r.run(Task{Attempts: 2, MaxSteps: 1}), Tree{"a": "a"})
+}
+
 func TestForEachGivesOneChange(t *testing.T) {
 	files := Tree{"d/a.txt": "", "d/b.txt": "", "d/e/c.txt": "", "d/x.md": "", "d/secrets/s.txt": ""}
 	r := newRig(t, "", files, write("d/a.txt", "right"), done, write("d/b.txt", "wrong"), done, write("d/e/c.txt", "right"), done)
-	result := r.run(Task{Text: "Do {file}.", ForEach: "d/**/*.txt", Check: []string{"grep", "-q", "right", "{file}"}, MaxSteps: 2})
+	result := r.run(Task{Text: "Do {file}.", ForEach: "d/**/*.txt", Check: []string{"sh", "-c", `grep -q right "$0"`, "{file}"}, Person: true, MaxSteps: 2})
 	WantText(t, r.server.Requests()[4].Messages[1].Content, "Task: Do d/e/c.txt.")
 	Equal(t, *result.Files, FileCount{Matched: 3, Changed: 3, Failed: []string{"d/b.txt"}})
 	Equal(t, result.FinalAnswer, "d/a.txt: Done.\nd/b.txt: the check failed\nd/e/c.txt: Done.")
-	Equal(t, result.Succeeded(), false)
+	Equal(t, result.Succeeded() || result.Check.Passed, false)
 	staged := r.staged()
 	Equal(t, []any{len(staged), len(staged[0].Ops), staged[0].Unfinished}, []any{1, 3, "1 of 3 files failed"})
 	_, err := r.agent.Run(t.Context(), r.Scope, Task{Text: "x", ForEach: "*.txt"})

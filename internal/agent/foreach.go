@@ -43,6 +43,7 @@ func (r *run) forEach(ctx context.Context) (_ *Result, err error) {
 		if err == nil {
 			all.take(result)
 			r.discard(ctx, all.Change)
+			result.LeftOut = mergeLeftOut(all.LeftOut, result.LeftOut)
 			all.Receipt = result.Receipt
 		}
 		switch {
@@ -69,12 +70,24 @@ func (r *run) forEach(ctx context.Context) (_ *Result, err error) {
 		}
 	}
 	if len(r.task.Check) > 0 {
-		last := r.checkChange(ctx, all.Change)
+		last := r.checkAll(ctx, all.Change, files)
 		all.Check, all.Warnings = last.receipt(r.baseline), append(all.Warnings, last.warnings...)
 	}
 	slices.Sort(all.Warnings)
 	all.Warnings = slices.Compact(all.Warnings)
 	return all, nil
+}
+
+// checkAll runs a check of {file} on each file by itself, since many programs read only their first argument.
+func (r *run) checkAll(ctx context.Context, c *change.Change, files []match) (last *checked) {
+	for _, file := range files {
+		one := *r
+		one.task.Check, _ = sandbox.ExpandFiles(r.task.Check, []string{file.path}) // there is a file
+		if last = one.checkChange(ctx, c); !last.Passed || !namesFiles(r.task.Check) {
+			break
+		}
+	}
+	return last
 }
 
 func (r *Result) take(one *Result) {

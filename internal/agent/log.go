@@ -61,7 +61,7 @@ func (l *Log) Fill(ctx context.Context, r *Run) error {
 
 // of returns the run that staged a change, with its transcript.
 func (l *Log) of(ctx context.Context, changeID string) (r Run, err error) {
-	err = l.db.QueryRowContext(ctx, `SELECT id, dir FROM runs WHERE change_id = ? ORDER BY started_at DESC`, changeID).Scan(&r.ID, &r.Dir)
+	err = l.db.QueryRowContext(ctx, `SELECT id, dir, started_at FROM runs WHERE change_id = ? ORDER BY started_at DESC`, changeID).Scan(&r.ID, &r.Dir, &r.StartedAt)
 	if errors.Is(err, sql.ErrNoRows) {
 		return r, fmt.Errorf("continue_from: change %s has no conversation, since no agent staged it; give it as on", changeID)
 	} else if err == nil {

@@ -38,6 +38,7 @@ type loop struct {
 	step    int
 	repeats map[string]int
 	useless int
+	heard   int  // of the run's mail
 	acted   bool // a tool that can write has worked
 	nudged  bool
 	result  Result
@@ -123,8 +124,8 @@ func (l *loop) heed(ctx context.Context) error {
 		return nil
 	}
 	err := l.of.clock.aside(func() error { return steer.Hold(ctx) })
-	for _, message := range steer.Mail() {
-		l.talk.add(model.Message{Role: model.User, Content: "A further instruction: " + message, Pinned: true})
+	for *l.of.mail = append(*l.of.mail, steer.Mail()...); l.heard < len(*l.of.mail); l.heard++ {
+		l.talk.add(model.Message{Role: model.User, Content: "A further instruction: " + (*l.of.mail)[l.heard], Pinned: true})
 	}
 	return err
 }

@@ -166,7 +166,7 @@ func (d *draft) write(ctx context.Context, m model.Model) (string, error) {
 	}
 }
 
-var proseFile = regexp.MustCompile(`(?i)^\.(md|mdx|markdown|rst|txt|adoc)$`)
+var proseFile = regexp.MustCompile(`(?i)^\.(md|mdx|markdown|rst|adoc)$`)
 
 func (d *draft) apply(reply string) (content string, err error) {
 	if d.ByHunks {
@@ -183,8 +183,11 @@ func (d *draft) apply(reply string) (content string, err error) {
 	if content, err = edit.Unfence(reply, proseFile.MatchString(filepath.Ext(d.name)) || strings.Contains(d.old, "\n```")); err != nil {
 		return "", err
 	}
-	if strings.TrimSpace(content) == "" {
+	switch first, _, _ := strings.Cut(strings.TrimSpace(content), "\n"); {
+	case first == "":
 		return "", errors.New("it is empty")
+	case strings.TrimSpace(content) == strings.TrimSpace(edit.Plain(reply)) && strings.Contains(content, "```") && first[0] != '#' && !strings.Contains(d.old, first):
+		return "", errors.New("it has text outside its code block; put the whole file in one block of four backticks")
 	}
 	if d.old == "" && !strings.HasSuffix(content, "\n") {
 		content += "\n"

@@ -22,7 +22,7 @@ type readArgs struct {
 
 // readFile returns lines with no numbers, which a model would copy into its edits.
 func (w *workspace) readFile(ctx context.Context, args readArgs) (string, error) {
-	info, err := w.target(ctx, args.Path)
+	info, err := w.existingFile(ctx, args.Path)
 	if err != nil {
 		return "", err
 	}

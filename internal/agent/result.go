@@ -77,7 +77,7 @@ func (r *Result) willDo() bool {
 
 // rank orders attempts: the greater is the better.
 func (r *Result) rank() (rank []int) {
-	for _, merit := range []bool{r.willDo(), r.Check != nil && r.Check.Passed, r.adds, r.Aborted == ""} {
+	for _, merit := range []bool{r.adds, r.willDo(), r.Check != nil && r.Check.Passed, r.Aborted == ""} {
 		if rank = append(rank, 0); merit {
 			rank[len(rank)-1] = 1
 		}
@@ -94,6 +94,9 @@ func (r *run) finish(ctx context.Context, result *Result) {
 		result.Verification = r.review(ctx, result)
 	}
 	ctx = context.WithoutCancel(ctx)
+	if r.task.Steer != nil && len(r.task.Steer.Mail()) > 0 {
+		result.Warnings = append(result.Warnings, "an injected instruction came too late, and the model never saw it")
+	}
 	calls := 0
 	for i, step := range slices.Backward(result.Steps) {
 		if calls += len(step.ToolCalls); calls > maxReceiptCalls && i < len(result.Steps)-1 {

@@ -26,34 +26,33 @@ type workspace struct {
 
 // entry resolves a path that the model gave, up to a final link.
 func (w *workspace) entry(ctx context.Context, name string) (executor.FileInfo, error) {
-	if !filepath.IsAbs(name) {
+	// Small models write a relative path as "/main.go".
+	if !filepath.IsAbs(name) || !w.Scope.Contains(filepath.Clean(name)) && w.is(ctx, executor.Dir, filepath.Join(w.Dir, filepath.Dir(name))) {
 		name = filepath.Join(w.Dir, name)
-	} else if name = filepath.Clean(name); !w.Scope.Contains(name) {
-		name = w.meant(ctx, name)
 	}
 	return w.checked(ctx, name)
 }
 
-// meant recognises the ways in which small models write a relative path: "/main.go", and
-// for a file that exists, behind folders that they made up, as in "/home/user/project/main.go".
-func (w *workspace) meant(ctx context.Context, name string) string {
-	is := func(typ executor.Type, path string) bool {
-		info, err := w.Stat(ctx, path)
-		return err == nil && info.Type == typ
-	}
-	if inside := filepath.Join(w.Dir, name); is(executor.Dir, filepath.Dir(inside)) {
-		return inside
-	}
-	parts := strings.Split(filepath.ToSlash(name), "/")
-	for i := max(1, len(parts)-maxMadeUpDepth); i < len(parts); i++ {
-		if inside := filepath.Join(w.Dir, filepath.Join(parts[i:]...)); is(executor.File, inside) && is(executor.Absent, name) {
-			return inside
-		}
-	}
-	return name
+func (w *workspace) is(ctx context.Context, typ executor.Type, path string) bool {
+	info, err := w.Stat(ctx, path)
+	return err == nil && info.Type == typ
 }
 
 const maxMadeUpDepth = 16
+
+// existingFile is target, but finds a file behind folders that a model made up, as in
+// "/home/user/project/main.go". That is a guess, so nothing is replaced or deleted by it.
+func (w *workspace) existingFile(ctx context.Context, name string) (executor.FileInfo, error) {
+	if filepath.IsAbs(name) && !w.Scope.Contains(filepath.Clean(name)) && w.is(ctx, executor.Absent, name) {
+		parts := strings.Split(filepath.ToSlash(filepath.Clean(name)), "/")
+		for i := max(1, len(parts)-maxMadeUpDepth); i < len(parts); i++ {
+			if inside := filepath.Join(w.Dir, filepath.Join(parts[i:]...)); w.is(ctx, executor.File, inside) {
+				return w.target(ctx, inside)
+			}
+		}
+	}
+	return w.target(ctx, name)
+}
 
 func (w *workspace) checked(ctx context.Context, name string) (executor.FileInfo, error) {
 	info, err := w.Stat(ctx, filepath.Clean(name))

@@ -48,7 +48,7 @@ type editArgs struct {
 }
 
 func (w *workspace) stageEdit(ctx context.Context, args editArgs) (string, error) {
-	info, err := w.target(ctx, args.Path)
+	info, err := w.existingFile(ctx, args.Path)
 	if err != nil {
 		return "", err
 	}

@@ -3,10 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -34,7 +37,9 @@ func (a *app) runCommand() *cobra.Command {
 			}
 		}
 		if task.ForEach = a.fromHere(task.ForEach); strings.TrimSpace(check) != "" {
-			task.Check, task.Person = checkArgv(check), true
+			if task.Check, task.Person = checkArgv(check), true; task.Check == nil {
+				return errors.New("--check has {file} inside quotes, where the shell would not fill it in; make it a word of its own")
+			}
 		}
 		if info, err := os.Stdin.Stat(); err == nil && (info.Mode().IsRegular() || info.Mode()&fs.ModeNamedPipe != 0) {
 			input, err := a.readInput(os.Stdin)
@@ -78,12 +83,18 @@ func (a *app) fromHere(path string) string {
 	return path[:len(path)-len(rest)] + filepath.Join(a.here(), rest)
 }
 
+var quoted = regexp.MustCompile(`'[^']*'|"[^"]*"`)
+
 // checkArgv gives a command to a shell only if it needs one, since an image may have none.
-// The files of {file} are then arguments, so that no name is read as the shell's.
+// The files of {file} are then arguments, so that no name is read as the shell's. It returns nil if they cannot be.
 func checkArgv(command string) []string {
 	if !strings.ContainsAny(strings.ReplaceAll(command, sandbox.FilePlaceholder, ""), "|&;<>()$`\\\"'*?[]{}~=!#\n") {
 		return strings.Fields(command)
 	} else if strings.Contains(command, sandbox.FilePlaceholder) {
+		command = strings.NewReplacer(`'{file}'`, "{file}", `"{file}"`, "{file}").Replace(command)
+		if slices.ContainsFunc(quoted.FindAllString(command, -1), func(s string) bool { return strings.Contains(s, sandbox.FilePlaceholder) }) {
+			return nil
+		}
 		return []string{"sh", "-c", strings.ReplaceAll(command, sandbox.FilePlaceholder, `"$@"`), "sh", sandbox.FilePlaceholder}
 	}
 	return []string{"sh", "-c", command}

@@ -84,7 +84,10 @@ func apply(content, search, replace string) (_ string, exact bool, err error) {
 		return "", false, err
 	}
 	fileStyle, matched := styleOf(content), Plain(content[at.start:at.end])
-	if restyled := restyle(replace, fileStyle); restyled != matched {
+	// Indentation may be data, so it is changed only if the model has shown that it writes the other kind, or it can hardly be.
+	misreads := restyle(search, fileStyle) != search
+	unaware := fileStyle.tabs && styleOf(search) == style{} && !strings.Contains(replace, "`") && !strings.Contains(replace, `"""`)
+	if restyled := restyle(replace, fileStyle); restyled != matched && (misreads || unaware) {
 		replace = restyled
 	}
 	if at.byLines {
@@ -167,6 +170,8 @@ func ParseHunks(blocks string) ([]Hunk, error) {
 			into = &hunks[len(hunks)-1].Replace
 		case into == &hunks[len(hunks)-1].Replace && marker == ">":
 			into = nil
+		case marker == "=":
+			return nil, &Mismatch{fmt.Sprintf("edit %d has two lines of =======; choose lines that hold none", len(hunks)), text.Tail(*into, maxLineBytes)}
 		case marker == "<", marker == ">":
 			return nil, unterminated(hunks)
 		default:

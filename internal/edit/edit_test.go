@@ -20,6 +20,8 @@ func TestApply(t *testing.T) {
 		{"f {\n\tif {\n\t\ta\n\t}\n}\n", "    if {\n        a\n", "    if {\n        b\n        c\n", "f {\n\tif {\n\t\tb\n\t\tc\n\t}\n}\n"},
 		{"all:\n\ta\n", "", "b:\n    b\n", "all:\n\ta\nb:\n\tb\n"},
 		{"class A:\r\n    def f():\r\n        a\r\n", "def f():\n    a\n", "def f():\n    b\n", "class A:\r\n    def f():\r\n        b\r\n"},
+		{"f {\n\ta\n}\n", "", "y = `\n  b\n`\n", "f {\n\ta\n}\ny = `\n  b\n`\n"},
+		{"A = \\\n  b\n", "", "c:\n\td\n", "A = \\\n  b\nc:\n\td\n"},
 		{"if:\n  a\n  b\n", "a\n  b", "c\n  d", "if:\n  c\n  d\n"},
 		{"if:\n\ta\n", "\ta\n", "    a\n", "if:\n    a\n"},
 	} {
@@ -86,10 +88,12 @@ func TestUnfence(t *testing.T) {
 }
 
 func TestParseHunks(t *testing.T) {
-	const block = "<<<<<<< SEARCH\na\n=======\nb\n=======\n>>>>>>> REPLACE\n"
+	const block = "<<<<<<< SEARCH\na\n=======\nb\n>>>>>>> REPLACE\n"
 	hunks, err := ParseHunks("Here:\n" + block + block)
 	Check(t, err)
-	Equal(t, hunks, []Hunk{{"a\n", "b\n=======\n"}, {"a\n", "b\n=======\n"}})
+	Equal(t, hunks, []Hunk{{"a\n", "b\n"}, {"a\n", "b\n"}})
+	_, err = ParseHunks("<<<<<<< SEARCH\nTitle\n=======\na\n=======\nb\n>>>>>>> REPLACE")
+	WantError(t, err, "two lines of =======")
 	_, err = ParseHunks(block + "<<<<<<< SEARCH\na\n=======\nb")
 	WantError(t, err, "edit 2 is unfinished")
 }
