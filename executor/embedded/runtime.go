@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/opencontainers/cgroups"
@@ -66,14 +67,19 @@ func (p *process) Kill() error {
 	return nil
 }
 
+// converting serialises specconv, which writes a package variable for a user namespace.
+var converting sync.Mutex
+
 func (runtime) Launch(ctx context.Context, b core.Blueprint) (core.Process, error) {
 	spec, err := describe(b)
 	if err != nil {
 		return nil, err
 	}
+	converting.Lock()
 	config, err := specconv.CreateLibcontainerConfig(&specconv.CreateOpts{
 		CgroupName: b.Scratch.ID(), Spec: spec, RootlessEUID: rootless(), RootlessCgroups: true,
 	})
+	converting.Unlock()
 	if err != nil {
 		return nil, err
 	}
