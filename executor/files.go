@@ -74,6 +74,7 @@ type Query struct {
 	Glob    string // if set, only files whose name or path below Path matches
 	Max     int
 	Names   bool // find the files whose path matches Glob, whatever they hold
+	Ignored bool // also search what git ignores, but for node_modules
 }
 
 // Found is the outcome of a search.

@@ -20,11 +20,14 @@ import (
 	"understudy/internal/agent"
 	"understudy/internal/change"
 	"understudy/internal/config"
+	"understudy/internal/draft"
 	"understudy/internal/dynamic"
 	"understudy/internal/job"
 	"understudy/internal/output"
+	"understudy/internal/read"
 	"understudy/internal/sandbox"
 	"understudy/internal/text"
+	"understudy/internal/usage"
 	"understudy/internal/worker"
 )
 
@@ -42,6 +45,9 @@ type Options struct {
 	Jobs     *job.Store
 	Dynamic  *dynamic.Registry
 	Worker   *worker.Worker
+	Reader   *read.Reader
+	Drafter  *draft.Drafter
+	Usage    *usage.Ledger
 }
 
 // Server answers tool calls. It is safe for concurrent use.
@@ -50,6 +56,7 @@ type Server struct {
 	settings *config.Live
 	outputs  *output.Store
 	jobs     *job.Store
+	usage    *usage.Ledger
 	tools    []tool
 	started  time.Time
 	metrics  *meters
@@ -58,15 +65,18 @@ type Server struct {
 
 // New returns a server with every tool.
 func New(o Options) *Server {
-	return &Server{version: o.Version, settings: o.Settings, outputs: o.Outputs, jobs: o.Jobs, started: time.Now(), metrics: newMeters(), tools: slices.Concat(
+	return &Server{version: o.Version, settings: o.Settings, outputs: o.Outputs, jobs: o.Jobs, usage: o.Usage, started: time.Now(), metrics: newMeters(), tools: slices.Concat(
 		agentTools(o.Agent),
 		commandTools(o.Sandbox, o.Outputs),
 		reviewTools(o.Changes),
 		commitTools(o.Changes),
 		jobTools(o.Jobs),
+		readingTools(o.Reader, o.Agent, o.Outputs),
+		draftTools(o.Drafter, o.Settings.Now()),
 		modelTools(),
 		workerTools(o.Worker, o.Settings.Now()),
 		dynamicTools(o.Dynamic),
+		usageTools(o.Usage),
 		settingsTools(o.Settings, o.Version),
 	)}
 }
@@ -85,11 +95,18 @@ func (s *Server) Call(ctx context.Context, name string, arguments json.RawMessag
 
 var errShuttingDown = errors.New("the server is shutting down; call again when it is back")
 
-func (s *Server) run(ctx context.Context, t tool, arguments json.RawMessage, from caller) (json.RawMessage, error) {
+func (s *Server) run(ctx context.Context, t tool, arguments json.RawMessage, from caller) (result json.RawMessage, err error) {
 	if !s.running.TryRLock() {
 		return nil, errShuttingDown
 	}
 	defer s.running.RUnlock()
+	defer func() {
+		sent := len(result)
+		if err != nil {
+			sent = min(len(err.Error()), maxErrorBytes)
+		}
+		s.usage.Add(t.Name, usage.Totals{Calls: 1, SentBytes: int64(sent)})
+	}()
 	cfg := s.settings.Now()
 	c := call{config: cfg, scope: cfg.Scope(from.roots), progress: func(job.Progress) {}}
 	if t.lasts && from.lifetime != nil {
@@ -107,9 +124,9 @@ func (s *Server) do(ctx context.Context, t tool, c call, arguments json.RawMessa
 			err = fmt.Errorf("%s hit a bug in understudy (%v); the server's log has the trace to report", t.Name, p)
 		}
 	}()
-	result, err := t.run(ctx, c, arguments)
+	result, err := t.run(usage.With(ctx, func(used usage.Totals) { s.usage.Add(t.Name, used) }), c, arguments)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s%w", t.errorPrefix, err)
 	}
 	return s.outputs.Fit(result, c.config.Limits.MaxResultChars)
 }
@@ -118,9 +135,13 @@ func (s *Server) do(ctx context.Context, t tool, c call, arguments json.RawMessa
 func (s *Server) sdkServer(lifetime context.Context, roots *clientRoots) *sdk.Server {
 	server := sdk.NewServer(&sdk.Implementation{Name: "understudy", Version: s.version}, &sdk.ServerOptions{
 		Instructions:            instructions,
-		Capabilities:            &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
+		Capabilities:            &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}, Prompts: &sdk.PromptCapabilities{}},
 		RootsListChangedHandler: roots.changed,
 	})
+	server.AddReceivingMiddleware(s.countSent)
+	for _, p := range prompts {
+		server.AddPrompt(p.Prompt, p.get)
+	}
 	for _, t := range s.tools {
 		server.AddTool(t.Tool, func(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 			ctx, cancel := context.WithCancel(ctx)
@@ -136,6 +157,9 @@ func (s *Server) sdkServer(lifetime context.Context, roots *clientRoots) *sdk.Se
 			result, err := s.run(ctx, t, req.Params.Arguments, caller{paths, progressOf(ctx, req), lifetime})
 			if err != nil { // a failed call is for the calling model to read, not a protocol error
 				return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: text.Shorten(err.Error(), maxErrorBytes)}}}, nil
+			}
+			if plain := ""; json.Unmarshal(result, &plain) == nil {
+				return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: plain}}}, nil
 			}
 			return &sdk.CallToolResult{StructuredContent: result, Content: []sdk.Content{&sdk.TextContent{Text: string(result)}}}, nil
 		})

@@ -14,11 +14,14 @@ import (
 	"understudy/internal/agent"
 	"understudy/internal/change"
 	"understudy/internal/config"
+	"understudy/internal/draft"
 	"understudy/internal/dynamic"
 	"understudy/internal/job"
 	"understudy/internal/model/modeltest"
+	"understudy/internal/read"
 	"understudy/internal/sandbox/sandboxtest"
 	. "understudy/internal/testkit"
+	"understudy/internal/usage"
 	"understudy/internal/worker"
 	"understudy/policy"
 )
@@ -29,14 +32,21 @@ func TestMain(m *testing.M) {
 }
 
 func newServer(t *testing.T, files Tree, script ...modeltest.Turn) (*Server, *sandboxtest.Project) {
+	return newServerWith(t, "", files, script...)
+}
+
+func newServerWith(t *testing.T, yaml string, files Tree, script ...modeltest.Turn) (*Server, *sandboxtest.Project) {
 	models := modeltest.Start(script...)
 	t.Cleanup(models.Close)
-	p := sandboxtest.New(t, "providers: {local: {type: ollama, base_url: '"+models.URL+"'}}", files)
+	p := sandboxtest.New(t, "providers: {local: {type: ollama, base_url: '"+models.URL+"'}}\n"+yaml, files)
 	extra := dynamic.NewRegistry(p.Settings, agent.ToolNames)
 	builtIn := agent.New(p.Settings, p.Sandbox, p.Changes, agent.NewLog(p.DB), extra)
+	reader, ledger := read.New(p.Settings, p.Sandbox, p.DB), usage.NewLedger(p.DB)
+	t.Cleanup(func() { Check(t, ledger.Flush()) })
 	return New(Options{
+		Reader: reader, Drafter: draft.New(p.Sandbox, reader), Usage: ledger,
 		Settings: p.Settings, Agent: builtIn, Sandbox: p.Sandbox, Changes: p.Changes, Outputs: p.Outputs,
-		Jobs: job.NewStore(p.DB), Dynamic: extra, Worker: worker.New(p.Sandbox, p.Changes, builtIn),
+		Jobs: job.NewStore(p.DB), Dynamic: extra, Worker: worker.New(p.Sandbox, builtIn),
 	}), p
 }
 

@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -20,6 +21,13 @@ type tool struct {
 
 	lasts  bool // it may outlast the grace, and then goes on as a job
 	steers bool // that job can be paused and spoken to
+
+	errorPrefix string
+}
+
+func (t tool) failingWith(prefix string) tool {
+	t.errorPrefix = prefix
+	return t
 }
 
 func (t tool) slow() tool {
@@ -40,6 +48,8 @@ type call struct {
 	steer    agent.Steering // nil unless it runs as a job
 }
 
+func (c call) tell(message string) { c.progress(job.Progress{Message: message}) }
+
 // effect is the most that a tool does, for the hints by which clients ask for approval.
 type effect int
 
@@ -48,6 +58,14 @@ const (
 	stages        // adds to understudy's own state
 	alters        // changes the project or the policy, or drops staged work
 )
+
+// writing returns the effect of a tool that auto_commit may name.
+func writing(cfg *config.Config, name string) effect {
+	if slices.Contains(cfg.AutoCommit, name) {
+		return alters
+	}
+	return stages
+}
 
 func define[Args, Result any](name string, e effect, description string, handle func(context.Context, call, Args) (Result, error)) tool {
 	input := schema.For[Args]()

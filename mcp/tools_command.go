@@ -25,7 +25,7 @@ type verifyStagedArgs struct {
 }
 
 type getOutputArgs struct {
-	ID      string `json:"id" jsonschema:"the out_… id in a result that was cut"`
+	ID      string `json:"id" jsonschema:"the out_… id in a result that was cut, or a reversible_key"`
 	Offset  int64  `json:"offset,omitempty" jsonschema:"in bytes: a page's next_offset"`
 	Pattern string `json:"pattern,omitempty" jsonschema:"a regular expression: return only the lines that match, each behind its offset"`
 }

@@ -54,6 +54,13 @@ func (a replyArgs) ask(ctx context.Context, c call, messages []model.Message) (*
 	return model.Ask(ctx, provider, params, req)
 }
 
+func oneTurn(system, prompt string) []model.Message {
+	if system == "" {
+		return []model.Message{{Role: model.User, Content: prompt}}
+	}
+	return []model.Message{{Role: model.System, Content: system}, {Role: model.User, Content: prompt}}
+}
+
 type chatArgs struct {
 	Messages []struct {
 		Role    model.Role `json:"role" jsonschema:"system, user or assistant"`
@@ -90,11 +97,7 @@ func modelTools() []tool {
 				if args.Prompt == "" {
 					return nil, errors.New("the prompt is empty")
 				}
-				messages := []model.Message{{Role: model.System, Content: args.System}, {Role: model.User, Content: args.Prompt}}
-				if args.System == "" {
-					messages = messages[1:]
-				}
-				answer, err := args.ask(ctx, c, messages)
+				answer, err := args.ask(ctx, c, oneTurn(args.System, args.Prompt))
 				if err != nil {
 					return nil, err
 				}

@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"context"
-	"slices"
 
 	"understudy/internal/config"
 	"understudy/internal/model"
@@ -27,12 +26,6 @@ type executeWithContextArgs struct {
 
 func workerTools(w *worker.Worker, cfg *config.Config) []tool {
 	const plain, withContext = "execute_task", "execute_task_with_context"
-	effectOf := func(name string) effect {
-		if slices.Contains(cfg.AutoCommit, name) {
-			return alters
-		}
-		return stages
-	}
 	return []tool{
 		define("health_check", reads, "Show whether the model server that execute_task uses is online, and its models.",
 			func(ctx context.Context, c call, _ noArgs) (model.Health, error) {
@@ -42,12 +35,12 @@ func workerTools(w *worker.Worker, cfg *config.Config) []tool {
 				}
 				return model.CheckHealth(ctx, provider), nil
 			}),
-		define(plain, effectOf(plain),
+		define(plain, writing(cfg, plain),
 			"Have a worker CLI, by default Qwen Code, do a task on a local model in a throwaway container, and stage what it wrote. To have the work checked, use run_local_agent.",
 			func(ctx context.Context, c call, args executeArgs) (*worker.Result, error) {
 				return w.Run(ctx, c.scope, worker.Task{Source: plain, Text: args.Task, Dir: args.WorkingDir, On: args.On, Files: args.Files})
 			}).slow(),
-		define(withContext, effectOf(withContext), "As execute_task, with the content of some files in the prompt.",
+		define(withContext, writing(cfg, withContext), "As execute_task, with the content of some files in the prompt.",
 			func(ctx context.Context, c call, args executeWithContextArgs) (*worker.Result, error) {
 				return w.Run(ctx, c.scope, worker.Task{Source: withContext, Text: args.Task, Dir: args.WorkingDir, On: args.On, ContextFiles: args.ContextFiles})
 			}).slow(),

@@ -5,12 +5,14 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"understudy/executor/embedded"
+	"understudy/internal/forge/forgetest"
 	"understudy/internal/model/modeltest"
 	"understudy/internal/testkit"
 )
@@ -36,7 +38,7 @@ func TestScripts(t *testing.T) {
 			testkit.Tree{"project": testkit.Folder, "home": testkit.Folder}.Write(t, env.WorkDir)
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"model": startModel, "capture": capture, "engine": useEngine},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"model": startModel, "capture": capture, "engine": useEngine, "github": startGitHub},
 	})
 }
 
@@ -52,6 +54,15 @@ func startModel(ts *testscript.TestScript, _ bool, args []string) {
 	server := modeltest.Start(script...)
 	ts.Defer(server.Close)
 	ts.Setenv("OLLAMA_HOST", server.URL)
+}
+
+// github N points GITHUB_API_URL at a server whose o/r has so many pull requests, merged an hour apart.
+func startGitHub(ts *testscript.TestScript, _ bool, args []string) {
+	n, err := strconv.Atoi(args[0])
+	ts.Check(err)
+	server := forgetest.Start(n)
+	ts.Defer(server.Close)
+	ts.Setenv("GITHUB_API_URL", server.URL)
 }
 
 // engine points DOCKER_HOST at the tests' engine, and sets IMAGE.

@@ -16,6 +16,7 @@ import (
 	"understudy/internal/dynamic"
 	"understudy/internal/model"
 	"understudy/internal/sandbox"
+	"understudy/internal/usage"
 	"understudy/policy"
 )
 
@@ -139,6 +140,7 @@ func (a *Agent) Run(ctx context.Context, scope *policy.Scope, task Task) (result
 		return nil, err
 	}
 	r.finish(ctx, result)
+	usage.Of(ctx)(usage.Totals{DelegatedBytes: int64(result.DelegatedBytes)})
 	return result, nil
 }
 

@@ -137,7 +137,7 @@ func (r *run) matches(ctx context.Context) (files []match, err error) {
 		return nil, fmt.Errorf("for_each: no file that git does not ignore matches %q in %s; ** stands for any folders", glob, top)
 	}
 	for _, m := range found.Matches {
-		files = append(files, match{m.Path, filepath.ToSlash((&workspace{Session: session}).show(m.Path))})
+		files = append(files, match{m.Path, filepath.ToSlash(session.Show(m.Path))})
 	}
 	return files, nil
 }

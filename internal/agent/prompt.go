@@ -39,7 +39,7 @@ func (w *workspace) prompt(ctx context.Context, task Task, baseline *checked) (p
 			return "", 0, fmt.Errorf("files: %w", err)
 		}
 		inlined += len(content)
-		fmt.Fprintf(&b, "\nThe file %q:\n%s\n", w.show(path), text.Fenced(edit.Plain(content)))
+		fmt.Fprintf(&b, "\nThe file %q:\n%s\n", w.Show(path), text.Fenced(edit.Plain(content)))
 		if int64(inlined) > int64(w.Config.Limits.MaxReadBytes) {
 			return "", 0, fmt.Errorf("files: together they are past limits.max_read_bytes; name them in paths instead")
 		}
@@ -49,7 +49,7 @@ func (w *workspace) prompt(ctx context.Context, task Task, baseline *checked) (p
 		if err != nil {
 			return "", 0, fmt.Errorf("paths: %w", err)
 		}
-		fmt.Fprintf(&b, "\nRelevant: %s\n", w.show(path))
+		fmt.Fprintf(&b, "\nRelevant: %s\n", w.Show(path))
 	}
 	if task.Context != "" {
 		fmt.Fprintf(&b, "\nContext:\n%s\n", text.Fenced(edit.Plain(task.Context)))

@@ -97,7 +97,7 @@ func (w *workspace) searchFiles(ctx context.Context, args searchArgs) (string, e
 	}
 	var b strings.Builder
 	for _, m := range found.Matches {
-		line := fmt.Sprintf("%s:%d: %s\n", w.show(m.Path), m.Line, m.Text)
+		line := fmt.Sprintf("%s:%d: %s\n", w.Show(m.Path), m.Line, m.Text)
 		if b.Len()+len(line) > w.limit {
 			found.More = true
 			break

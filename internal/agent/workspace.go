@@ -11,7 +11,6 @@ import (
 	"understudy/executor"
 	"understudy/internal/sandbox"
 	"understudy/internal/text"
-	"understudy/policy"
 )
 
 // workspace is the project as the model's tools see it: through the container,
@@ -74,27 +73,19 @@ func (w *workspace) target(ctx context.Context, name string) (executor.FileInfo,
 	return w.checked(ctx, info.Target)
 }
 
-// show writes a path as the model would.
-func (w *workspace) show(path string) string {
-	if rel, err := filepath.Rel(w.Dir, path); err == nil && policy.Within(w.Dir, path) {
-		return rel
-	}
-	return path
-}
-
 func (w *workspace) readText(ctx context.Context, path string) (string, error) {
 	content, err := w.ReadFile(ctx, path, int64(w.Config.Limits.MaxReadBytes))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return "", w.missing(path)
 	case err == nil && text.IsBinary(content):
-		return "", fmt.Errorf("%s is binary or UTF-16, not UTF-8 text", w.show(path))
+		return "", fmt.Errorf("%s is binary or UTF-16, not UTF-8 text", w.Show(path))
 	}
 	return string(content), err
 }
 
 func (w *workspace) missing(path string) error {
-	return fmt.Errorf("%s does not exist", w.show(path))
+	return fmt.Errorf("%s does not exist", w.Show(path))
 }
 
 // listing names what a folder holds, in at most about limit bytes.

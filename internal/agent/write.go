@@ -95,7 +95,7 @@ func (w *workspace) save(ctx context.Context, path, content string) (string, err
 		return "", err
 	}
 	w.touched(path, true)
-	return fmt.Sprintf("Saved %s, which now has %s.", w.show(path), text.Count(len(slices.Collect(strings.Lines(content))), "line")), nil
+	return fmt.Sprintf("Saved %s, which now has %s.", w.Show(path), text.Count(len(slices.Collect(strings.Lines(content))), "line")), nil
 }
 
 // mayWrite refuses what would seem to work, and then be left out of the change.
@@ -103,11 +103,11 @@ func (w *workspace) mayWrite(path string) error {
 	if path == w.Dir || slices.Contains(w.Scope.Tops(), path) {
 		return errors.New("that is the project folder itself; give a path in it")
 	}
-	if strings.Contains(strings.ToLower("/"+w.show(path)+"/"), "/.git/") {
+	if strings.Contains(strings.ToLower("/"+w.Show(path)+"/"), "/.git/") {
 		return errors.New("git's own files cannot be changed")
 	}
 	if w.Only != nil && !w.Only(path) {
-		return fmt.Errorf("%s may not be changed in this task; only %s may", w.show(path), strings.Join(w.globs, ", "))
+		return fmt.Errorf("%s may not be changed in this task; only %s may", w.Show(path), strings.Join(w.globs, ", "))
 	}
 	return nil
 }
@@ -144,7 +144,7 @@ func (w *workspace) stageDelete(ctx context.Context, args deleteArgs) (string, e
 		return "", err
 	}
 	w.touched(info.Path, false)
-	return "Deleted " + w.show(info.Path) + ".", nil
+	return "Deleted " + w.Show(info.Path) + ".", nil
 }
 
 type moveArgs struct {
@@ -169,5 +169,5 @@ func (w *workspace) stageMove(ctx context.Context, args moveArgs) (string, error
 	}
 	w.touched(from.Path, false)
 	w.touched(to.Path, from.Type == executor.File)
-	return fmt.Sprintf("Moved %s to %s.", w.show(from.Path), w.show(to.Path)), nil
+	return fmt.Sprintf("Moved %s to %s.", w.Show(from.Path), w.Show(to.Path)), nil
 }

@@ -11,11 +11,14 @@ import (
 	"understudy/internal/agent"
 	"understudy/internal/change"
 	"understudy/internal/config"
+	"understudy/internal/draft"
 	"understudy/internal/dynamic"
 	"understudy/internal/job"
 	"understudy/internal/output"
+	"understudy/internal/read"
 	"understudy/internal/sandbox"
 	"understudy/internal/state"
+	"understudy/internal/usage"
 	"understudy/internal/worker"
 	"understudy/mcp"
 	"understudy/policy"
@@ -40,6 +43,8 @@ type app struct {
 	jobs     *job.Store
 	dynamic  *dynamic.Registry
 	worker   *worker.Worker
+	reader   *read.Reader
+	usage    *usage.Ledger
 }
 
 func (a *app) open(ctx context.Context) error {
@@ -66,7 +71,8 @@ func (a *app) open(ctx context.Context) error {
 	a.sandbox = sandbox.New(sandbox.NewBackend(box, a.db.Path("containers")), a.settings, a.changes, a.outputs)
 	a.jobs, a.dynamic = job.NewStore(a.db), dynamic.NewRegistry(a.settings, agent.ToolNames)
 	a.agent = agent.New(a.settings, a.sandbox, a.changes, a.runs, a.dynamic)
-	a.worker = worker.New(a.sandbox, a.changes, a.agent)
+	a.worker = worker.New(a.sandbox, a.agent)
+	a.reader, a.usage = read.New(a.settings, a.sandbox, a.db), usage.NewLedger(a.db)
 	a.warn(cfg.Warnings)
 	return a.changes.Recover(ctx)
 }
@@ -74,7 +80,7 @@ func (a *app) open(ctx context.Context) error {
 func (a *app) server() *mcp.Server {
 	return mcp.New(mcp.Options{
 		Version: version(), Settings: a.settings, Agent: a.agent, Sandbox: a.sandbox, Changes: a.changes, Outputs: a.outputs,
-		Jobs: a.jobs, Dynamic: a.dynamic, Worker: a.worker,
+		Jobs: a.jobs, Dynamic: a.dynamic, Worker: a.worker, Reader: a.reader, Drafter: draft.New(a.sandbox, a.reader), Usage: a.usage,
 	})
 }
 
@@ -82,7 +88,7 @@ func (a *app) close() {
 	if a.db == nil {
 		return
 	}
-	if err := errors.Join(a.sandbox.Close(), a.collect(), a.db.Close()); err != nil {
+	if err := errors.Join(a.sandbox.Close(), a.usage.Flush(), a.collect(), a.db.Close()); err != nil {
 		slog.Warn("the state was not tidied", "cause", err)
 	}
 }
@@ -94,7 +100,7 @@ func (a *app) collect() error {
 		return nil
 	}
 	ctx, cutoff := context.Background(), time.Now().Add(-a.settings.Now().Limits.StageTTL.Duration())
-	return errors.Join(os.WriteFile(marker, []byte{'\n'}, 0o600), a.changes.Collect(ctx), a.outputs.Collect(cutoff), a.runs.Collect(ctx, cutoff), a.jobs.Collect(ctx, cutoff))
+	return errors.Join(os.WriteFile(marker, []byte{'\n'}, 0o600), a.changes.Collect(ctx), a.outputs.Collect(cutoff), a.runs.Collect(ctx, cutoff), a.jobs.Collect(ctx, cutoff), a.reader.Collect(cutoff))
 }
 
 // here returns the working directory if it is in a root, or else "", which is the first root.

@@ -44,6 +44,9 @@ func Main() int {
 	if cmd.Name() == "exec" || cmd.Name() == "verify" {
 		return couldNotRun
 	}
+	if _, misused := errors.AsType[misuse](err); misused && cmd.Name() == "devlog" {
+		return 2
+	}
 	return 1
 }
 
@@ -63,7 +66,8 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 	cobra.EnableCommandSorting = false
 	root.AddCommand(a.serveCommand(), a.runCommand(), a.execCommand(), a.stagedCommand(), a.diffCommand(), a.verifyCommand(),
-		a.commitCommand(), a.discardCommand(), a.undoCommand(), a.logCommand(), a.callCommand(), a.evalCommand(), a.imagesCommand(), a.healthCommand())
+		a.commitCommand(), a.discardCommand(), a.undoCommand(), a.logCommand(), a.callCommand(), a.evalCommand(),
+		a.devlogCommand(), a.usageCommand(), a.imagesCommand(), a.healthCommand())
 	return root
 }
 
@@ -79,13 +83,15 @@ func (a *app) command(cmd *cobra.Command, least, most int, run func(ctx context.
 		if err := a.open(cmd.Context()); err != nil {
 			return err
 		}
-		return run(cmd.Context(), args)
+		return run(a.metered(cmd.Context(), cmd.Name()), args)
 	}
 	return cmd
 }
 
+type misuse struct{ error }
+
 func usageError(cmd *cobra.Command, problem string) error {
-	return fmt.Errorf("%s\nusage: %s (--help says more)", problem, cmd.UseLine())
+	return misuse{fmt.Errorf("%s\nusage: %s (--help says more)", problem, cmd.UseLine())}
 }
 
 func version() string {

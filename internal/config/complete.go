@@ -25,6 +25,9 @@ func (c *Config) complete() (err error) {
 		}
 		c.AllowedRoots[i] = absolute(root, base)
 	}
+	for _, root := range localWorkerRoots() {
+		c.AllowedRoots = append(c.AllowedRoots, absolute(root, "."))
+	}
 	// In openai-mcp's file the list stands alone. Here it adds to the defaults, which "!" can lift.
 	if !c.legacy || c.DenyGlobs == nil {
 		c.DenyGlobs = append(policy.DefaultDeny(), c.DenyGlobs...)
@@ -47,6 +50,16 @@ func (c *Config) complete() (err error) {
 		c.completeProviders(),
 		c.completeWorker(),
 	)
+}
+
+// localWorkerRoots take the place of the working directory, as in local-worker.
+func localWorkerRoots() (roots []string) {
+	for _, root := range filepath.SplitList(os.Getenv("LOCAL_WORKER_ROOTS")) {
+		if root = strings.TrimSpace(root); root != "" {
+			roots = append(roots, root)
+		}
+	}
+	return roots
 }
 
 func oneOf[S ~string](key string, value S, allowed ...S) error {
@@ -89,7 +102,7 @@ func (c *Config) completeProviders() error {
 	}
 	if len(c.Providers) == 0 {
 		local := model.LocalOllama()
-		local.DefaultModel = os.Getenv("LOCAL_LLM_MODEL")
+		local.BaseURL, local.DefaultModel = cmp.Or(os.Getenv("OLLAMA_URL"), local.BaseURL), os.Getenv("LOCAL_LLM_MODEL")
 		c.Providers["local"] = local
 	}
 	names := slices.Sorted(maps.Keys(c.Providers))

@@ -28,6 +28,7 @@ type Config struct {
 	Limits           Limits                    `yaml:"limits"`
 	Sandbox          Sandbox                   `yaml:"sandbox"`
 	Worker           Worker                    `yaml:"worker"`
+	PDF              PDF                       `yaml:"pdf"`
 	DynamicTools     bool                      `yaml:"dynamic_tools"`
 	AutoCommit       []string                  `yaml:"auto_commit"`
 	HTTP             HTTP                      `yaml:"http"`
@@ -49,6 +50,11 @@ type Config struct {
 type CommandWhitelist struct {
 	Enabled  bool             `yaml:"enabled" json:"enabled"`
 	Commands policy.Whitelist `yaml:"commands" json:"commands"`
+}
+
+// PDF is how render_pdf prints.
+type PDF struct {
+	Browser string `yaml:"browser"` // in the container; empty: the first of the usual ones
 }
 
 // Limits bounds sizes and times.

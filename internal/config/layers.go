@@ -17,10 +17,13 @@ import (
 
 // aliases gives the variables of the systems that understudy replaces, by the key that they set.
 var aliases = map[string][]string{
-	"run_command":   {"LOCAL_LLM_RUN_COMMAND"},
-	"dynamic_tools": {"LOCAL_LLM_DYNAMIC_TOOLS"},
-	"worker.cli":    {"WORKER_CLI_BIN"},
-	"worker.model":  {"MODEL_NAME"},
+	"run_command":    {"LOCAL_LLM_RUN_COMMAND"},
+	"dynamic_tools":  {"LOCAL_LLM_DYNAMIC_TOOLS"},
+	"worker.cli":     {"WORKER_CLI_BIN"},
+	"worker.model":   {"MODEL_NAME"},
+	"default_model":  {"LOCAL_WORKER_MODEL"},
+	"limits.num_ctx": {"LOCAL_WORKER_MAX_CTX"},
+	"pdf.browser":    {"LOCAL_WORKER_BROWSER"},
 }
 
 // layers gives each scalar key its value from the environment, or else from the file.

@@ -26,7 +26,7 @@ func LoadForHTTP(flag string) (*Config, error) { return loadFor(flag, true) }
 
 func loadFor(flag string, overHTTP bool) (*Config, error) {
 	c := defaults()
-	c.overHTTP, c.Locked = overHTTP, overHTTP
+	c.overHTTP, c.Locked, c.TrustCwd = overHTTP, overHTTP, localWorkerRoots() == nil
 	var required bool
 	if c.Path, c.legacy, required = locate(flag); c.legacy {
 		c.RunCommand = false

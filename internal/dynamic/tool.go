@@ -14,6 +14,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"understudy/internal/sandbox"
+	"understudy/internal/schema"
 )
 
 // The kinds of tools.
@@ -41,8 +42,10 @@ var (
 
 // Schema returns the schema of the tool's arguments.
 func (t Tool) Schema() (*jsonschema.Resolved, error) {
-	var s jsonschema.Schema
-	if err := json.Unmarshal(t.InputSchema, &s); err != nil || s.Type != "object" && s.Type != "" {
+	s, err := schema.Given(t.InputSchema)
+	if s != nil && err != nil {
+		return nil, fmt.Errorf("input_schema: %w", err)
+	} else if err != nil || s.Type != "object" && s.Type != "" {
 		return nil, errors.New(`input_schema must be the JSON schema of an object, as in {"type": "object", "properties": {"path": {"type": "string"}}}`)
 	}
 	if s.Type, s.Schema = "object", ""; s.Properties == nil {

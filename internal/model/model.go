@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"understudy/internal/usage"
 )
 
 // Model is one model with fixed settings, so that its server never reloads it.
@@ -25,7 +27,8 @@ type Model interface {
 type Info struct {
 	Provider string
 	Name     string
-	NumCtx   int // the context, in tokens
+	NumCtx   int    // the context, in tokens
+	Key      string // differs between two models that may answer one request differently
 }
 
 // Request is a conversation to continue.
@@ -33,6 +36,8 @@ type Request struct {
 	Messages []Message
 	Tools    []Tool
 	Format   json.RawMessage // if set, a schema for the reply, or AnyJSON
+	// MaxTokens, if set, lowers the limit on this reply.
+	MaxTokens int
 
 	noThinking bool
 }
@@ -141,6 +146,23 @@ type Params struct {
 	MaxTokens   int
 	Think       Think
 	Options     Options
+	// ThinkLittle makes the default of Think the least that an Ollama's model allows.
+	ThinkLittle bool
+}
+
+// keyOf takes values that are JSON.
+func keyOf(settings ...any) string {
+	key, _ := json.Marshal(settings)
+	return string(key)
+}
+
+// capped returns the options with a limit on the reply of at most limit, if that is set.
+func (o Options) capped(name string, limit int) Options {
+	if now := number(o[name]); limit > 0 && (now == 0 || now > limit) {
+		o = maps.Clone(o)
+		o[name] = limit
+	}
+	return o
 }
 
 const defaultTemperature = 0.2
@@ -184,7 +206,7 @@ func (params Params) check() error {
 }
 
 // Open checks that a model can be used, and returns it. One that has no tool
-// support of its own is given the same tools through a schema.
+// support of its own is given the same tools through a schema. Its tokens count on ctx's meter.
 func Open(ctx context.Context, p Provider, params Params) (Model, error) {
 	if err := params.check(); err != nil {
 		return nil, err
@@ -194,13 +216,13 @@ func Open(ctx context.Context, p Provider, params Params) (Model, error) {
 		if err != nil {
 			return nil, err
 		}
-		return newSchemaTools(newSteady(m, p, params), m.callsTools), nil
+		return newSchemaTools(newSteady(m, p, params, usage.Of(ctx)), m.callsTools), nil
 	}
 	m, err := openCompatible(ctx, p, params)
 	if err != nil {
 		return nil, err
 	}
-	return newSchemaTools(newSteady(m, p, params), m.callsTools), nil
+	return newSchemaTools(newSteady(m, p, params, usage.Of(ctx)), m.callsTools), nil
 }
 
 func withLookupTimeout(ctx context.Context) (context.Context, context.CancelFunc) {

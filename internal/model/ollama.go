@@ -125,6 +125,12 @@ func (m *ollama) configure(params Params, shown *api.ShowResponse) {
 	}
 	m.template = api.ChatRequest{Model: m.info.Name, Options: options, Truncate: new(false), Shift: new(false)}
 	m.think, m.thinks = cmp.Or(params.Think, p.Think), slices.Contains(shown.Capabilities, ollamamodel.CapabilityThinking)
+	if params.ThinkLittle && slices.Contains([]string{"gptoss", "gpt-oss"}, shown.Details.Family) { // it cannot stop, and told to, it gives empty replies
+		m.think = cmp.Or(m.think, "low")
+	} else if params.ThinkLittle {
+		m.think = cmp.Or(m.think, "false")
+	}
+	m.info.Key = keyOf(p.BaseURL, m.info.Name, shown.ModifiedAt, options, m.think)
 	if keep, _ := p.keepAlive(); keep != nil {
 		m.template.KeepAlive = &api.Duration{Duration: *keep}
 	}
@@ -200,7 +206,7 @@ func (m *ollama) request(req Request) (*api.ChatRequest, error) {
 		}
 		request.Tools = append(request.Tools, api.Tool{Type: "function", Function: function})
 	}
-	request.Format = req.Format
+	request.Format, request.Options = req.Format, Options(request.Options).capped("num_predict", req.MaxTokens)
 	return &request, nil
 }
 

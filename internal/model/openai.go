@@ -64,6 +64,7 @@ func openCompatible(ctx context.Context, p Provider, params Params) (*compatible
 		m.sampling["max_tokens"] = cmp.Or(m.sampling["max_tokens"], predict)
 		delete(m.sampling, "num_predict")
 	}
+	m.info.Key = keyOf(p.BaseURL, m.info.Name, m.sampling, m.think)
 	return m, nil
 }
 
@@ -208,6 +209,7 @@ func (m *compatible) request(req Request) ([]byte, error) {
 		delete(settings, "max_tokens")
 	}
 	maps.Copy(settings, m.sampling)
+	settings = settings.capped("max_tokens", req.MaxTokens)
 	var fields map[string]json.RawMessage // a struct's own order is kept within each, which a grammar follows
 	fixed, err := json.Marshal(wire)
 	if err = errors.Join(err, json.Unmarshal(fixed, &fields)); err != nil {

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"understudy/internal/usage"
 )
 
 const (
@@ -44,11 +46,12 @@ type steady struct {
 	Model
 	queue    *semaphore.Weighted
 	mustMuse bool // thinking was asked for
+	meter    usage.Meter
 }
 
-func newSteady(m Model, p Provider, params Params) steady {
+func newSteady(m Model, p Provider, params Params, meter usage.Meter) steady {
 	queue, _ := queues.LoadOrStore(p.BaseURL, semaphore.NewWeighted(int64(p.concurrency())))
-	return steady{m, queue.(*semaphore.Weighted), params.Think != "" && params.Think != "false"}
+	return steady{m, queue.(*semaphore.Weighted), params.Think != "" && params.Think != "false", meter}
 }
 
 func (m steady) Chat(ctx context.Context, req Request) (Reply, error) {
@@ -69,6 +72,7 @@ func (m steady) Chat(ctx context.Context, req Request) (Reply, error) {
 func (m steady) try(ctx context.Context, req Request) (Reply, error) {
 	for n := 1; ; n++ {
 		reply, err := m.Model.Chat(ctx, req)
+		m.meter(usage.Totals{PromptTokens: reply.PromptTokens, CompletionTokens: reply.CompletionTokens})
 		failure, passes := errors.AsType[passing](err)
 		switch {
 		case !passes:

@@ -26,8 +26,16 @@ func Size(v any) int {
 
 // Fit writes a result as one JSON object of at most maxBytes. If it is too
 // large, its longest strings and lists are cut, and the field "shortened" says
-// so and names the saved whole.
+// so and names the saved whole. A result that is text becomes a JSON string, with its head and tail.
 func (s *Store) Fit(result any, maxBytes int) (json.RawMessage, error) {
+	if plain, ok := result.(string); ok {
+		if len(plain) > maxBytes {
+			c := s.NewCapture(maxBytes - 200)
+			_, _ = c.Write([]byte(plain)) // it never fails
+			plain, _ = c.Close()
+		}
+		return Marshal(plain)
+	}
 	whole, err := Marshal(result)
 	if err != nil || len(whole) <= maxBytes {
 		return whole, err

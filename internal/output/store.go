@@ -19,7 +19,7 @@ import (
 
 const folder = "outputs"
 
-var idPattern = regexp.MustCompile(`^out_[0-9a-f]{16}$`)
+var idPattern = regexp.MustCompile(`^(out_[0-9a-f]{16}|[0-9a-f]{64})$`)
 
 // Store holds saved outputs. It is safe for concurrent use.
 type Store struct {
@@ -60,7 +60,7 @@ func (s *Store) Read(id string, offset int64, pattern string, maxBytes int) (pag
 		info, err = os.Stat(path)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return page, fmt.Errorf("unknown output id %q: it has expired, or is not one; use the out_… id from a result that was cut", text.Shorten(id, 40))
+		return page, fmt.Errorf("unknown output id %q: it has expired, or is not one; use the out_… id from a result that was cut, or a reversible_key", text.Shorten(id, 40))
 	} else if err != nil {
 		return page, err
 	}

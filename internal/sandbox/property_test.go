@@ -2,7 +2,6 @@ package sandbox_test
 
 import (
 	"bytes"
-	"flag"
 	"maps"
 	"os"
 	"path/filepath"
@@ -103,12 +102,7 @@ func TestRandomEdits(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			c.engine(t)
-			for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": c.checks, "rapid.nofailfile": "true"} {
-				if f := flag.Lookup(name); f.Value.String() == f.DefValue {
-					Check(t, f.Value.Set(value))
-					t.Cleanup(func() { Check(t, f.Value.Set(f.DefValue)) })
-				}
-			}
+			Seeded(t, c.checks)
 			randomEdits(t, sandboxtest.New(t, "sandbox: "+c.sandbox, nil))
 		})
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -103,6 +104,18 @@ func (s *Session) Stage(ctx context.Context, origin change.Origin) (change.Recei
 	opts.Only, opts.Since, origin.On = s.allowed(ctx), s.Since, s.base
 	c, leftOut, err := s.sandbox.changes.Stage(ctx, s.Scope, s.Container, opts, origin)
 	return change.NewReceipt(c, leftOut, s.sandbox.settings.Now().WriteMode), err
+}
+
+// AutoCommit commits a change, which may be nil, if the config says so of the tool that staged it. Otherwise the id is empty.
+func (s *Session) AutoCommit(ctx context.Context, c *change.Change) (commitID string, err error) {
+	if c == nil || !slices.Contains(s.Config.AutoCommit, c.Source) {
+		return "", nil
+	}
+	committed, err := s.sandbox.changes.Commit(ctx, s.Scope, change.CommitRequest{ID: c.ID})
+	if err != nil {
+		return "", fmt.Errorf("auto_commit left the change staged: %w", err)
+	}
+	return committed.CommitID, nil
 }
 
 func (s *Session) diffOptions() executor.DiffOptions {

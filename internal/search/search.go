@@ -80,7 +80,7 @@ func (s *searcher) dir(ctx context.Context, dir string, rules gitrepo.Ignore) er
 		path := filepath.Join(dir, e.Name())
 		err := ctx.Err()
 		switch {
-		case err != nil, e.Name() == ".git", e.Name() == "node_modules", rules.Match(path, e.IsDir()):
+		case err != nil, e.Name() == ".git", e.Name() == "node_modules", !s.query.Ignored && rules.Match(path, e.IsDir()):
 		case e.IsDir():
 			err = s.dir(ctx, path, rules)
 		case e.Type().IsRegular() && s.selected(path):

@@ -89,3 +89,15 @@ CREATE TABLE jobs (
     error       TEXT NOT NULL,
     result      TEXT NOT NULL  -- JSON, or ''
 );
+
+CREATE TABLE usage (
+    day               TEXT NOT NULL, -- the local date, as 2026-12-31
+    name              TEXT NOT NULL, -- a tool, an MCP method, or a command
+    first_at          INTEGER NOT NULL,
+    calls             INTEGER NOT NULL,
+    prompt_tokens     INTEGER NOT NULL,
+    completion_tokens INTEGER NOT NULL,
+    delegated_bytes   INTEGER NOT NULL,
+    sent_bytes        INTEGER NOT NULL,
+    PRIMARY KEY (day, name)
+) WITHOUT ROWID;

@@ -4,6 +4,7 @@ package testkit
 
 import (
 	"bytes"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -64,6 +65,16 @@ func RealLlamaServer(t testing.TB) string {
 		Absent(t, "TEST_LLAMA_URL names no llama-server to test on")
 	}
 	return os.Getenv("TEST_LLAMA_URL")
+}
+
+// Seeded gives a property test a fixed seed and so many checks, unless flags say otherwise.
+func Seeded(t testing.TB, checks string) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": checks, "rapid.nofailfile": "true"} {
+		if f := flag.Lookup(name); f.Value.String() == f.DefValue {
+			Check(t, f.Value.Set(value))
+			t.Cleanup(func() { Check(t, f.Value.Set(f.DefValue)) })
+		}
+	}
 }
 
 // Reporter is the part of a test that helpers need, which property tests have too.

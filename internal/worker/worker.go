@@ -24,13 +24,12 @@ import (
 // Worker is safe for concurrent use.
 type Worker struct {
 	sandbox *sandbox.Sandbox
-	changes *change.Store
 	agent   *agent.Agent
 }
 
 // New returns a worker that falls back on the built-in agent.
-func New(box *sandbox.Sandbox, changes *change.Store, builtIn *agent.Agent) *Worker {
-	return &Worker{sandbox: box, changes: changes, agent: builtIn}
+func New(box *sandbox.Sandbox, builtIn *agent.Agent) *Worker {
+	return &Worker{sandbox: box, agent: builtIn}
 }
 
 // Task is a piece of work. Its files may be relative to Dir.
@@ -190,12 +189,12 @@ func (w *Worker) finish(ctx context.Context, session *sandbox.Session, task Task
 	case result.Status != "success":
 	case !session.Adds(result.Change):
 		result.notes = append(result.notes, "the model answered, but changed no file; name the files, and say exactly what is to change in them")
-	case result.Change != nil && slices.Contains(session.Config.AutoCommit, task.Source):
-		committed, err := w.changes.Commit(ctx, session.Scope, change.CommitRequest{ID: result.ChangeID, Summary: task.Text})
-		if err != nil {
-			result.notes = append(result.notes, "auto_commit left the change staged: "+err.Error())
-		} else {
-			result.CommitID, result.Next = committed.CommitID, "It is committed; uncommit_write undoes that."
+	default:
+		var err error
+		if result.CommitID, err = session.AutoCommit(ctx, result.Change); err != nil {
+			result.notes = append(result.notes, err.Error())
+		} else if result.CommitID != "" {
+			result.Next = "It is committed; uncommit_write undoes that."
 		}
 	}
 	if len(result.notes) > 0 {

@@ -35,7 +35,7 @@ func (r rig) run(task Task) *Result {
 	r.t.Helper()
 	builtIn := agent.New(r.Settings, r.Sandbox, r.Changes, agent.NewLog(r.DB), dynamic.NewRegistry(r.Settings, agent.ToolNames))
 	task.Source = "execute_task"
-	result, err := New(r.Sandbox, r.Changes, builtIn).Run(r.t.Context(), r.Scope, task)
+	result, err := New(r.Sandbox, builtIn).Run(r.t.Context(), r.Scope, task)
 	Check(r.t, err)
 	return result
 }

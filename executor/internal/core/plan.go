@@ -9,8 +9,8 @@ import (
 
 	"understudy/executor"
 	"understudy/executor/internal/host"
-	"understudy/executor/internal/inode"
 	"understudy/executor/internal/layer"
+	"understudy/internal/inode"
 	"understudy/policy"
 )
 

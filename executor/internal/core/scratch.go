@@ -15,8 +15,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"understudy/executor/internal/inode"
 	"understudy/executor/internal/layer"
+	"understudy/internal/inode"
 	"understudy/policy"
 )
 

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"understudy/executor"
-	"understudy/executor/internal/inode"
+	"understudy/internal/inode"
 )
 
 // mark is an entry as it was loaded. No command can set a change time back.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/executor/internal/inode"
+	"understudy/internal/inode"
 	"understudy/policy"
 )
 

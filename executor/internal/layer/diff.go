@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"understudy/executor"
-	"understudy/executor/internal/inode"
+	"understudy/internal/inode"
 )
 
 // Limits on one diff. A container can make any number of sparse files.

@@ -9,7 +9,7 @@ import (
 	"syscall"
 
 	"understudy/executor"
-	"understudy/executor/internal/inode"
+	"understudy/internal/inode"
 )
 
 // diskView is a folder on this machine. It follows no link.

@@ -16,7 +16,7 @@ import (
 
 	"understudy/executor"
 	"understudy/executor/internal/guest"
-	"understudy/executor/internal/inode"
+	"understudy/internal/inode"
 	"understudy/policy"
 )
 

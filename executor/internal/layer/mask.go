@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/executor/internal/inode"
 	"understudy/internal/gitrepo"
+	"understudy/internal/inode"
 	"understudy/internal/text"
 	"understudy/policy"
 )

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"understudy/executor/internal/inode"
+	"understudy/internal/inode"
 )
 
 // The folders of one overlay, below its own.

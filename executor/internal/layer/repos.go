@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"understudy/executor/internal/inode"
 	"understudy/internal/gitrepo"
+	"understudy/internal/inode"
 )
 
 // GitParts returns the folders outside the roots that the tree's repositories

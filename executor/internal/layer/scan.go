@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"understudy/executor/internal/inode"
 	"understudy/internal/gitrepo"
+	"understudy/internal/inode"
 	"understudy/policy"
 )
 

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"understudy/executor/internal/inode"
+	"understudy/internal/inode"
 )
 
 const (

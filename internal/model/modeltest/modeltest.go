@@ -38,6 +38,16 @@ type Server struct {
 	script   []Turn
 	requests []api.ChatRequest
 	models   []string
+	reply    func(api.ChatRequest) Turn
+}
+
+// Answering serves what reply makes of each request, and keeps none. Calls of reply do not overlap.
+func Answering(reply func(api.ChatRequest) Turn) *Server {
+	s := Start()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.reply = reply
+	return s
 }
 
 // Start serves the script on loopback, until Close.
@@ -45,6 +55,10 @@ func Start(script ...Turn) *Server {
 	s := &Server{script: script, models: []string{"relay", "plain", "able"}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /api/tags", s.tags)
+	mux.HandleFunc("GET /api/version", func(w http.ResponseWriter, _ *http.Request) { send(w, map[string]string{"version": "0.0.1"}) })
+	mux.HandleFunc("GET /api/ps", func(w http.ResponseWriter, _ *http.Request) {
+		send(w, api.ProcessResponse{Models: []api.ProcessModelResponse{{Name: "able", Size: 400, SizeVRAM: 300}}})
+	})
 	mux.HandleFunc("POST /api/show", s.show)
 	mux.HandleFunc("POST /api/chat", s.chat)
 	s.Server = httptest.NewServer(mux)
@@ -129,6 +143,9 @@ func (s *Server) chat(w http.ResponseWriter, r *http.Request) {
 func (s *Server) next(req api.ChatRequest) Turn {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.reply != nil {
+		return s.reply(req)
+	}
 	if s.requests = append(s.requests, req); len(s.requests) > len(s.script) {
 		return Turn{Status: http.StatusInternalServerError, Say: "the script has ended"}
 	}

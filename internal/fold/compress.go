@@ -1,0 +1,107 @@
+package fold
+
+import (
+	"bytes"
+	"encoding/json"
+	"math"
+	"regexp"
+	"strings"
+
+	"understudy/internal/text"
+)
+
+// The kinds of content that Compress knows.
+const (
+	Auto       = "auto"
+	Text       = "text"
+	JSON       = "json"
+	Log        = "log"
+	ToolOutput = "tool_output"
+	Code       = "code"
+)
+
+// Compressed is content that is no longer than it was. Sizes are in bytes.
+type Compressed struct {
+	Data           string   `json:"data"`
+	ContentType    string   `json:"content_type"`
+	OriginalSize   int      `json:"original_size"`
+	CompressedSize int      `json:"compressed_size"`
+	Ratio          float64  `json:"ratio"`
+	Strategy       string   `json:"strategy"`
+	Warnings       []string `json:"warnings"`
+}
+
+// Compress shortens content in the way that suits its kind. Code is never touched.
+func Compress(content, kind string) Compressed {
+	bare := strings.TrimPrefix(content, text.BOM)
+	if kind == "" || kind == Auto {
+		kind = kindOf(bare)
+	}
+	c := Compressed{Data: content, ContentType: kind, OriginalSize: len(content), Ratio: 1, Warnings: []string{}}
+	switch kind {
+	case JSON:
+		var compact bytes.Buffer
+		if err := json.Compact(&compact, []byte(bare)); err != nil {
+			c.Warnings = append(c.Warnings, "it is not JSON, and is left as it is: "+err.Error())
+		} else {
+			c.Data, c.Strategy = compact.String(), "minify"
+		}
+	case Text:
+		c.Data, c.Strategy = folded(bare, Exact), "fold_lines"
+	case ToolOutput:
+		c.Data, c.Strategy = folded(Plain(bare), Exact), "strip_escapes+fold_lines"
+	case Log:
+		c.Data, c.Strategy = folded(Plain(bare), Untimed), "strip_escapes+fold_lines"
+	}
+	if len(c.Data) >= len(content) {
+		c.Data, c.Strategy = content, "none"
+	} else {
+		c.Ratio = math.Round(float64(len(c.Data))/float64(len(content))*1000) / 1000
+	}
+	c.CompressedSize = len(c.Data)
+	return c
+}
+
+var (
+	logLine  = regexp.MustCompile(`(?m)^.{0,30}?(\d\d:\d\d:\d\d|\b(DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b[\]: ])`)
+	codeLine = regexp.MustCompile(`(?m)^\s*(func|def|class|import|package|fn|#include|const|let|var)\b.*[\w:){;"']\r?$|[{};]\r?$`)
+)
+
+func kindOf(content string) string {
+	start := Plain(text.Head(content, 8000))
+	often := func(re *regexp.Regexp, oneIn int) bool {
+		return len(re.FindAllStringIndex(start, -1))*oneIn > strings.Count(start, "\n")
+	}
+	switch {
+	case json.Valid([]byte(content)):
+		return JSON
+	case often(logLine, 3):
+		return Log
+	case strings.Contains(content, "\x1b"):
+		return ToolOutput
+	case often(codeLine, 8):
+		return Code
+	}
+	return Text
+}
+
+func folded(content string, key func(string) string) string {
+	withOneBlank := func(yield func(Line) bool) {
+		wasBlank := false
+		for line := range Lines(content) {
+			blank := strings.TrimSpace(line.Text) == ""
+			if (!blank || !wasBlank) && !yield(line) {
+				return
+			}
+			wasBlank = blank
+		}
+	}
+	var b strings.Builder
+	for line := range Runs(withOneBlank, key) {
+		b.WriteString(line.Text + "\n")
+	}
+	if !strings.HasSuffix(content, "\n") {
+		return strings.TrimSuffix(b.String(), "\n")
+	}
+	return b.String()
+}

@@ -1,0 +1,111 @@
+// Package forge reads from GitHub, with the user's own login.
+package forge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/go-github/v93/github"
+
+	"understudy/policy"
+)
+
+// Repo is a repository on GitHub.
+type Repo struct{ Owner, Name string }
+
+func (r Repo) String() string { return r.Owner + "/" + r.Name }
+
+var repoForm = regexp.MustCompile(`^(?:https://github\.com/)?([A-Za-z0-9][\w-]*)/([\w.-]*?[\w-][\w.-]*?)(?:\.git)?/?$`)
+
+// ParseRepo reads owner/name, or a repository's address.
+func ParseRepo(s string) (Repo, error) {
+	m := repoForm.FindStringSubmatch(strings.TrimSpace(s))
+	if m == nil {
+		return Repo{}, fmt.Errorf("%q must be owner/name", s)
+	}
+	return Repo{m[1], m[2]}, nil
+}
+
+// Client talks to the API at GITHUB_API_URL, or else to github.com's.
+type Client struct{ api *github.Client }
+
+// Connect takes the token from GITHUB_TOKEN or GH_TOKEN, or else from gh. With none, public repositories still work.
+func Connect(ctx context.Context, scope *policy.Scope) (*Client, error) {
+	options, host := []github.ClientOptionsFunc{github.WithTimeout(time.Minute)}, "github.com"
+	if base := os.Getenv("GITHUB_API_URL"); base != "" {
+		u, err := url.Parse(base)
+		if err != nil || u.Host == "" {
+			return nil, errors.New("GITHUB_API_URL must be an HTTP address, such as https://github.example.com/api/v3")
+		}
+		options, host = append(options, github.WithURLs(&base, nil)), strings.TrimPrefix(u.Host, "api.")
+	}
+	token := strings.TrimSpace(cmp.Or(os.Getenv("GITHUB_TOKEN"), os.Getenv("GH_TOKEN")))
+	if gh, err := scope.Helper("gh"); token == "" && err == nil {
+		ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+		defer cancel()
+		cmd := exec.CommandContext(ctx, gh, "auth", "token", "--hostname", host)
+		cmd.Dir = os.TempDir() // not the project's
+		if printed, err := cmd.Output(); err == nil {
+			token = strings.TrimSpace(string(printed))
+		}
+	}
+	if token != "" {
+		options = append(options, github.WithAuthToken(token))
+	}
+	api, err := github.NewClient(options...)
+	return &Client{api}, err
+}
+
+// Pull is a pull request that was merged.
+type Pull struct {
+	Number   int
+	Title    string
+	Body     string
+	Author   string
+	MergedAt time.Time
+}
+
+// MergedSince returns all of them, oldest first.
+func (c *Client) MergedSince(ctx context.Context, repo Repo, since time.Time) (pulls []Pull, err error) {
+	// A merge is an update, so the list can end at the first one that is older.
+	options := &github.PullRequestListOptions{State: "closed", Sort: "updated", Direction: "desc", ListOptions: github.ListOptions{PerPage: 100}}
+	for pr, err := range c.api.PullRequests.ListIter(ctx, repo.Owner, repo.Name, options) {
+		if err != nil {
+			return nil, explain(err)
+		}
+		if pr.GetUpdatedAt().Before(since) {
+			break
+		}
+		if merged := pr.GetMergedAt().Time; !merged.Before(since) {
+			pulls = append(pulls, Pull{pr.GetNumber(), pr.GetTitle(), pr.GetBody(), pr.GetUser().GetLogin(), merged})
+		}
+	}
+	slices.SortFunc(pulls, func(a, b Pull) int { return cmp.Or(a.MergedAt.Compare(b.MergedAt), a.Number-b.Number) })
+	return slices.CompactFunc(pulls, func(a, b Pull) bool { return a.Number == b.Number }), nil // an update shifts the pages
+}
+
+func explain(err error) error {
+	const login = "set GITHUB_TOKEN, or run `gh auth login`"
+	if limit, ok := errors.AsType[*github.RateLimitError](err); ok {
+		return fmt.Errorf("GitHub's rate limit is spent until %s; for a higher one, %s", limit.Rate.Reset.Local().Format(time.TimeOnly), login)
+	}
+	if refused, ok := errors.AsType[*github.ErrorResponse](err); ok {
+		switch refused.Response.StatusCode {
+		case http.StatusNotFound:
+			return errors.New("GitHub does not have it, or it is private; check the name, or " + login)
+		case http.StatusUnauthorized:
+			return errors.New("GitHub refused the token; " + login)
+		}
+	}
+	return fmt.Errorf("GitHub: %w", err)
+}

@@ -1,0 +1,54 @@
+package read
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"understudy/internal/model"
+	"understudy/internal/state"
+)
+
+const cacheFolder = "replies"
+
+// cache holds a file for each reply, named for all that led to it. One that is lost or torn is asked for again.
+type cache struct{ db *state.DB }
+
+type reply struct {
+	Content string `json:"content"`
+	CutOff  bool   `json:"cut_off"`
+}
+
+func (c cache) path(info model.Info, req model.Request) string {
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%q %q %d", info.Key, req.Format, req.MaxTokens)
+	for _, msg := range req.Messages {
+		fmt.Fprintf(hash, " %s %d %s", msg.Role, len(msg.Content), msg.Content)
+	}
+	return c.db.Path(cacheFolder, fmt.Sprintf("%x", hash.Sum(nil)))
+}
+
+func (cache) get(path string) (r reply, ok bool) {
+	data, err := os.ReadFile(path)
+	return r, err == nil && json.Unmarshal(data, &r) == nil
+}
+
+func (cache) put(path string, r reply) {
+	data, _ := json.Marshal(r) // it is text
+	err := os.MkdirAll(filepath.Dir(path), 0o700)
+	if err == nil {
+		err = os.WriteFile(path, data, 0o600)
+	}
+	if err != nil {
+		slog.Warn("a reply was not cached", "cause", err)
+	}
+}
+
+// Collect deletes the replies that were cached before cutoff.
+func (r *Reader) Collect(cutoff time.Time) error {
+	return r.cache.db.RemoveOlder(cacheFolder, cutoff, nil)
+}

@@ -1,0 +1,162 @@
+package read
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	encoding "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/norm"
+
+	"understudy/internal/fold"
+	"understudy/internal/text"
+)
+
+// Document is one input, as the model will see it.
+type Document struct {
+	Source string // its real path, or InlineText
+	Name   string // what citations call it
+	Err    error  // why it cannot be read; then it has no content
+
+	bytes    int64 // that the caller is spared
+	coverage Coverage
+	warnings []string
+	pieces   []piece
+	flat     string // all its words with one space between them, in which quotes are looked up
+}
+
+// InlineText is the source of text that came in the call itself.
+const InlineText = "text"
+
+// piece is a line, or a stretch of a long one.
+type piece struct {
+	text   string
+	number int32
+	goesOn bool // it is the rest of the piece before it
+	isMark bool // it stands for text that is not shown
+	flatAt int
+}
+
+const pieceBytes = 200
+
+// Coverage says how much of the input the model was shown, and how.
+type Coverage struct {
+	Whole        bool `json:"whole"`
+	Lines        int  `json:"lines"`
+	FoldedLines  int  `json:"folded_lines,omitempty"`  // repeats, shown as a count
+	OmittedBytes int  `json:"omitted_bytes,omitempty"` // only if the caller asked for a cut
+	Parts        int  `json:"parts"`
+	CachedParts  int  `json:"cached_parts,omitempty"`
+}
+
+// decode reads UTF-8, or what a byte order mark names.
+func decode(data []byte) (string, error) {
+	decoded, _, err := transform.Bytes(encoding.BOMOverride(encoding.UTF8.NewDecoder()), data)
+	return string(decoded), err
+}
+
+// NewDocument folds a text's repeats and drops its terminal escapes.
+func NewDocument(name, content string) *Document {
+	d := &Document{Source: name, Name: name}
+	content = norm.NFC.String(fold.Plain(strings.TrimPrefix(content, text.BOM)))
+	if n := strings.Count(content, string(utf8.RuneError)); n > 0 {
+		d.warnings = []string{fmt.Sprintf("%s is not all UTF-8, and %s could not be read; save it as UTF-8", name, text.Count(n, "character"))}
+	}
+	d.pieces = make([]piece, 0, len(content)/64)
+	for line := range fold.Runs(fold.Lines(content), fold.Untimed) {
+		d.coverage.Lines, d.coverage.FoldedLines = max(d.coverage.Lines, line.Number), d.coverage.FoldedLines+line.Repeats
+		for rest, goesOn := line.Text, false; rest != "" || !goesOn; goesOn = true {
+			start := text.Head(rest, pieceBytes)
+			d.pieces, rest = append(d.pieces, piece{text: start, number: int32(line.Number), goesOn: goesOn, isMark: line.Repeats > 0}), rest[len(start):]
+		}
+	}
+	if d.coverage.FoldedLines > 0 { // the last may be among them
+		for line := range fold.Lines(content) {
+			d.coverage.Lines = line.Number
+		}
+	}
+	if d.flatten(len(content)); d.flat == "" {
+		d.Err = fmt.Errorf("%s is empty", name)
+	}
+	return d
+}
+
+func (d *Document) flatten(size int) {
+	var f flattener
+	f.Grow(size + 1)
+	for i, p := range d.pieces {
+		f.gap = f.gap || !p.goesOn
+		if d.pieces[i].flatAt = f.Len(); !p.isMark {
+			f.add(p.text)
+		} else {
+			f.add("\x00") // no quote runs across it
+		}
+	}
+	d.flat = f.String()
+}
+
+// flattener writes each run of white space as one space.
+type flattener struct {
+	strings.Builder
+	gap bool
+}
+
+func (f *flattener) add(s string) {
+	for _, r := range s {
+		if unicode.IsSpace(r) {
+			f.gap = true
+			continue
+		}
+		if f.gap && f.Len() > 0 {
+			f.WriteByte(' ')
+		}
+		f.gap = false
+		f.WriteRune(r)
+	}
+}
+
+// span is a run of a document's pieces.
+type span struct {
+	doc      *Document
+	from, to int
+}
+
+func (d *Document) whole() span { return span{d, 0, len(d.pieces)} }
+
+func (s span) pieces() []piece { return s.doc.pieces[s.from:s.to] }
+
+// linesWith yields the number of each line on which a flattened quote starts.
+func (s span) linesWith(quote string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		pieces, end := s.pieces(), len(s.doc.flat)
+		if s.to < len(s.doc.pieces) {
+			end = s.doc.pieces[s.to].flatAt
+		}
+		for at := pieces[0].flatAt; ; at++ {
+			found := strings.Index(s.doc.flat[at:end], quote)
+			if at += found; found < 0 {
+				return
+			}
+			after, _ := slices.BinarySearchFunc(pieces, at+1, func(p piece, at int) int { return p.flatAt - at })
+			if !yield(int(pieces[after-1].number)) {
+				return
+			}
+		}
+	}
+}
+
+func (s span) render(b *strings.Builder, numbered bool) {
+	for i, p := range s.pieces() {
+		if i > 0 && !p.goesOn {
+			b.WriteByte('\n')
+		}
+		if numbered && (i == 0 || !p.goesOn) {
+			fmt.Fprintf(b, "%d|", p.number)
+		}
+		b.WriteString(p.text)
+	}
+}

@@ -1,0 +1,178 @@
+package read
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"understudy/executor"
+	"understudy/internal/sandbox"
+	"understudy/internal/text"
+)
+
+// Sources says what to read.
+type Sources struct {
+	Text  string
+	Paths []string // a folder stands for the files in it
+	Glob  string
+	On    string // a change to read with
+}
+
+// Input is the documents of a call, those that cannot be read included.
+type Input struct {
+	Docs     []*Document
+	Warnings []string
+
+	session *sandbox.Session
+	room    int64
+}
+
+// callReads is how many times limits.max_read_bytes one call may hold in memory.
+const callReads = 4
+
+// load opens a container only if there are files.
+func (r *Reader) load(ctx context.Context, call Call, from Sources) (*Input, error) {
+	if len(from.Paths) == 0 && from.Glob == "" {
+		if from.Text == "" {
+			return nil, errors.New("there is nothing to read; give text, path, paths or glob")
+		}
+		return Load(ctx, nil, from)
+	}
+	session, err := r.sandbox.OpenOn(ctx, call.Scope, "", from.On)
+	if err != nil {
+		return nil, err
+	}
+	defer session.End()
+	return Load(ctx, session, from)
+}
+
+// Load reads files through a container, whose mask hides all that is denied. It fails only if nothing can be read.
+func Load(ctx context.Context, session *sandbox.Session, from Sources) (*Input, error) {
+	in := &Input{session: session}
+	if from.Text != "" {
+		in.Docs = append(in.Docs, NewDocument(InlineText, from.Text))
+	}
+	if session != nil {
+		limits := session.Config.Limits
+		if len(from.Paths) > limits.MaxGlobMatches {
+			return nil, fmt.Errorf("paths has %d items, past the limit of %d (limits.max_glob_matches)", len(from.Paths), limits.MaxGlobMatches)
+		}
+		in.room = callReads * int64(limits.MaxReadBytes)
+		for _, path := range from.Paths {
+			in.addPath(ctx, path)
+		}
+		if from.Glob != "" {
+			in.addGlob(ctx, from.Glob)
+		}
+	}
+	if len(in.Docs) > 0 && len(in.good()) == 0 {
+		return nil, allFailed(in.Docs, func(d *Document) error { return d.Err })
+	}
+	return in, ctx.Err()
+}
+
+func (in *Input) good() []*Document {
+	return slices.DeleteFunc(slices.Clone(in.Docs), func(d *Document) bool { return d.Err != nil })
+}
+
+// allFailed names the first few causes.
+func allFailed[T any](items []T, cause func(T) error) error {
+	var causes []error
+	for _, item := range items {
+		if err := cause(item); !slices.ContainsFunc(causes, func(other error) bool { return other.Error() == err.Error() }) {
+			causes = append(causes, err)
+		}
+	}
+	if len(causes) > 5 {
+		causes = append(causes[:5], fmt.Errorf("and %d more", len(causes)-5))
+	}
+	return errors.Join(causes...)
+}
+
+func (in *Input) fail(source string, err error) {
+	in.Docs = append(in.Docs, &Document{Source: source, Err: err})
+}
+
+var globEscapes = strings.NewReplacer("*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
+
+func (in *Input) addPath(ctx context.Context, name string) {
+	if strings.TrimSpace(name) == "" {
+		in.fail(name, errors.New("a path is empty"))
+		return
+	}
+	path, kind, err := in.resolve(ctx, name)
+	switch {
+	case err != nil:
+		in.fail(name, err)
+	case kind == executor.Dir:
+		in.addGlob(ctx, globEscapes.Replace(filepath.ToSlash(path))+"/**")
+	case kind == executor.Absent && strings.ContainsAny(name, "*?"):
+		in.addGlob(ctx, name)
+	default:
+		in.addFile(ctx, path)
+	}
+}
+
+// resolve asks the container too, where a staged change may have made a link.
+func (in *Input) resolve(ctx context.Context, name string) (string, executor.Type, error) {
+	path, err := in.session.Scope.Resolve(name)
+	if err != nil {
+		return "", "", err
+	}
+	info, err := in.session.Stat(ctx, path)
+	if err == nil && info.Type == executor.Symlink {
+		info, err = in.session.Stat(ctx, info.Target)
+	}
+	if err != nil {
+		return "", "", err
+	}
+	return info.Path, info.Type, in.session.Scope.Check(info.Path)
+}
+
+func (in *Input) addGlob(ctx context.Context, glob string) {
+	paths, note, err := in.session.Glob(ctx, glob)
+	if err != nil {
+		in.fail(glob, err)
+	} else if note != "" {
+		in.Warnings = append(in.Warnings, note)
+	}
+	for _, path := range paths {
+		in.addFile(ctx, path)
+	}
+}
+
+func (in *Input) addFile(ctx context.Context, path string) {
+	if slices.ContainsFunc(in.Docs, func(d *Document) bool { return d.Source == path }) {
+		return
+	}
+	if in.room <= 0 {
+		in.fail(path, fmt.Errorf("%s was not read: the files before it come to %d times limits.max_read_bytes; give it in another call", path, callReads))
+		return
+	}
+	content, size, err := Text(ctx, in.session, path)
+	if in.room -= size; err != nil {
+		in.fail(path, err)
+		return
+	}
+	d := NewDocument(filepath.ToSlash(in.session.Show(path)), content)
+	d.Source, d.bytes = path, size
+	in.Docs = append(in.Docs, d)
+}
+
+// Text returns what a file in the container says, and its size.
+func Text(ctx context.Context, session *sandbox.Session, path string) (content string, size int64, err error) {
+	data, err := session.ReadFile(ctx, path, int64(session.Config.Limits.MaxReadBytes))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", 0, fmt.Errorf("%s does not exist", path)
+	} else if err != nil {
+		return "", 0, err
+	}
+	if content, err = decode(data); err != nil || text.IsBinary([]byte(text.Head(content, 8000))) {
+		return "", 0, fmt.Errorf("%s is binary, or UTF-16 with no byte order mark; only text can be read", path)
+	}
+	return content, int64(len(data)), nil
+}

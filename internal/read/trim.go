@@ -1,0 +1,58 @@
+package read
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"understudy/internal/text"
+)
+
+func weigh(pieces []piece, weight func(piece) int) (sum int) {
+	for _, p := range pieces {
+		sum += weight(p)
+	}
+	return sum
+}
+
+func characters(p piece) int { return utf8.RuneCountInString(p.text) + 1 }
+
+// trim keeps a third of budget from the head, and the rest from the tail, where a log tells how it ended.
+func (d *Document) trim(budget int, weight func(piece) int) {
+	if weigh(d.pieces, weight) <= budget+1 {
+		return
+	}
+	from, to, left := 0, len(d.pieces), budget/3
+	for ; weight(d.pieces[from]) <= left; from++ {
+		left -= weight(d.pieces[from])
+	}
+	for left += budget - budget/3; weight(d.pieces[to-1]) <= left; to-- {
+		left -= weight(d.pieces[to-1])
+	}
+	tail := slices.Clone(d.pieces[to:])
+	omitted := weigh(d.pieces[from:to], func(p piece) int { return len(p.text) + 1 })
+	if last := d.pieces[to-1]; len(tail) == 0 { // a small budget still shows something
+		last.text = text.Tail(last.text, len(last.text)*left/weight(last))
+		tail, omitted = []piece{last}, omitted-len(last.text)
+	}
+	tail[0].goesOn = false
+	mark := piece{text: fmt.Sprintf("[%d bytes are left out here]", omitted), number: d.pieces[from].number, isMark: true}
+	d.pieces, d.coverage.OmittedBytes = slices.Concat(d.pieces[:from], []piece{mark}, tail), omitted
+	d.bytes = max(d.bytes-int64(omitted), 0)
+	d.flatten(0)
+}
+
+// trimToFit keeps small documents whole, and gives the large ones equal shares of the rest of room.
+func trimToFit(docs []*Document, room int) {
+	costs := map[*Document]int{}
+	for _, d := range docs {
+		costs[d] = weigh(d.pieces, piece.cost)
+		room -= framingCost(d.Name) + markCost
+	}
+	for i, d := range slices.SortedStableFunc(slices.Values(docs), func(a, b *Document) int { return cmp.Compare(costs[a], costs[b]) }) {
+		share := min(costs[d], max(room, 0)/(len(docs)-i))
+		d.trim(share, piece.cost)
+		room -= share
+	}
+}

@@ -1,0 +1,114 @@
+package schema
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+const (
+	maxGivenBytes = 64 << 10
+	maxRefSteps   = 20_000
+)
+
+// Given reads a schema that a caller wrote. It refuses references that lead in a
+// circle, on which the validator would overflow the stack and end the process.
+func Given(data json.RawMessage) (*jsonschema.Schema, error) {
+	if len(data) > maxGivenBytes {
+		return nil, fmt.Errorf("it has %d bytes, past the limit of %d", len(data), maxGivenBytes)
+	}
+	var s jsonschema.Schema
+	var refs refCheck
+	if err := errors.Join(json.Unmarshal(data, &s), json.Unmarshal(data, &refs.root)); err != nil {
+		return nil, fmt.Errorf("it is not a JSON schema: %w", err)
+	}
+	if !strings.Contains(s.Schema, "draft-07") { // the validator knows only that and the newest
+		s.Schema = ""
+	}
+	return &s, refs.each(refs.root, true)
+}
+
+type refCheck struct {
+	root  any // decoded JSON
+	steps int
+}
+
+// each checks every object below node.
+func (c *refCheck) each(node any, isRoot bool) error {
+	below, _ := node.([]any)
+	if object, ok := node.(map[string]any); ok {
+		_, dynamic := object["$dynamicRef"].(string)
+		if _, named := object["$id"].(string); dynamic || named && !isRoot {
+			return errors.New("$dynamicRef, and $id below the top, are not supported")
+		}
+		if err := c.follow(object); err != nil {
+			return err
+		}
+		below = slices.Collect(maps.Values(object))
+	}
+	for _, child := range below {
+		if err := c.each(child, false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// follow visits the schemas that apply to the same value as node does.
+func (c *refCheck) follow(node any) error {
+	if c.steps++; c.steps > maxRefSteps {
+		return errors.New("its $ref leads in a circle, or through too many schemas")
+	}
+	next, _ := node.([]any)
+	if object, ok := node.(map[string]any); ok {
+		for key, value := range object {
+			switch ref, isText := value.(string); key {
+			case "allOf", "anyOf", "oneOf", "not", "if", "then", "else":
+				next = append(next, value)
+			case "dependentSchemas", "dependencies":
+				byName, _ := value.(map[string]any)
+				next = slices.AppendSeq(next, maps.Values(byName))
+			case "$ref":
+				if target := c.at(ref); target != nil {
+					next = append(next, target)
+				} else if isText {
+					return fmt.Errorf("$ref %q must name a part of the schema itself, as in #/$defs/item", ref)
+				}
+			}
+		}
+	}
+	for _, child := range next {
+		if err := c.follow(child); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
+
+func (c *refCheck) at(ref string) any {
+	ref, err := url.PathUnescape(ref)
+	names := strings.Split(ref, "/")
+	if err != nil || names[0] != "#" {
+		return nil
+	}
+	node := c.root
+	for _, name := range names[1:] {
+		list, _ := node.([]any)
+		object, _ := node.(map[string]any)
+		if i, err := strconv.Atoi(name); err == nil && i >= 0 && i < len(list) {
+			node = list[i]
+		} else {
+			node = object[pointerEscapes.Replace(name)]
+		}
+	}
+	return node
+}
