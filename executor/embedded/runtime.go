@@ -16,6 +16,7 @@ import (
 
 	"github.com/opencontainers/cgroups"
 	"github.com/opencontainers/runc/libcontainer"
+	"github.com/opencontainers/runc/libcontainer/configs"
 	"github.com/opencontainers/runc/libcontainer/specconv"
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
@@ -67,23 +68,32 @@ func (p *process) Kill() error {
 	return nil
 }
 
-// converting serialises specconv, which writes a package variable for a user namespace.
 var converting sync.Mutex
+
+// convert gives each config its own devices: specconv shares one list, and writes to it for a user namespace.
+func convert(spec *specs.Spec, name string) (*configs.Config, error) {
+	converting.Lock()
+	defer converting.Unlock()
+	config, err := specconv.CreateLibcontainerConfig(&specconv.CreateOpts{CgroupName: name, Spec: spec, RootlessEUID: rootless(), RootlessCgroups: true})
+	if err != nil {
+		return nil, err
+	}
+	for i, device := range config.Devices {
+		config.Devices[i] = new(*device)
+	}
+	config.Cgroups.Devices = nil // the workload can make no device node, and every mount is nodev
+	return config, nil
+}
 
 func (runtime) Launch(ctx context.Context, b core.Blueprint) (core.Process, error) {
 	spec, err := describe(b)
 	if err != nil {
 		return nil, err
 	}
-	converting.Lock()
-	config, err := specconv.CreateLibcontainerConfig(&specconv.CreateOpts{
-		CgroupName: b.Scratch.ID(), Spec: spec, RootlessEUID: rootless(), RootlessCgroups: true,
-	})
-	converting.Unlock()
+	config, err := convert(spec, b.Scratch.ID())
 	if err != nil {
 		return nil, err
 	}
-	config.Cgroups.Devices = nil // the workload can make no device node, and every mount is nodev
 	p := &process{}
 	if p.container, err = libcontainer.Create(stateRoot(b.Scratch), b.Scratch.ID(), config); err != nil {
 		return nil, explain(err)

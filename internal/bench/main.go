@@ -15,10 +15,11 @@ import (
 )
 
 var (
-	binary  = flag.String("binary", "bin/understudy", "the understudy to measure")
-	only    = flag.String("only", "", "run the parts that match: true, docker, large, projects, commit, server, output, step")
-	rounds  = flag.Int("rounds", 21, "samples of each quick measurement")
-	scratch string
+	binary    = flag.String("binary", "bin/understudy", "the understudy to measure")
+	only      = flag.String("only", "", "run the parts that match: true, docker, large, projects, commit, server, output, step, reading")
+	rounds    = flag.Int("rounds", 21, "samples of each quick measurement")
+	realModel = flag.String("model", "", "a `MODEL` of the Ollama at OLLAMA_HOST, for the rows that need a real one")
+	scratch   string
 )
 
 func main() {
@@ -39,7 +40,7 @@ func main() {
 		run  func()
 	}{
 		{"true", benchTrue}, {"docker", benchDocker}, {"large", benchLarge}, {"projects", func() { benchProjects(projects) }},
-		{"commit", benchCommit}, {"server", benchServer}, {"output", benchOutput}, {"step", benchStep},
+		{"commit", benchCommit}, {"server", benchServer}, {"output", benchOutput}, {"step", benchStep}, {"reading", benchReading},
 	} {
 		if regexp.MustCompile(*only).MatchString(part.name) {
 			part.run()

@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"understudy/internal/read"
 )
 
 // server is `understudy serve` behind the least possible client.
@@ -25,7 +27,7 @@ type server struct {
 // serve returns once initialize is answered. The config is the default, but for env and a wider whitelist.
 func serve(root string, env ...string) *server {
 	config := filepath.Join(scratch, "config.yaml")
-	check(os.WriteFile(config, []byte("state_dir: state\nwrite_mode: write\ncommand_whitelist: {commands: {'true': , sh: , head: }}"), 0o600))
+	check(os.WriteFile(config, []byte("state_dir: state\nagent_sync_grace_ms: 36000000\nwrite_mode: write\ncommand_whitelist: {commands: {'true': , sh: , head: }}"), 0o600))
 	s := &server{cmd: exec.Command(*binary, "serve", "--config", config)}
 	s.cmd.Dir, s.cmd.Env, s.cmd.Stderr = root, append(os.Environ(), env...), os.Stderr
 	s.in, s.out = must(s.cmd.StdinPipe()), bufio.NewReader(must(s.cmd.StdoutPipe()))
@@ -46,20 +48,27 @@ func (s *server) request(method, params string) []byte {
 }
 
 type result struct {
-	ExitCode   int    `json:"exit_code"`
-	DurationMs int64  `json:"duration_ms"`
-	ChangeID   string `json:"change_id"`
-	Files      int    `json:"files"`
+	ExitCode   int            `json:"exit_code"`
+	DurationMs int64          `json:"duration_ms"`
+	ChangeID   string         `json:"change_id"`
+	Files      int            `json:"files"`
+	Summaries  []read.Summary `json:"summaries"`
+
+	text string
 }
 
 func (s *server) call(tool, arguments string) result {
 	line := s.request("tools/call", fmt.Sprintf(`{"name":%q,"arguments":%s}`, tool, arguments))
 	var answer struct {
-		Result struct{ StructuredContent *result }
+		Result struct {
+			StructuredContent *result
+			Content           []struct{ Text string }
+		}
 	}
 	if check(json.Unmarshal(line, &answer)); answer.Result.StructuredContent == nil || answer.Result.StructuredContent.ExitCode != 0 {
 		log.Panicf("%s failed: %s", tool, line)
 	}
+	answer.Result.StructuredContent.text = answer.Result.Content[0].Text
 	return *answer.Result.StructuredContent
 }
 

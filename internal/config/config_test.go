@@ -18,7 +18,7 @@ func home(t *testing.T, files Tree) string {
 	files.Write(t, dir)
 	for _, item := range os.Environ() {
 		name, _, _ := strings.Cut(item, "=")
-		if slices.ContainsFunc([]string{"UNDERSTUDY_", "LOCAL_LLM_", "XDG_", "OLLAMA_"}, func(p string) bool { return strings.HasPrefix(name, p) }) {
+		if slices.ContainsFunc([]string{"UNDERSTUDY_", "LOCAL_", "XDG_", "OLLAMA_"}, func(p string) bool { return strings.HasPrefix(name, p) }) {
 			t.Setenv(name, "")
 		}
 	}
@@ -160,4 +160,19 @@ func TestLocked(t *testing.T) {
 	_, err = live.UpdateWhitelist(policy.Whitelist{"sh": {}}, nil)
 	WantError(t, err, "locked")
 	Equal(t, live.Now() == c, true)
+}
+
+func TestLocalWorkersVariablesCount(t *testing.T) {
+	dir := home(t, Tree{"a": Folder, "b": Folder, "here": Folder})
+	t.Chdir(dir + "/here")
+	for name, value := range map[string]string{
+		"OLLAMA_URL": "http://127.0.0.1:9/", "LOCAL_WORKER_MODEL": "any:1b", "LOCAL_WORKER_MAX_CTX": "32768", "LOCAL_WORKER_ROOTS": dir + "/a: ~/b:", "LOCAL_WORKER_BROWSER": "edge",
+	} {
+		t.Setenv(name, value)
+	}
+	c, err := Load("")
+	Check(t, err)
+	p, err := c.Provider("")
+	Check(t, err)
+	Equal(t, []any{p.BaseURL, p.DefaultModel, p.NumCtx, c.PDF.Browser, c.Scope(nil).Tops()}, []any{"http://127.0.0.1:9", "any:1b", 32768, "edge", []string{dir + "/a", dir + "/b"}})
 }

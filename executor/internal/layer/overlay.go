@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"understudy/internal/inode"
@@ -136,7 +137,9 @@ func mirror(real, layer string) error {
 	}
 	mode := info.Mode().Perm()
 	if st := inode.Of(info); os.Geteuid() == 0 {
-		err = os.Lchown(layer, st.UID, st.GID)
+		if err = os.Lchown(layer, st.UID, st.GID); errors.Is(err, syscall.EINVAL) {
+			err = nil // this is root of a user namespace, in which the owner has no id
+		}
 	}
 	return errors.Join(err, os.Chtimes(layer, time.Time{}, info.ModTime()), os.Chmod(layer, mode))
 }

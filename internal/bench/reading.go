@@ -1,0 +1,88 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tiktoken-go/tokenizer"
+
+	"understudy/internal/model/modeltest"
+)
+
+const fact = "ERROR the disk sdq7 is full"
+
+// writeLog writes a log in which no two lines fold, with the fact at a share of its length. It returns the fact's line.
+func writeLog(root string, size int, share float64) (line int) {
+	random, at := rand.New(rand.NewPCG(1, uint64(size))), time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	var b strings.Builder
+	for n := 1; b.Len() < size || line == 0; n++ {
+		if at = at.Add(time.Second); line == 0 && float64(b.Len()) >= share*float64(size) {
+			line = n
+			fmt.Fprintf(&b, "%s %s\n", at.Format(time.RFC3339), fact)
+		} else {
+			fmt.Fprintf(&b, "%s INFO served GET /orders/%d for the customer in %d ms\n", at.Format(time.RFC3339), random.IntN(1e6), random.IntN(900))
+		}
+	}
+	check(os.WriteFile(root+"/app.log", []byte(b.String()), 0o644))
+	return line
+}
+
+// summarized reads the log on a new server with an empty cache.
+func summarized(root, arguments string, env ...string) (_ result, took time.Duration, grownMB float64) {
+	check(os.RemoveAll(scratch + "/state/replies"))
+	s := serve(root, env...)
+	defer s.stop()
+	s.run("true")
+	time.Sleep(pause)
+	before, began := megabytes(s.pid(), "VmRSS"), time.Now()
+	r := s.call("summarize", `{"path":"app.log"`+arguments+`}`)
+	return r, time.Since(began), megabytes(s.pid(), "VmHWM") - before
+}
+
+func benchReading() {
+	root, models := repository(10), modeltest.Answering(modeltest.Finder(fact))
+	defer models.Close()
+	scripted := "OLLAMA_HOST=" + models.URL
+
+	const places = 11
+	found := 0
+	for i := range places {
+		line := writeLog(root, 10e6, float64(i)/(places-1))
+		if r, _, _ := summarized(root, "", scripted); len(r.Summaries[0].Citations) == 1 && r.Summaries[0].Citations[0].Line == line {
+			found++
+		}
+	}
+	fmt.Printf("| a fact in a 10 MB log, on a scripted model | cited at %d of %d places | | all | %s |\n", found, places, verdict(found == places))
+
+	own := func(size int, arguments string) (ms, mb float64) {
+		writeLog(root, size, 0.5)
+		var grown []float64
+		ms = medians(3, func() time.Duration {
+			_, took, mb := summarized(root, arguments, scripted)
+			grown = append(grown, mb)
+			return took
+		})[0]
+		return ms, slices.Max(grown)
+	}
+	smallMs, smallMB := own(5e6, "")
+	largeMs, largeMB := own(50e6, "")
+	compare("read 50 MB, on a scripted model", largeMs, "5 MB", smallMs, "within 12 times", smallMs*12)
+	fmt.Printf("| growth of the server for that | %.0f MB | 5 MB: %.0f MB | within 12 times | %s |\n", largeMB, smallMB, verdict(largeMB <= smallMB*12))
+
+	const smallContext = `,"num_ctx":4096` // which every model has
+	ownMs, _ := own(200e3, smallContext)
+	if *realModel == "" {
+		compare("read 200 KB, on a scripted model", ownMs, "a real model", 0, "under 1%", 0)
+		return
+	}
+	r, took, _ := summarized(root, fmt.Sprintf(`,"model":%q`, *realModel)+smallContext)
+	compare("read 200 KB, on a scripted model", ownMs, *realModel, took.Seconds()*1000, "under 1%", took.Seconds()*10)
+	tokens := must(must(tokenizer.Get(tokenizer.O200kBase)).Count(r.text))
+	fmt.Printf("| the result of that, from %s | %d tokens | | under 500 | %s |\n", *realModel, tokens, verdict(tokens < 500))
+}
