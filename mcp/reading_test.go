@@ -133,6 +133,10 @@ func TestRenderPDF(t *testing.T) {
 	s.refused("render_pdf", `{"markdown_path":"notes.md","output_path":"out/notes.pdf"}`, "overwrite")
 	s.refused("render_pdf", `{"markdown_path":"notes.md","output_path":"a.md"}`, ".pdf")
 	s.refused("render_pdf", `{"markdown_path":".env","output_path":"a.pdf"}`, "denied")
+	resultOf[whitelistUpdated](s, "update_command_whitelist", `{"add":[{"name":"ln"}]}`)
+	on := `,"on":"` + resultOf[change.Receipt](s, "run_command", `{"argv":["ln","-s","/etc","etc"]}`).ChangeID + `"}`
+	s.refused("render_pdf", `{"markdown_path":"etc/passwd","output_path":"a.pdf"`+on, "outside the roots")
+	s.refused("summarize", `{"glob":"etc/*"`+on, "outside the roots")
 	server, _ = newServerWith(t, "pdf: {browser: no-browser}", Tree{"a.md": "a"})
 	connect(t, server, newClient(), "").refused("render_pdf", `{"markdown_path":"a.md","output_path":"a.pdf"}`, "no browser", "pdf.browser")
 }

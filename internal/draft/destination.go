@@ -95,7 +95,7 @@ func deliver(ctx context.Context, session *sandbox.Session, origin change.Origin
 		}
 		return fmt.Sprintf("%s already holds these %s.", shown, size), nil
 	}
-	commitID, err := session.AutoCommit(ctx, receipt.Change)
+	commitID, err := session.AutoCommit(ctx, origin.Source, receipt.Change)
 	if commitID != "" {
 		return fmt.Sprintf("Wrote %s to %s; uncommit_write with commit_id %s undoes that.", size, shown, commitID), nil
 	}

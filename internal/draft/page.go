@@ -2,6 +2,7 @@ package draft
 
 import (
 	"bytes"
+	"context"
 	_ "embed"
 	"fmt"
 	"html/template"
@@ -13,7 +14,6 @@ import (
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/renderer"
-	marktext "github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 
 	"understudy/internal/text"
@@ -25,14 +25,20 @@ var pageTemplate string
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // renderPage returns a page that can run and fetch nothing, and what in the Markdown it does not show.
-func renderPage(markdown, title string) (page []byte, warnings []string, err error) {
+func renderPage(ctx context.Context, markdown, title string) (page []byte, warnings []string, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, parseTimeout, fmt.Errorf("the Markdown took over %v to parse; look for a great many unclosed brackets", parseTimeout))
+	defer cancel()
 	md := goldmark.New(
 		goldmark.WithExtensions(extension.GFM, extension.Footnote),
-		goldmark.WithParserOptions(parser.WithAutoHeadingID()),
+		goldmark.WithParserOptions(parser.WithAutoHeadingID(),
+			parser.WithInlineParsers(util.Prioritized(brake{ctx: ctx}, 0)), parser.WithBlockParsers(util.Prioritized(brake{ctx: ctx}, 0))),
 		goldmark.WithRendererOptions(renderer.WithNodeRenderers(util.Prioritized(htmlAsText{}, 0))),
 	)
 	source := []byte(lineEnds.Replace(markdown))
-	doc := md.Parser().Parse(marktext.NewReader(source))
+	doc, err := parse(md, source)
+	if err != nil {
+		return nil, nil, err
+	}
 	var images []string
 	_ = ast.Walk(doc, func(n ast.Node, entering bool) (ast.WalkStatus, error) { // this never fails
 		if image, ok := n.(*ast.Image); ok && entering && !bytes.HasPrefix(image.Destination, []byte("data:image/")) {

@@ -28,16 +28,16 @@ type PDFRequest struct {
 
 // PDF prints Markdown with a browser in a container, and says where the result was staged.
 func (d *Drafter) PDF(ctx context.Context, scope *policy.Scope, req PDFRequest) (string, error) {
-	source, err := scope.Resolve(req.Markdown)
-	if err != nil {
-		return "", err
-	}
 	session, err := d.sandbox.OpenOn(ctx, scope, "", req.On)
 	if err != nil {
 		return "", err
 	}
 	defer session.End()
 	path, err := req.Output.resolve(ctx, session, ".pdf")
+	if err != nil {
+		return "", err
+	}
+	source, _, err := session.Resolve(ctx, req.Markdown)
 	if err != nil {
 		return "", err
 	}
@@ -48,7 +48,7 @@ func (d *Drafter) PDF(ctx context.Context, scope *policy.Scope, req PDFRequest) 
 		return "", fmt.Errorf("%s has %d bytes, past the limit of %d for a PDF", source, len(markdown), maxMarkdownBytes)
 	}
 	name := filepath.Base(source)
-	page, warnings, err := renderPage(markdown, cmp.Or(req.Title, strings.TrimSuffix(name, filepath.Ext(name))))
+	page, warnings, err := renderPage(ctx, markdown, cmp.Or(req.Title, strings.TrimSuffix(name, filepath.Ext(name))))
 	if err != nil {
 		return "", err
 	}

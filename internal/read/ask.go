@@ -67,10 +67,12 @@ func (r *reading) prose(ctx context.Context, q Question) (finding, error) {
 		notes = r.proseNotes(q.Instruction, "")
 	}
 	if room, err := r.room(final, notes); q.Trim && err == nil {
-		trimToFit(r.docs, room)
+		if err := trimToFit(r.docs, room); err != nil {
+			return finding{}, err
+		}
 	}
 	said, spans, err := r.answer(ctx, final, notes, isWhole)
-	return parseFinding(said, false, spans), err
+	return final.finding(said, spans), err
 }
 
 // Mapped is the outcome of one instruction on each of some files.

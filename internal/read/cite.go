@@ -1,7 +1,6 @@
 package read
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"regexp"
@@ -9,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -44,10 +42,13 @@ func tally(citations []Citation) (t Tally) {
 	return t
 }
 
-const (
-	minQuoteRunes = 3
-	maxQuoteBytes = 120 // as it is returned; all of it is checked
-)
+// maxQuoteBytes bounds a quote as it is returned. All of it is checked.
+const maxQuoteBytes = 120
+
+func (c Citation) short() Citation {
+	c.Quote = text.Shorten(c.Quote, maxQuoteBytes)
+	return c
+}
 
 var lineNumber = regexp.MustCompile(`(?m)^\s*\d+\|`)
 
@@ -57,12 +58,14 @@ func flattened(s string) string {
 	return f.String()
 }
 
-// check looks for a quote, whatever its spaces. Of several places it takes the one nearest to where the model said.
+// check looks for a quote, whatever its spaces, and else for it without what a model adds in copying.
+// It returns the words that it found, at the place nearest to where the model said.
 func check(spans []span, claimed Citation) Citation {
 	quote := flattened(claimed.Quote)
+	bare := strings.Trim(flattened(strings.ReplaceAll(lineNumber.ReplaceAllString(claimed.Quote, ""), `\"`, `"`)), ".… ")
 	best, distance := Citation{Field: claimed.Field, Quote: quote}, 0
-	for _, quote := range slices.Compact([]string{quote, strings.Trim(flattened(lineNumber.ReplaceAllString(claimed.Quote, "")), `.… "`)}) {
-		if best.Found || utf8.RuneCountInString(quote) < minQuoteRunes || !strings.ContainsFunc(quote, isWordy) || strings.Contains(quote, "\x00") {
+	for _, quote := range slices.Compact([]string{quote, bare, strings.Trim(bare, `"`)}) {
+		if best.Found || !strings.ContainsFunc(quote, isWordy) || strings.Contains(quote, "\x00") {
 			continue
 		}
 		for _, s := range spans {
@@ -80,7 +83,6 @@ func check(spans []span, claimed Citation) Citation {
 			}
 		}
 	}
-	best.Quote = text.Shorten(best.Quote, maxQuoteBytes)
 	return best
 }
 
@@ -93,31 +95,42 @@ func (d *Document) isCalled(name string) bool {
 // NotFound follows a citation in an answer whose quote is not in the input.
 const NotFound = " [quote not found]"
 
+// The parts of a citation in prose. A quote may hold another, escaped or not.
+const (
+	anyFile = `[\pL\pN_./-]*[\pL\pN]\.\pL[\pL\pN]*`
+	lead    = "[`*)\\]]{0,3}[:,]? +(?:[-–—] +)?\\(?"
+	quoted  = `"(?:\\"|[ (=:\[]"[^"\s,.;)][^"\n]*"|[^"\n])+"\B|“.+?”|` + "`.+?`"
+)
+
 // checkText corrects or marks each citation of the form path:line "quote".
 func checkText(answer string, spans []span) (checked string, citations []Citation) {
-	names := []string{`[\w./-]*[\pL\pN]\.\pL\w*`}
+	names := []string{anyFile}
 	for _, s := range spans {
 		names = append(names, regexp.QuoteMeta(s.doc.Source), regexp.QuoteMeta(s.doc.Name))
 	}
 	slices.Sort(names[1:])
 	slices.Reverse(names) // the longer of two first, and any other file's name last
-	form, err := regexp.Compile("(" + strings.Join(slices.Compact(names), "|") + `):(\d{1,9})(?:-\d+)?([` + "`" + `*)\]]{0,3}[:,]? +(?:[-–—] +)?\(?)` +
-		`(?:"(.+?)"\B|“(.+?)”|` + "`(.+?)`)")
+	form, err := regexp.Compile(`(^|[^\pL\pN_./-])(` + strings.Join(slices.Compact(names), "|") + `):(\d{1,9})(?:-\d+)?(` + lead + ")(" + quoted + ")")
 	if err != nil { // a name is not UTF-8
 		return answer, nil
 	}
 	checked = form.ReplaceAllStringFunc(answer, func(match string) string {
 		m := form.FindStringSubmatch(match)
-		line, _ := strconv.Atoi(m[2])
-		c := check(spans, Citation{Path: m[1], Line: line, Quote: cmp.Or(m[4], m[5], m[6])})
-		switch isInput := slices.ContainsFunc(spans, func(s span) bool { return s.doc.isCalled(m[1]) }); {
-		case !c.Found:
-			match += NotFound
-		case isInput:
-			match = fmt.Sprintf("%s:%d%s", c.Path, c.Line, strings.TrimLeft(match[len(m[1])+1:], "0123456789-"))
-		} // otherwise the input itself names that place, as a compiler's message does
-		citations = append(citations, c)
-		return match
+		before, name, between, marked := m[1], m[2], m[4], []rune(m[5])
+		line, _ := strconv.Atoi(m[3])
+		c := check(spans, Citation{Path: name, Line: line, Quote: string(marked[1 : len(marked)-1])})
+		isInput := slices.ContainsFunc(spans, func(s span) bool { return s.doc.isCalled(name) })
+		if !isInput && !c.Found && marked[0] == '`' { // more likely a host, a port and some code
+			return match
+		}
+		if citations = append(citations, c.short()); !c.Found {
+			return match + NotFound
+		}
+		place := fmt.Sprintf("%s:%d", c.Path, c.Line)
+		if !isInput && check(spans, Citation{Quote: name + ":" + m[3]}).Found { // the input itself names that place, as a compiler's message does
+			place = name + ":" + m[3]
+		}
+		return before + place + between + string(marked[0]) + c.Quote + string(marked[len(marked)-1])
 	})
 	return checked, citations
 }

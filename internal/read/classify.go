@@ -45,7 +45,7 @@ func (r *Reader) Classify(ctx context.Context, call Call, from Sources, labels [
 	outcomes, totals, err := c.each(ctx, in, func(i int, r *reading) error {
 		for q, try := q, 1; ; try++ {
 			r.outcome.Coverage = Coverage{} // a second try finds the notes cached
-			said, spans, err := r.answer(ctx, q, r.quotedNotes(q.task), func(said reply) bool {
+			said, _, err := r.answer(ctx, q, r.quotedNotes(q.task), func(said reply) bool {
 				_, err := chosen(said, labels, several)
 				return err == nil
 			})
@@ -53,7 +53,6 @@ func (r *Reader) Classify(ctx context.Context, call Call, from Sources, labels [
 				return err
 			}
 			if results[i], err = chosen(said, labels, several); err == nil {
-				results[i].Reasoning, _ = checkText(results[i].Reasoning, spans)
 				return nil
 			} else if try == 2 {
 				return fmt.Errorf("the model's reply could not be used, twice; the last: %w", err)

@@ -71,6 +71,9 @@ func NewDocument(name, content string) *Document {
 		d.coverage.Lines, d.coverage.FoldedLines = max(d.coverage.Lines, line.Number), d.coverage.FoldedLines+line.Repeats
 		for rest, goesOn := line.Text, false; rest != "" || !goesOn; goesOn = true {
 			start := text.Head(rest, pieceBytes)
+			if end := strings.LastIndexAny(start, " \t,;"); len(start) < len(rest) && end > pieceBytes/2 {
+				start = start[:end+1] // a part may end here
+			}
 			d.pieces, rest = append(d.pieces, piece{text: start, number: int32(line.Number), goesOn: goesOn, isMark: line.Repeats > 0}), rest[len(start):]
 		}
 	}
@@ -141,12 +144,23 @@ func (s span) linesWith(quote string) iter.Seq[int] {
 			if at += found; found < 0 {
 				return
 			}
+			if runsOn(s.doc.flat[:at], quote) || runsOn(quote, s.doc.flat[at+len(quote):]) {
+				continue
+			}
 			after, _ := slices.BinarySearchFunc(pieces, at+1, func(p piece, at int) int { return p.flatAt - at })
 			if !yield(int(pieces[after-1].number)) {
 				return
 			}
 		}
 	}
+}
+
+// runsOn reports whether a word or a number goes on from one text to the next, as it does from "1" to "3 failed".
+func runsOn(before, after string) bool {
+	a, _ := utf8.DecodeLastRuneInString(before)
+	b, _ := utf8.DecodeRuneInString(after)
+	spaced := func(r rune) bool { return unicode.In(r, unicode.Latin, unicode.Cyrillic, unicode.Greek) }
+	return unicode.IsDigit(a) && unicode.IsDigit(b) || spaced(a) && spaced(b)
 }
 
 func (s span) render(b *strings.Builder, numbered bool) {

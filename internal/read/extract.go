@@ -7,12 +7,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"understudy/internal/model"
+	"understudy/internal/output"
 	"understudy/internal/schema"
 	"understudy/internal/text"
 )
@@ -35,6 +37,7 @@ type Extraction struct {
 	Outcome
 
 	problem error
+	midLine bool // the part starts within a line, and so with the end of the last
 }
 
 const maxCitations = 8
@@ -88,10 +91,11 @@ func shapesOf(task string, format json.RawMessage) (whole, partial shape, err er
 		if err != nil {
 			return whole, partial, err
 		}
-		loose := s.CloneSchemas()
-		loosen(loose)
 		var compact bytes.Buffer
+		var loose *jsonschema.Schema
 		if whole.schema, err = s.Resolve(nil); err == nil {
+			loose = s.CloneSchemas()
+			loosen(loose, loose, map[*jsonschema.Schema]bool{})
 			partial.schema, err = loose.Resolve(nil)
 		}
 		if err = errors.Join(err, json.Compact(&compact, format)); err != nil {
@@ -105,11 +109,36 @@ func shapesOf(task string, format json.RawMessage) (whole, partial shape, err er
 }
 
 // loosen leaves the items of a list as they are: each comes whole from one part.
-func loosen(s *jsonschema.Schema) {
-	s.Required, s.MinItems, s.MinProperties = nil, nil, nil
-	for _, property := range s.Properties {
-		loosen(property)
+func loosen(root, s *jsonschema.Schema, seen map[*jsonschema.Schema]bool) {
+	if s == nil || seen[s] {
+		return
 	}
+	seen[s], s.Required, s.MinItems, s.MinProperties = true, nil, nil, nil
+	for _, below := range slices.Concat(slices.Collect(maps.Values(s.Properties)), s.AllOf, s.AnyOf, []*jsonschema.Schema{defined(root, s)}) {
+		loosen(root, below, seen)
+	}
+}
+
+// defined returns the definition that a schema refers to, or nil.
+func defined(root, s *jsonschema.Schema) *jsonschema.Schema {
+	return cmp.Or(root.Defs[strings.TrimPrefix(s.Ref, "#/$defs/")], root.Definitions[strings.TrimPrefix(s.Ref, "#/definitions/")])
+}
+
+// withEmptyLists adds the required lists for which no part had an item.
+func withEmptyLists(root, s *jsonschema.Schema, data json.RawMessage) json.RawMessage {
+	object, _ := members(data)
+	if s = cmp.Or(defined(root, s), s); object == nil {
+		return data
+	}
+	for name, property := range s.Properties {
+		if object[name] != nil {
+			object[name] = withEmptyLists(root, property, object[name])
+		} else if cmp.Or(defined(root, property), property).Type == "array" && slices.Contains(s.Required, name) {
+			object[name] = json.RawMessage("[]")
+		}
+	}
+	data, _ = output.Marshal(object) // its members are JSON
+	return data
 }
 
 func (s shape) check(data []byte) error {
@@ -155,9 +184,12 @@ func (r *reading) extract(ctx context.Context, whole, partial shape) (Extraction
 		}
 	}
 	if len(parts) > 1 {
-		j := joiner{reading: r, task: whole.task}
+		j := joiner{reading: r, task: whole.task, overlaps: slices.ContainsFunc(parts, func(p Extraction) bool { return p.midLine })}
 		if e.Data, err = j.join(ctx, "", values); err != nil {
 			return Extraction{}, err
+		}
+		if whole.schema != nil {
+			e.Data = withEmptyLists(whole.schema.Schema(), whole.schema.Schema(), e.Data)
 		}
 		e.problem, e.NeedsReview = cmp.Or(e.problem, whole.check(e.Data)), j.conflicts > 0
 	}
@@ -194,9 +226,10 @@ func (r *reading) extractPart(ctx context.Context, s shape, p part) (e Extractio
 		}
 	}
 	r.counted(p, cached)
+	e.midLine = p[0].spans[0].pieces()[0].goesOn
 	eachString(e.Data, "", func(_, value string) {
-		if len(value) >= minQuoteRunes {
-			e.Citations = append(e.Citations, check(p.spans(), Citation{Field: value, Quote: value}))
+		if strings.ContainsFunc(value, isWordy) {
+			e.Citations = append(e.Citations, check(p.spans(), Citation{Field: value, Quote: value}).short())
 		}
 	})
 	return e, nil

@@ -58,12 +58,22 @@ func TestExtractJoinsThePartsWithNoItemLost(t *testing.T) {
 	Equal(t, got.Citations[0], Citation{"/disk", InlineText, 501, "café-7", true})
 	Equal(t, got.Warnings, []string{`the parts gave 2 values for "/ok": true, false`})
 	WantText(t, r.extract(logOf(0, 500), schema).Error, "missing", "disk")
+
+	Check(t, json.Unmarshal(r.extract(strings.ReplaceAll(logOf(0, 1000), " was served\n", ";"), schema).Data, &data))
+	Equal(t, len(data.IDs), 1000)
+}
+
+func TestExtractDoubtsACountAndKnowsAnEmptyList(t *testing.T) {
+	const schema = `{"properties":{"run":{"$ref":"#/$defs/Run"}},"required":["run"],"$defs":{"Run":{"properties":{"errors":{"type":"array"},"n":{}},"required":["errors","n"]}}}`
+	got := newRig(t, "", nil, saying(`{"run":{"n":1}}`)).extract(logOf(0, 300), schema)
+	Equal(t, []any{string(got.Data), got.Valid, got.NeedsReview}, []any{`{"run":{"errors":[],"n":1}}`, true, true})
+	WantText(t, got.Warnings[0], "if it is a count")
 }
 
 func TestABadSchemaIsRefusedBeforeTheModelRuns(t *testing.T) {
 	r := newRig(t, "", nil, saying(`{"kids":[{"kids":[]}]}`))
 	for schema, why := range map[string]string{
-		`{"$ref":"#"}`: "circle", `{"properties":{"a":{"$ref":"#/$defs/a"}},"$defs":{"a":{"anyOf":[{"$ref":"#/properties/a"}]}}}`: "circle",
+		`{"$ref":"#"}`: "circle", `{"allof":[{"$ref":"#"}]}`: "circle", `{"properties":{"a":null}}`: "nil", `{"properties":{"a":{"$ref":"#/$defs/a"}},"$defs":{"a":{"anyOf":[{"$ref":"#/properties/a"}]}}}`: "circle",
 		`{"$ref":"http://127.0.0.1:1/schema"}`: "part of the schema itself", `{"type":7}`: "not a JSON schema", `{"pattern":"("}`: "pattern",
 	} {
 		_, err := r.Extract(t.Context(), r.call, Sources{Text: "x"}, "List them.", json.RawMessage(schema))

@@ -18,8 +18,10 @@ const (
 	citeInProse = `After each fact that you take from the text, cite it as FILE:LINE "a few words copied exactly".`
 )
 
-// maxSampledChars is below the longest repetition that llama.cpp's grammars take.
-const maxSampledChars = 1900
+const (
+	maxSampledChars = 1900 // below the longest repetition that llama.cpp's grammars take
+	quoteChars      = 100
+)
 
 // quoting asks for quotes and an answer by a schema, to which even a small model keeps.
 func quoting(task string, quotes, chars int) question {
@@ -28,12 +30,12 @@ func quoting(task string, quotes, chars int) question {
 		bound = fmt.Sprintf(`,"maxLength":%d`, chars)
 	}
 	return question{
-		task: task, numbered: true,
+		task: task, numbered: true, answerChars: chars,
 		form: fmt.Sprintf(`Reply in JSON. In "quotes", copy exactly up to %d short passages that matter most, each with the number of its line. `+
 			`In "answer", write at most %d words.`, quotes, chars/8),
 		format: fmt.Appendf(nil, `{"type":"object","properties":{"quotes":{"type":"array","maxItems":%d,"items":{"type":"object","properties":`+
 			`{"line":{"type":"integer","minimum":0,"maximum":99999999},"quote":{"type":"string","maxLength":%d}},"required":["line","quote"],"additionalProperties":false}},`+
-			`"answer":{"type":"string"%s}},"required":["quotes","answer"],"additionalProperties":false}`, quotes, maxQuoteBytes-20, bound),
+			`"answer":{"type":"string"%s}},"required":["quotes","answer"],"additionalProperties":false}`, quotes, quoteChars, bound),
 	}
 }
 
@@ -58,8 +60,8 @@ type finding struct {
 	cut    bool
 }
 
-// parseFinding takes a reply that does not keep to the schema of quoting as prose.
-func parseFinding(said reply, bySchema bool, spans []span) finding {
+// finding takes a reply that does not keep to the schema of quoting as prose. It checks citations only if the lines were numbered.
+func (q question) finding(said reply, spans []span) finding {
 	f := finding{answer: said.Content, cut: said.CutOff}
 	var given struct {
 		Quotes []struct {
@@ -68,15 +70,18 @@ func parseFinding(said reply, bySchema bool, spans []span) finding {
 		}
 		Answer *string
 	}
-	if bySchema && json.Unmarshal([]byte(unfenced(said.Content)), &given) == nil && given.Answer != nil {
-		f.answer = strings.TrimSpace(*given.Answer)
+	if q.answerChars > 0 && json.Unmarshal([]byte(unfenced(said.Content)), &given) == nil && given.Answer != nil {
+		f.answer, f.cut = strings.TrimSpace(*given.Answer), atLimit(*given.Answer, q.answerChars)
 		for _, q := range given.Quotes {
-			if c := check(spans, Citation{Line: q.Line, Quote: uncited(q.Quote, spans)}); c.Quote != "" && !slices.Contains(f.quoted, c) {
+			if end := strings.LastIndexByte(q.Quote, ' '); end > 0 && atLimit(q.Quote, quoteChars) {
+				q.Quote = q.Quote[:end] // the schema may have cut its last word
+			}
+			if c := check(spans, Citation{Line: q.Line, Quote: uncited(q.Quote, spans)}).short(); c.Quote != "" && !slices.Contains(f.quoted, c) {
 				f.quoted = append(f.quoted, c)
 			}
 		}
 	}
-	if !json.Valid([]byte(unfenced(f.answer))) { // a mark would break it
+	if q.numbered && !json.Valid([]byte(unfenced(f.answer))) { // a mark would break JSON
 		f.answer, f.inline = checkText(f.answer, spans)
 	}
 	return f

@@ -1,6 +1,7 @@
 package read
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,6 +20,7 @@ import (
 type joiner struct {
 	*reading
 	task      string
+	overlaps  bool // some parts share a little of a long line
 	conflicts int
 }
 
@@ -44,7 +46,7 @@ func (j *joiner) join(ctx context.Context, field string, values []json.RawMessag
 				fields[name] = append(fields[name], member)
 			}
 		case len(list) > 0:
-			items = append(items, list...)
+			items = append(items, list[j.shared(items, list):]...)
 		case list != nil || string(value) == `""`:
 			empty = value
 		case string(value) != "null":
@@ -78,6 +80,18 @@ func (j *joiner) join(ctx context.Context, field string, values []json.RawMessag
 	return output.Marshal(joined)
 }
 
+// shared counts the items that end one list and start the next, as those in an overlap do.
+func (j *joiner) shared(items, next []json.RawMessage) int {
+	n := min(len(items), len(next), pieceBytes/2)
+	for j.overlaps && n > 0 {
+		if slices.EqualFunc(items[len(items)-n:], next[:n], func(a, b json.RawMessage) bool { return bytes.Equal(a, b) }) {
+			return n
+		}
+		n--
+	}
+	return 0
+}
+
 func (j *joiner) conflict(format string, args ...any) {
 	if j.conflicts++; j.conflicts <= maxConflicts {
 		j.outcome.Warnings = append(j.outcome.Warnings, text.Shorten(fmt.Sprintf(format, args...), 200))
@@ -94,7 +108,11 @@ func (j *joiner) choose(ctx context.Context, field string, values []string) (jso
 		}
 	}
 	first := json.RawMessage(values[0])
+	number, notNumber := strconv.ParseFloat(values[0], 64)
 	if len(distinct) == 1 {
+		if len(values) > 1 && notNumber == nil && number != 0 {
+			j.conflict("%d parts each gave %s for %q; if it is a count, the whole has their sum", len(values), first, field)
+		}
 		return first, nil
 	}
 	if j.conflict("the parts gave %d values for %q: %s", len(distinct), field, strings.Join(distinct, ", ")); j.conflicts > maxConflicts {
@@ -104,7 +122,7 @@ func (j *joiner) choose(ctx context.Context, field string, values []string) (jso
 		lines = append(lines, fmt.Sprintf("%s, from %s", value, text.Count(times[value], "part")))
 	}
 	kind := `{"enum":[` + strings.Join(distinct, ",") + `]}`
-	if _, err := strconv.ParseFloat(values[0], 64); err == nil { // it may be a count, to add up
+	if notNumber == nil { // it may be a count, to add up
 		kind = `{"type":"number"}`
 	}
 	q := question{

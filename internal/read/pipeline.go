@@ -20,11 +20,12 @@ const systemPrompt = `You read text for someone who cannot see it. The text stan
 
 // question is what is asked of one part.
 type question struct {
-	task      string
-	form      string // how to reply
-	format    json.RawMessage
-	maxTokens int
-	numbered  bool
+	task        string
+	form        string // how to reply
+	format      json.RawMessage
+	maxTokens   int
+	numbered    bool
+	answerChars int // set by quoting
 }
 
 func (q question) about(p part) model.Request {
@@ -146,7 +147,7 @@ func (r *reading) note(ctx context.Context, q question, p part) (section, error)
 	}
 	r.counted(p, cached)
 	s := section{spans: p.spans()}
-	found := parseFinding(said, q.format != nil, s.spans)
+	found := q.finding(said, s.spans)
 	if found.cut {
 		r.mu.Lock()
 		r.cutNotes++

@@ -197,16 +197,22 @@ func TestCitationsAreCorrectedOrMarked(t *testing.T) {
 	spans := []span{
 		NewDocument("logs/my run.log", "start\nretry   failed\n\nmain.go:7: bad \"x\"\nretry failed\nthe end").whole(),
 		NewDocument("b.txt", "only here\n"+strings.Repeat("the same old line again\n", 9)+"after").whole(),
+		NewDocument("логи/сборка.log", "13 tests failed\nunable to open \"foo\": no such file\n住所は東京です").whole(),
 	}
 	for said, want := range map[string]string{
-		`See logs/my run.log:6 "retry failed".`:    `See logs/my run.log:5 "retry failed".`,
-		"(logs/my run.log:1-3: `2|retry failed…`)": "(logs/my run.log:2: `2|retry failed…`)",
-		`b.txt:9 - “failed the end”`:               `logs/my run.log:5 - “failed the end”`,
-		`b.txt:3 "after", b.txt:1 "made up"`:       `b.txt:11 "after", b.txt:1 "made up"` + NotFound,
-		`b.txt:2 "line again after"`:               `b.txt:2 "line again after"` + NotFound,
-		`b.txt:1 "e"`:                              `b.txt:1 "e"` + NotFound,
-		`main.go:7: "bad "x""`:                     `main.go:7: "bad "x""`,
-		`At 10:30 "all was well", see b.txt:4.`:    `At 10:30 "all was well", see b.txt:4.`,
+		`See logs/my run.log:6 "retry failed".`:          `See logs/my run.log:5 "retry failed".`,
+		"(logs/my run.log:1-3: `2|retry failed…`)":       "(logs/my run.log:2: `retry failed`)",
+		`сборка.log:9 "13 tests failed", auth.go:9 "東京"`: `логи/сборка.log:1 "13 tests failed", логи/сборка.log:3 "東京"`,
+		`b.txt:1 "3 tests", b.txt:1 "able to open"`:      `b.txt:1 "3 tests"` + NotFound + `, b.txt:1 "able to open"` + NotFound,
+		`b.txt:1 "open "foo": denied"`:                   `b.txt:1 "open "foo": denied"` + NotFound,
+		`b.txt:1 "open \"foo\": no such file".`:          `логи/сборка.log:2 "open "foo": no such file".`,
+		"Use db.example.com:5432 (`primary`).":           "Use db.example.com:5432 (`primary`).",
+		`b.txt:9 - “failed the end”`:                     `logs/my run.log:5 - “failed the end”`,
+		`b.txt:3 "after", b.txt:1 "made up"`:             `b.txt:11 "after", b.txt:1 "made up"` + NotFound,
+		`b.txt:2 "line again after"`:                     `b.txt:2 "line again after"` + NotFound,
+		`b.txt:1 "e"`:                                    `b.txt:1 "e"` + NotFound,
+		`main.go:7: "bad "x""`:                           `main.go:7: "bad "x""`,
+		`At 10:30 "all was well", see b.txt:4.`:          `At 10:30 "all was well", see b.txt:4.`,
 	} {
 		got, _ := checkText(said, spans)
 		Equal(t, got, want)
@@ -227,11 +233,27 @@ func TestTrimmingSharesTheRoomFairly(t *testing.T) {
 	head, tail := strings.Count(prompt, "request 80"), strings.Count(prompt, "request 89")
 	Equal(t, tail >= 2*head-1 && tail <= 2*head+2, true)
 
+	in.Docs = nil
+	for i := range 40 {
+		in.Docs = append(in.Docs, NewDocument(fmt.Sprint(i), "small"))
+	}
+	_, err = r.Ask(t.Context(), r.call, in, Question{Instruction: "What?", Trim: true})
+	WantError(t, err, "each of 40 files")
+
 	for _, limit := range []int{1, 50, 1000} {
 		capped, err := r.Summarize(t.Context(), r.call, Sources{Text: strings.Repeat("word ", 1000) + "end"}, SummaryRequest{MaxCharsPerFile: limit})
 		Check(t, err)
 		Equal(t, !capped.Summaries[0].Coverage.Whole && strings.Count(prompt, "word ") <= limit/5, true)
 	}
+}
+
+func TestWhatASchemaCutIsReportedAndADraftIsNotMarked(t *testing.T) {
+	r := newRig(t, "", Tree{"a.log": logOf(0, 300)}, saying(`{"quotes":[],"answer":"`+strings.Repeat("x", 2048/8)+`"}`))
+	WantText(t, r.summarize("a.log")[0].Warnings[0], "notes ran past their limit")
+	const draft = `See a.log:1 "the guide".`
+	r = newRig(t, "", nil, saying(draft))
+	a, err := r.Ask(t.Context(), r.call, &Input{Docs: []*Document{NewDocument("a.log", "x")}}, Question{Instruction: "Draft.", Draft: true})
+	Equal(t, []any{a.Text, err}, []any{draft, nil})
 }
 
 func TestAFailedReadingGoesOnFromTheCache(t *testing.T) {
@@ -252,7 +274,7 @@ func TestAFailedReadingGoesOnFromTheCache(t *testing.T) {
 
 func TestRealOllamaReadsALog(t *testing.T) {
 	r := onServer(t, RealOllama(t), "", Tree{"a.log": logOf(0, 100) + "ERROR: " + fact + "\n"})
-	r.call.Params = model.Params{Model: os.Getenv("TEST_OLLAMA_MODEL"), NumCtx: 1536, Temperature: new(0.0)}
+	r.call.Params = model.Params{Model: os.Getenv("TEST_OLLAMA_MODEL"), NumCtx: 1536, Temperature: new(0.0), Options: model.Options{"num_thread": 1}}
 	got := r.summarize("a.log")[0]
 	Equal(t, []any{got.Coverage.Whole, got.Coverage.Parts > 1, got.Usage.LLMCalls > got.Coverage.Parts, got.Summary != ""}, []any{true, true, true, true})
 

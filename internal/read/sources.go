@@ -104,7 +104,7 @@ func (in *Input) addPath(ctx context.Context, name string) {
 		in.fail(name, errors.New("a path is empty"))
 		return
 	}
-	path, kind, err := in.resolve(ctx, name)
+	path, kind, err := in.session.Resolve(ctx, name)
 	switch {
 	case err != nil:
 		in.fail(name, err)
@@ -115,22 +115,6 @@ func (in *Input) addPath(ctx context.Context, name string) {
 	default:
 		in.addFile(ctx, path)
 	}
-}
-
-// resolve asks the container too, where a staged change may have made a link.
-func (in *Input) resolve(ctx context.Context, name string) (string, executor.Type, error) {
-	path, err := in.session.Scope.Resolve(name)
-	if err != nil {
-		return "", "", err
-	}
-	info, err := in.session.Stat(ctx, path)
-	if err == nil && info.Type == executor.Symlink {
-		info, err = in.session.Stat(ctx, info.Target)
-	}
-	if err != nil {
-		return "", "", err
-	}
-	return info.Path, info.Type, in.session.Scope.Check(info.Path)
 }
 
 func (in *Input) addGlob(ctx context.Context, glob string) {

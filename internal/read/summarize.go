@@ -54,9 +54,10 @@ func (r *Reader) Summarize(ctx context.Context, call Call, from Sources, req Sum
 		if req.MaxCharsPerFile > 0 {
 			in.Docs[i].trim(req.MaxCharsPerFile, characters)
 		}
-		said, spans, err := r.answer(ctx, quoting(task, summaryQuotes, chars), r.quotedNotes(task), isWhole)
-		found := parseFinding(said, true, spans)
-		if summaries[i].Summary, summaries[i].Citations = found.answer, slices.Concat(found.quoted, found.inline); found.cut || atLimit(found.answer, chars) {
+		q := quoting(task, summaryQuotes, chars)
+		said, spans, err := r.answer(ctx, q, r.quotedNotes(task), isWhole)
+		found := q.finding(said, spans)
+		if summaries[i].Summary, summaries[i].Citations = found.answer, slices.Concat(found.quoted, found.inline); found.cut {
 			summaries[i].Summary += "…"
 			r.outcome.Warnings = append(r.outcome.Warnings, "the summary was cut off; max_summary_chars allows more")
 		}

@@ -44,15 +44,19 @@ func (d *Document) trim(budget int, weight func(piece) int) {
 }
 
 // trimToFit keeps small documents whole, and gives the large ones equal shares of the rest of room.
-func trimToFit(docs []*Document, room int) {
+func trimToFit(docs []*Document, room int) error {
 	costs := map[*Document]int{}
 	for _, d := range docs {
 		costs[d] = weigh(d.pieces, piece.cost)
-		room -= framingCost(d.Name) + markCost
+		room -= framingCost(d.Name)
 	}
 	for i, d := range slices.SortedStableFunc(slices.Values(docs), func(a, b *Document) int { return cmp.Compare(costs[a], costs[b]) }) {
-		share := min(costs[d], max(room, 0)/(len(docs)-i))
-		d.trim(share, piece.cost)
-		room -= share
+		share := min(costs[d], room/(len(docs)-i))
+		if room -= share; share < costs[d] && share < 2*markCost {
+			return fmt.Errorf("the context has no room for something of each of %d files; leave fit out, or raise num_ctx", len(docs))
+		} else if share < costs[d] {
+			d.trim(share-markCost, piece.cost)
+		}
 	}
+	return nil
 }

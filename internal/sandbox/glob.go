@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 
@@ -15,6 +14,22 @@ import (
 	"understudy/internal/text"
 	"understudy/policy"
 )
+
+// Resolve is the scope's, but asks the container too, where a staged change may have made a link.
+func (s *Session) Resolve(ctx context.Context, name string) (string, executor.Type, error) {
+	path, err := s.Scope.Resolve(name)
+	if err != nil {
+		return "", "", err
+	}
+	info, err := s.Stat(ctx, path)
+	if err == nil && info.Type == executor.Symlink {
+		info, err = s.Stat(ctx, info.Target)
+	}
+	if err != nil {
+		return "", "", err
+	}
+	return info.Path, info.Type, s.Scope.Check(info.Path)
+}
 
 // Glob lists the container's files that match, in order. A relative glob starts at each root. Those that git
 // ignores count only if no other matches, since a log often is one; if some are left out, note says so.
@@ -46,15 +61,15 @@ func (s *Session) glob(ctx context.Context, glob string, ignored bool) (paths []
 		if !filepath.IsAbs(dir) {
 			dir = filepath.Join(root.Path, dir)
 		}
-		if dir, err = s.Scope.Resolve(dir); err != nil {
+		dir, kind, err := s.Resolve(ctx, dir)
+		if err != nil {
 			return nil, err
-		}
-		if info, err := s.Stat(ctx, dir); err == nil && info.Type != executor.Dir {
+		} else if kind != executor.Dir {
 			continue
 		}
 		top := tops[slices.IndexFunc(tops, func(top string) bool { return policy.Within(top, dir) })]
 		found, err := s.Search(ctx, executor.Query{Root: top, Path: dir, Glob: pattern, Max: limit, Names: true, Ignored: ignored})
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err != nil {
 			return nil, err
 		}
 		for _, m := range found.Matches {

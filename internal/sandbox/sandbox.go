@@ -106,9 +106,9 @@ func (s *Session) Stage(ctx context.Context, origin change.Origin) (change.Recei
 	return change.NewReceipt(c, leftOut, s.sandbox.settings.Now().WriteMode), err
 }
 
-// AutoCommit commits a change, which may be nil, if the config says so of the tool that staged it. Otherwise the id is empty.
-func (s *Session) AutoCommit(ctx context.Context, c *change.Change) (commitID string, err error) {
-	if c == nil || !slices.Contains(s.Config.AutoCommit, c.Source) {
+// AutoCommit commits a change, which may be nil, if the config says so of a tool. Otherwise the id is empty.
+func (s *Session) AutoCommit(ctx context.Context, tool string, c *change.Change) (commitID string, err error) {
+	if c == nil || !slices.Contains(s.Config.AutoCommit, tool) {
 		return "", nil
 	}
 	committed, err := s.sandbox.changes.Commit(ctx, s.Scope, change.CommitRequest{ID: c.ID})

@@ -26,7 +26,11 @@ func Given(data json.RawMessage) (*jsonschema.Schema, error) {
 	}
 	var s jsonschema.Schema
 	var refs refCheck
-	if err := errors.Join(json.Unmarshal(data, &s), json.Unmarshal(data, &refs.root)); err != nil {
+	err := json.Unmarshal(data, &s)
+	if err == nil { // what is checked is what the validator will see, which takes keys in any letter case
+		data, err = json.Marshal(&s)
+	}
+	if err != nil || json.Unmarshal(data, &refs.root) != nil {
 		return nil, fmt.Errorf("it is not a JSON schema: %w", err)
 	}
 	if !strings.Contains(s.Schema, "draft-07") { // the validator knows only that and the newest

@@ -191,7 +191,7 @@ func (w *Worker) finish(ctx context.Context, session *sandbox.Session, task Task
 		result.notes = append(result.notes, "the model answered, but changed no file; name the files, and say exactly what is to change in them")
 	default:
 		var err error
-		if result.CommitID, err = session.AutoCommit(ctx, result.Change); err != nil {
+		if result.CommitID, err = session.AutoCommit(ctx, task.Source, result.Change); err != nil {
 			result.notes = append(result.notes, err.Error())
 		} else if result.CommitID != "" {
 			result.Next = "It is committed; uncommit_write undoes that."
