@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"time"
 
+	"understudy/gpu"
 	"understudy/policy"
 )
 
@@ -37,6 +38,8 @@ type Options struct {
 	Prestart int
 	// Staging, if empty, is Overlay where that can work, and else Copy.
 	Staging Staging
+	// GPUs is where the cards of Spec.GPUs are found.
+	GPUs gpu.Host
 }
 
 // Staging is how a container gets the roots. Both ways yield the same Diff.
@@ -59,6 +62,7 @@ type Spec struct {
 	Hosts  policy.Hosts
 	Limits policy.Limits
 	Setup  []Setup
+	GPUs []string // the PCI addresses or UUIDs of the cards that it may use
 }
 
 // Setup is an install. It runs in a container of its own, once for each content
@@ -107,6 +111,7 @@ type Info struct {
 	Backend    string         `json:"backend"`
 	Staging    Staging        `json:"staging"`
 	Image      string         `json:"image,omitempty"`
+	GPUs []string `json:"gpus,omitempty"`
 	Unenforced []policy.Limit `json:"unenforced,omitempty"`
 
 	Warnings []string `json:"-"`

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/containerd/errdefs"
@@ -45,6 +46,8 @@ func (r *runtime) Launch(ctx context.Context, b core.Blueprint) (core.Process, e
 		return p, nil
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
+	case strings.Contains(err.Error(), "could not select device driver"):
+		return nil, fmt.Errorf("sandbox.gpus: the engine cannot give an image NVIDIA's cards; install NVIDIA's container toolkit there, and restart the engine (%w)", err)
 	case overlayFailure.MatchString(err.Error()):
 		return nil, fmt.Errorf("%w: %w; set sandbox.staging to copy, and sandbox.image to an image (%w)", executor.ErrUnavailable, core.ErrOverlay, err)
 	}
@@ -80,12 +83,15 @@ func (r *runtime) launch(ctx context.Context, b core.Blueprint) (_ *process, err
 	return p, p.start(ctx, b, config, hostConfig)
 }
 
-// engineMasks are paths that only an engine shows. Podman puts the host's subscription keys in the last.
-var engineMasks = []string{"/sys/firmware", "/sys/devices/virtual/powercap", "/run/secrets"}
+// noGPUs keeps an image from asking NVIDIA's runtime for every card, as CUDA's images do.
+const noGPUs = "NVIDIA_VISIBLE_DEVICES=void"
+
+// podmanSecrets is where Podman puts the host's subscription keys.
+const podmanSecrets = "/run/secrets"
 
 // describe puts the one description of a container in an engine's terms.
 func (r *runtime) describe(b core.Blueprint) (*container.Config, *container.HostConfig) {
-	spec := oci.Spec(oci.Params{Limits: b.Limits, Masked: slices.Concat(b.Masked, engineMasks)})
+	spec := oci.Spec(oci.Params{Limits: b.Limits, Masked: slices.Concat(b.Masked, oci.SysMasks, []string{podmanSecrets})})
 	config, hostConfig := r.confined(b.Scratch, guest.Arg)
 	config.Hostname, config.User = host.Hostname, fmt.Sprint(b.User.UID, ":", b.User.GID)
 	if r.engine.Has("rootless") && !b.Remote {
@@ -98,6 +104,9 @@ func (r *runtime) describe(b core.Blueprint) (*container.Config, *container.Host
 	hostConfig.DNS, hostConfig.DNSSearch, hostConfig.ExtraHosts = []string{guest.NameServer}, []string{"."}, []string{host.Hostname + ":127.0.0.1"}
 	hostConfig.Sysctls, hostConfig.MaskedPaths, hostConfig.ReadonlyPaths = spec.Linux.Sysctl, spec.Linux.MaskedPaths, spec.Linux.ReadonlyPaths
 	hostConfig.ShmSize = oci.SharedMemory(b.Limits)
+	if r.lend(b, hostConfig); len(hostConfig.DeviceRequests) > 0 { // the engine sets that variable
+		config.Env = slices.DeleteFunc(config.Env, func(item string) bool { return item == noGPUs })
+	}
 	return config, hostConfig
 }
 
@@ -111,7 +120,7 @@ func (r *runtime) confined(s core.Scratch, arg string) (*container.Config, *cont
 		hostConfig.SecurityOpt = append(hostConfig.SecurityOpt, "label=disable") // relabelling would write to the host's files
 	}
 	return &container.Config{
-		Entrypoint: r.guest.argv, Cmd: []string{arg}, WorkingDir: "/", Env: []string{"LD_PRELOAD=", "LD_AUDIT="},
+		Entrypoint: r.guest.argv, Cmd: []string{arg}, WorkingDir: "/", Env: []string{"LD_PRELOAD=", "LD_AUDIT=", noGPUs},
 		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}}, Labels: map[string]string{engine.CallLabel: s.ID()},
 	}, hostConfig
 }

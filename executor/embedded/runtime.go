@@ -25,6 +25,7 @@ import (
 	"understudy/executor/internal/guest"
 	"understudy/executor/internal/host"
 	"understudy/executor/internal/oci"
+	"understudy/gpu"
 	"understudy/policy"
 )
 
@@ -153,6 +154,7 @@ func describe(b core.Blueprint) (*specs.Spec, error) {
 		Limits:   b.Limits,
 	})
 	spec.Process.Env = []string{"HOME=/"}
+	lend(b.Loan, spec)
 	if rootless() {
 		spec.Linux.Namespaces = append(spec.Linux.Namespaces, specs.LinuxNamespace{Type: specs.UserNamespace})
 		spec.Linux.UIDMappings = []specs.LinuxIDMapping{{HostID: uint32(user.UID), Size: 1}}
@@ -164,4 +166,19 @@ func describe(b core.Blueprint) (*specs.Spec, error) {
 		spec.Process.Env = append(spec.Process.Env, "_UNDERSTUDY_UID="+strconv.Itoa(user.UID), "_UNDERSTUDY_GID="+strconv.Itoa(user.GID))
 	}
 	return spec, nil
+}
+
+// lend adds the cards' nodes, and a sysfs, in which drivers look them up. An ordinary user cannot make a node, and binds the host's.
+func lend(loan gpu.Loan, spec *specs.Spec) {
+	if len(loan.Devices) > 0 {
+		spec.Mounts = append(spec.Mounts, specs.Mount{Destination: "/sys", Type: "sysfs", Source: "sysfs", Options: []string{"ro", "nosuid", "noexec", "nodev"}})
+		spec.Linux.MaskedPaths = append(spec.Linux.MaskedPaths, oci.SysMasks...)
+	}
+	for _, d := range loan.Devices {
+		if rootless() {
+			spec.Mounts = append(spec.Mounts, specs.Mount{Destination: d.Path, Source: d.HostPath, Options: []string{"bind"}})
+		} else {
+			spec.Linux.Devices = append(spec.Linux.Devices, d.LinuxDevice)
+		}
+	}
 }

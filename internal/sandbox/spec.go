@@ -21,7 +21,7 @@ import (
 // newSpec describes the container for a call in scope.
 func newSpec(cfg *config.Config, scope *policy.Scope) (executor.Spec, error) {
 	box := cfg.Sandbox
-	spec := executor.Spec{Scope: scope, Env: cfg.ChildEnv(), Mounts: box.Mounts, Hosts: box.Hosts, Limits: box.Limits()}
+	spec := executor.Spec{Scope: scope, Env: cfg.ChildEnv(), Mounts: box.Mounts, Hosts: box.Hosts, Limits: box.Limits(), GPUs: box.GPUs}
 	for _, root := range scope.Roots() {
 		for _, step := range box.Setup {
 			files, err := keyFiles(scope, root.Path, step.KeyFiles)

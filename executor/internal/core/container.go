@@ -58,7 +58,7 @@ func boot(ctx context.Context, runtime Runtime, l layout) (_ *container, err err
 func (c *container) launch(ctx context.Context) (err error) {
 	l := c.layout
 	b := Blueprint{
-		Site: l.site, Scratch: c.scratch, User: l.user, Limits: l.limits, View: l.view, DenyKey: l.denyKey,
+		Site: l.site, Scratch: c.scratch, User: l.user, Limits: l.limits, View: l.view, DenyKey: l.denyKey, Loan: l.loan,
 		Guest: guest.Options{Env: l.view.Env, Hosts: l.hosts, Lingers: l.staging == executor.Copy},
 	}
 	if l.site.Remote {
@@ -79,7 +79,7 @@ func (c *container) launch(ctx context.Context) (err error) {
 func (c *container) claim(ctx context.Context, p plan) (err error) {
 	c.trees = p.trees[len(p.view.Dirs):]
 	c.info = executor.Info{
-		Backend: p.site.Backend, Staging: p.staging,
+		Backend: p.site.Backend, Staging: p.staging, GPUs: p.loan.IDs,
 		Warnings: slices.Concat(p.view.Warnings, p.warnings), Shown: slices.AppendSeq(p.shown(), maps.Keys(p.view.Links)),
 	}
 	if p.site.Image != nil {

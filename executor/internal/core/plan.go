@@ -10,6 +10,7 @@ import (
 	"understudy/executor"
 	"understudy/executor/internal/host"
 	"understudy/executor/internal/layer"
+	"understudy/gpu"
 	"understudy/internal/inode"
 	"understudy/policy"
 )
@@ -35,6 +36,7 @@ type layout struct {
 	denyKey   string // only on a remote site
 	hosts     policy.Hosts
 	limits    policy.Limits
+	loan gpu.Loan
 }
 
 // source is a folder of the host's. A mount stays with the inode, whatever takes its path.
@@ -72,6 +74,14 @@ func (e *Executor) plan(ctx context.Context, spec executor.Spec) (p plan, err er
 	}
 	if p.view, err = host.Look(spec, target); err != nil {
 		return p, err
+	}
+	if p.loan, err = e.lend(ctx, p.site, spec.GPUs); err != nil {
+		return p, err
+	}
+	if p.warnings = append(p.warnings, p.loan.Warnings...); p.site.Image == nil {
+		p.loan = showDriver(p.view, p.loan)
+	} else {
+		p.loan.Mounts = nil // the engine adds the driver's files to an image
 	}
 	if p.staging, err = e.staging(spec, p.layout); err != nil {
 		return p, err

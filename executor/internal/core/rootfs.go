@@ -37,6 +37,7 @@ func buildRootfs(s Scratch, l layout) (*rootfs, error) {
 	if err := errors.Join(r.addWritable(), r.addDirs(), r.addFiles(), r.layers.Wait()); err != nil {
 		return nil, err
 	}
+	r.mounts = append(r.mounts, l.loan.Mounts...) // each on a file of the view
 	slices.SortStableFunc(r.mounts, func(a, b specs.Mount) int { return strings.Compare(a.Destination, b.Destination) })
 	return r, nil
 }

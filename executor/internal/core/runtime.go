@@ -10,6 +10,7 @@ import (
 
 	"understudy/executor/internal/guest"
 	"understudy/executor/internal/host"
+	"understudy/gpu"
 	"understudy/policy"
 )
 
@@ -40,6 +41,7 @@ type Blueprint struct {
 	User    host.User
 	Limits  policy.Limits
 	View    *host.View
+	Loan gpu.Loan // its mounts are among Mounts
 	Guest   guest.Options // the runtime adds Guest and Explain
 
 	// On a shared disk, Scratch.Rootfs holds the View's files and links, and a folder for each mount.

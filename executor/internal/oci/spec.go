@@ -21,6 +21,9 @@ type Params struct {
 	Masked   []string
 }
 
+// SysMasks are the paths to hide in a container that has a sysfs.
+var SysMasks = []string{"/sys/firmware", "/sys/devices/virtual/powercap"}
+
 // SharedMemory returns the size of /dev/shm.
 func SharedMemory(l policy.Limits) int64 { return cmp.Or(l.Memory/2, 1<<30) }
 
