@@ -62,7 +62,7 @@ type Spec struct {
 	Hosts  policy.Hosts
 	Limits policy.Limits
 	Setup  []Setup
-	GPUs []string // the PCI addresses or UUIDs of the cards that it may use
+	GPUs   []string // the PCI addresses or UUIDs of the cards that it may use
 }
 
 // Setup is an install. It runs in a container of its own, once for each content
@@ -111,7 +111,7 @@ type Info struct {
 	Backend    string         `json:"backend"`
 	Staging    Staging        `json:"staging"`
 	Image      string         `json:"image,omitempty"`
-	GPUs []string `json:"gpus,omitempty"`
+	GPUs       []string       `json:"gpus,omitempty"`
 	Unenforced []policy.Limit `json:"unenforced,omitempty"`
 
 	Warnings []string `json:"-"`

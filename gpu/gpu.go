@@ -160,7 +160,9 @@ func Slot(address string) string {
 func (inv Inventory) Find(id string) (card Card, slice *Slice, err error) {
 	var known []string
 	found, start := 0, strings.ToLower(strings.TrimSpace(id))
-	is := func(uuid string) bool { return len(start) > len("GPU-") && strings.HasPrefix(strings.ToLower(uuid), start) }
+	is := func(uuid string) bool {
+		return len(start) > len("GPU-") && strings.HasPrefix(strings.ToLower(uuid), start)
+	}
 	for _, c := range inv.Cards {
 		if c.Slot == Slot(id) || is(c.UUID) {
 			card, found = c, found+1
@@ -183,7 +185,9 @@ func (inv Inventory) Find(id string) (card Card, slice *Slice, err error) {
 	return card, nil, fmt.Errorf("there is no GPU %q; give a PCI address or a UUID, of these: %s", id, strings.Join(known, ", "))
 }
 
-func (h Host) path(names ...string) string { return filepath.Join(cmp.Or(h.Root, "/"), filepath.Join(names...)) }
+func (h Host) path(names ...string) string {
+	return filepath.Join(cmp.Or(h.Root, "/"), filepath.Join(names...))
+}
 
 // text returns a small file's content, or "" if it cannot be read.
 func (h Host) text(names ...string) string {

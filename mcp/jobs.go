@@ -22,6 +22,11 @@ type caller struct {
 type detached struct {
 	JobID string `json:"job_id"`
 	Note  string `json:"note"`
+
+	// What a download is of.
+	Provider string `json:"provider,omitempty"`
+	Model    string `json:"model,omitempty"`
+	Repo     string `json:"repo,omitempty"`
 }
 
 // runAsJob answers with the result if that comes within the grace, and else with the job's id.
@@ -31,6 +36,8 @@ func (s *Server) runAsJob(ctx context.Context, t tool, c call, arguments json.Ra
 	}
 	var answered atomic.Bool
 	defer answered.Store(true)
+	early := make(chan detached, 1)
+	c.detach = func(d detached) { early <- d }
 	j := s.jobs.Start(from.lifetime, job.Work{
 		Kind: t.Name, Scope: c.scope, Steers: t.steers, Ended: s.running.RUnlock,
 		Run: func(ctx context.Context, j *job.Job) (json.RawMessage, error) {
@@ -52,15 +59,20 @@ func (s *Server) runAsJob(ctx context.Context, t tool, c call, arguments json.Ra
 			slog.Warn("a job was not saved", "cause", err)
 		}
 		if args.RunAsync {
-			return s.detach(j, argumentTime)
+			return s.detach(j, argumentTime, detached{})
 		}
 	}
 	select {
 	case <-j.Done():
+		if len(early) > 0 { // a program expects its job_id, however soon it ends
+			return s.detach(j, 0, <-early)
+		}
 	case <-ctx.Done():
 		j.Cancel()
 	case <-time.After(grace):
-		return s.detach(j, 0)
+		return s.detach(j, 0, detached{})
+	case d := <-early:
+		return s.detach(j, 0, d)
 	}
 	return j.Outcome()
 }
@@ -68,7 +80,7 @@ func (s *Server) runAsJob(ctx context.Context, t tool, c call, arguments json.Ra
 // argumentTime lets a call that is refused outright be an error, and not a job that failed.
 const argumentTime = 20 * time.Millisecond
 
-func (s *Server) detach(j *job.Job, wait time.Duration) (json.RawMessage, error) {
+func (s *Server) detach(j *job.Job, wait time.Duration, d detached) (json.RawMessage, error) {
 	select {
 	case <-j.Done():
 		if _, err := j.Outcome(); err != nil {
@@ -84,5 +96,6 @@ func (s *Server) detach(j *job.Job, wait time.Duration) (json.RawMessage, error)
 		}
 		return result, nil
 	}
-	return json.Marshal(detached{j.Snapshot().ID, "It goes on in the background. wait with this job_id returns its result."})
+	d.JobID, d.Note = j.Snapshot().ID, "It goes on in the background. wait with this job_id returns its result."
+	return json.Marshal(d)
 }

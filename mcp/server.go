@@ -23,6 +23,7 @@ import (
 	"understudy/internal/draft"
 	"understudy/internal/dynamic"
 	"understudy/internal/job"
+	"understudy/internal/library"
 	"understudy/internal/output"
 	"understudy/internal/read"
 	"understudy/internal/sandbox"
@@ -48,6 +49,7 @@ type Options struct {
 	Reader   *read.Reader
 	Drafter  *draft.Drafter
 	Usage    *usage.Ledger
+	Library  *library.Library
 }
 
 // Server answers tool calls. It is safe for concurrent use.
@@ -76,6 +78,7 @@ func New(o Options) *Server {
 		modelTools(),
 		workerTools(o.Worker, o.Settings.Now()),
 		dynamicTools(o.Dynamic),
+		libraryTools(o.Library),
 		usageTools(o.Usage),
 		settingsTools(o.Settings, o.Version),
 	)}
@@ -108,7 +111,7 @@ func (s *Server) run(ctx context.Context, t tool, arguments json.RawMessage, fro
 		s.usage.Add(t.Name, usage.Totals{Calls: 1, SentBytes: int64(sent)})
 	}()
 	cfg := s.settings.Now()
-	c := call{config: cfg, scope: cfg.Scope(from.roots), progress: func(job.Progress) {}}
+	c := call{config: cfg, scope: cfg.Scope(from.roots), progress: func(job.Progress) {}, detach: func(detached) {}}
 	if t.lasts && from.lifetime != nil {
 		return s.runAsJob(ctx, t, c, arguments, from)
 	}

@@ -30,6 +30,12 @@ func (t tool) failingWith(prefix string) tool {
 	return t
 }
 
+// online marks a tool that reaches the internet.
+func (t tool) online() tool {
+	t.Annotations.OpenWorldHint = new(true)
+	return t
+}
+
 func (t tool) slow() tool {
 	t.lasts = true
 	return t
@@ -45,6 +51,7 @@ type call struct {
 	config   *config.Config
 	scope    *policy.Scope
 	progress func(job.Progress)
+	detach   func(detached) // answers now with the job's id, if it runs as one; once at most
 	steer    agent.Steering // nil unless it runs as a job
 }
 

@@ -11,7 +11,7 @@ import (
 func (s *Scope) Helper(name string) (string, error) {
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		path, err := exec.LookPath(filepath.Join(dir, name))
-		if err == nil && filepath.IsAbs(dir) && !s.Contains(realEntry(path)) && !s.Contains(realPath(path)) {
+		if err == nil && filepath.IsAbs(dir) && !s.Contains(realEntry(path)) && !s.Contains(RealPath(path)) {
 			return path, nil
 		}
 	}

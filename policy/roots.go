@@ -49,7 +49,7 @@ func realRoot(c Root, home string) (string, error) {
 	if !filepath.IsAbs(c.Path) {
 		return "", errors.New("it is not an absolute path")
 	}
-	path := realPath(c.Path)
+	path := RealPath(c.Path)
 	switch info, err := os.Stat(path); {
 	case err != nil:
 		return "", errors.Unwrap(err)
@@ -57,20 +57,20 @@ func realRoot(c Root, home string) (string, error) {
 		return "", errors.New("it is not a folder")
 	case filepath.Dir(path) == path:
 		return "", errors.New("it is the whole file system")
-	case c.Source != FromConfig && home != "" && Within(path, realPath(home)):
+	case c.Source != FromConfig && home != "" && Within(path, RealPath(home)):
 		return "", errors.New("it holds the whole home folder")
 	}
 	return path, nil
 }
 
-// realPath resolves the links in the part of an absolute path that exists.
-func realPath(path string) string {
+// RealPath resolves the links in the part of an absolute path that exists.
+func RealPath(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		return resolved
 	}
 	path = filepath.Clean(path)
 	if dir := filepath.Dir(path); dir != path {
-		return filepath.Join(realPath(dir), filepath.Base(path))
+		return filepath.Join(RealPath(dir), filepath.Base(path))
 	}
 	return path
 }

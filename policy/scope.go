@@ -32,17 +32,17 @@ func NewScope(r Rules) *Scope {
 	s := &Scope{deny: r.Deny}
 	s.roots, s.aliases, s.refused = admit(r.Roots, r.Home)
 	for _, path := range r.Hidden {
-		s.hidden = append(s.hidden, realPath(path))
+		s.hidden = append(s.hidden, RealPath(path))
 	}
 	for _, path := range r.Guarded {
-		s.guarded = append(s.guarded, realPath(path), realEntry(path))
+		s.guarded = append(s.guarded, RealPath(path), realEntry(path))
 	}
 	return s
 }
 
-// realEntry is like realPath, but names a final link rather than its target.
+// realEntry is like RealPath, but names a final link rather than its target.
 func realEntry(path string) string {
-	return filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))
+	return filepath.Join(RealPath(filepath.Dir(path)), filepath.Base(path))
 }
 
 // Roots returns the roots by their real paths.
@@ -118,7 +118,7 @@ func (s *Scope) Resolve(path string) (string, error) {
 	if s.Denied(abs) {
 		return "", s.Check(abs)
 	}
-	abs = realPath(abs)
+	abs = RealPath(abs)
 	return abs, s.Check(abs)
 }
 

@@ -8,12 +8,14 @@ import (
 	"time"
 
 	"understudy/executor/embedded"
+	"understudy/gpu"
 	"understudy/internal/agent"
 	"understudy/internal/change"
 	"understudy/internal/config"
 	"understudy/internal/draft"
 	"understudy/internal/dynamic"
 	"understudy/internal/job"
+	"understudy/internal/library"
 	"understudy/internal/output"
 	"understudy/internal/read"
 	"understudy/internal/sandbox"
@@ -45,6 +47,7 @@ type app struct {
 	worker   *worker.Worker
 	reader   *read.Reader
 	usage    *usage.Ledger
+	library  *library.Library
 }
 
 func (a *app) open(ctx context.Context) error {
@@ -61,6 +64,8 @@ func (a *app) open(ctx context.Context) error {
 		return err
 	}
 	a.settings, a.scope = config.NewLive(cfg), cfg.Scope(nil)
+	a.library = library.New(a.settings, a.db, gpu.Host{})
+	cfg.Advisor = a.library
 	a.changes = change.NewStore(a.db, cfg.Limits.StageTTL.Duration())
 	a.outputs = output.NewStore(a.db, int64(cfg.Limits.MaxReadBytes))
 	a.runs = agent.NewLog(a.db)
@@ -80,7 +85,7 @@ func (a *app) open(ctx context.Context) error {
 func (a *app) server() *mcp.Server {
 	return mcp.New(mcp.Options{
 		Version: version(), Settings: a.settings, Agent: a.agent, Sandbox: a.sandbox, Changes: a.changes, Outputs: a.outputs,
-		Jobs: a.jobs, Dynamic: a.dynamic, Worker: a.worker, Reader: a.reader, Drafter: draft.New(a.sandbox, a.reader), Usage: a.usage,
+		Jobs: a.jobs, Dynamic: a.dynamic, Worker: a.worker, Reader: a.reader, Drafter: draft.New(a.sandbox, a.reader), Usage: a.usage, Library: a.library,
 	})
 }
 

@@ -67,7 +67,7 @@ func (a *app) root() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root.AddCommand(a.serveCommand(), a.runCommand(), a.execCommand(), a.stagedCommand(), a.diffCommand(), a.verifyCommand(),
 		a.commitCommand(), a.discardCommand(), a.undoCommand(), a.logCommand(), a.callCommand(), a.evalCommand(),
-		a.devlogCommand(), a.usageCommand(), a.imagesCommand(), a.healthCommand())
+		a.devlogCommand(), a.usageCommand(), a.modelsCommand(), a.gpusCommand(), a.imagesCommand(), a.healthCommand())
 	return root
 }
 

@@ -13,6 +13,8 @@ import (
 	"understudy/internal/text"
 )
 
+const defaultAttempts = 3
+
 func (a *app) evalCommand() *cobra.Command {
 	var opts eval.Options
 	var only string
@@ -46,6 +48,11 @@ func (a *app) evalCommand() *cobra.Command {
 			report.Add(outcome)
 			a.showOutcome(outcome)
 		}
+		if only == "" && !opts.NoCheck && !opts.ByWorker && opts.Attempts == defaultAttempts { // so that scores can be compared
+			if err := a.library.Score(ctx, provider, report.Model, model.Score{Solved: report.Solved, Tasks: report.Tasks}); err != nil {
+				a.warn([]string{"the score was not saved: " + err.Error()})
+			}
+		}
 		return a.show(report, func() {
 			a.out.printf("%s solved %d of %s in %.0f s.\n", report.Model, report.Solved, text.Count(report.Tasks, "task"), report.Seconds)
 			a.out.printf("Wrongly reported as passed: %d, of which %d had passed a check.\n", report.WronglyPassed, report.WronglyChecked)
@@ -55,7 +62,7 @@ func (a *app) evalCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&opts.Params.Model, "model", "", "the `MODEL` to measure")
 	flags.StringVar(&opts.Provider, "provider", "", "the configured `PROVIDER` to use")
-	flags.IntVar(&opts.Attempts, "attempts", 3, "make up to `N` tries at each task")
+	flags.IntVar(&opts.Attempts, "attempts", defaultAttempts, "make up to `N` tries at each task")
 	flags.BoolVar(&opts.NoCheck, "no-check", false, "give the agent no check and no write globs")
 	flags.BoolVar(&opts.ByWorker, "worker", false, "measure the worker CLI of execute_task, in place of the agent")
 	flags.StringVar(&only, "only", "", "run the tasks whose name or kind matches `PATTERN`")

@@ -127,7 +127,7 @@ func (c *Config) Provider(name string) (model.Provider, error) {
 	if !ok {
 		return p, fmt.Errorf("no provider is named %q; use one of %v, or add it under providers in the config", name, slices.Sorted(maps.Keys(c.Providers)))
 	}
-	p.Name, p.RequestTimeout = name, c.Limits.RequestTimeout.Duration()
+	p.Name, p.RequestTimeout, p.Advisor = name, c.Limits.RequestTimeout.Duration(), c.Advisor
 	p.DefaultModel, p.NumCtx = cmp.Or(p.DefaultModel, c.DefaultModel), cmp.Or(p.NumCtx, c.Limits.NumCtx)
 	return p, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"understudy/internal/change"
 	"understudy/internal/model"
+	"understudy/internal/registry"
 	"understudy/policy"
 )
 
@@ -29,6 +30,7 @@ type Config struct {
 	Sandbox          Sandbox                   `yaml:"sandbox"`
 	Worker           Worker                    `yaml:"worker"`
 	PDF              PDF                       `yaml:"pdf"`
+	Registry         registry.Registry         `yaml:"registry"`
 	DynamicTools     bool                      `yaml:"dynamic_tools"`
 	AutoCommit       []string                  `yaml:"auto_commit"`
 	HTTP             HTTP                      `yaml:"http"`
@@ -37,9 +39,10 @@ type Config struct {
 	AgentAsync       bool                      `yaml:"agent_async"`
 	AgentSyncGraceMs int                       `yaml:"agent_sync_grace_ms"`
 
-	Path     string   `yaml:"-"` // the file, which need not exist
-	Binary   string   `yaml:"-"` // the server's own, for whoever loads the config to set
-	Warnings []string `yaml:"-"`
+	Path     string        `yaml:"-"` // the file, which need not exist
+	Binary   string        `yaml:"-"` // the server's own, for whoever loads the config to set
+	Advisor  model.Advisor `yaml:"-"` // likewise
+	Warnings []string      `yaml:"-"`
 
 	overHTTP bool
 	legacy   bool // the file is openai-mcp's
@@ -98,6 +101,7 @@ func defaults() *Config {
 		Sandbox:          Sandbox{Backend: "auto", Staging: "auto", Memory: 4 << 30, Pids: 1024, Disk: 4 << 30, Prestart: 1},
 		HTTP:             HTTP{Host: "127.0.0.1", Port: 3000, RatePerMin: 60, MaxBodyBytes: 4 << 20, ShutdownGrace: 5},
 		Worker:           Worker{CLI: "qwen", Timeout: 300},
+		Registry:         registry.Registry{Site: "https://ollama.com", API: "https://registry.ollama.ai"},
 		AgentSyncGraceMs: 45000,
 	}
 }

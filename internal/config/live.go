@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -42,6 +43,26 @@ func (l *Live) SetWriteMode(mode change.WriteMode, persist bool) error {
 	return l.update(persist, func(c *Config, file *yaml.Node) error {
 		c.WriteMode = mode
 		entry(file, "write_mode").SetString(string(mode))
+		return nil
+	})
+}
+
+// SetDefaultModel saves a provider's default. That of one which the file does not describe is the global default.
+func (l *Live) SetDefaultModel(provider, name string) error {
+	return l.update(true, func(c *Config, file *yaml.Node) error {
+		var inFile struct{ Providers map[string]yaml.Node }
+		if err := file.Decode(&inFile); err != nil {
+			return err
+		}
+		p := c.Providers[provider]
+		if _, described := inFile.Providers[provider]; described {
+			file = entry(entry(file, "providers"), provider)
+			p.DefaultModel, c.Providers = name, maps.Clone(c.Providers)
+			c.Providers[provider] = p
+		} else if c.DefaultModel = name; p.DefaultModel+os.Getenv("UNDERSTUDY_DEFAULT_MODEL")+os.Getenv("LOCAL_WORKER_MODEL") != "" {
+			return fmt.Errorf("a variable such as LOCAL_LLM_MODEL names the model of %q, and would win over the file", provider)
+		}
+		entry(file, "default_model").SetString(name)
 		return nil
 	})
 }

@@ -21,7 +21,7 @@ type Sandbox struct {
 	Env        []string `yaml:"env" json:"-"`
 	AllowHosts []string `yaml:"allow_hosts" json:"allow_hosts,omitempty"`
 	Setup      []Setup  `yaml:"setup" json:"setup,omitempty"`
-	GPUs []string `yaml:"gpus" json:"gpus,omitempty"`
+	GPUs       []string `yaml:"gpus" json:"gpus,omitempty"`
 	Memory     Size     `yaml:"memory" json:"memory"`
 	CPUs       float64  `yaml:"cpus" json:"cpus"`
 	Pids       int      `yaml:"pids" json:"pids"`

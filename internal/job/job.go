@@ -32,9 +32,11 @@ type Snapshot struct {
 
 // Progress is the latest that a job has said of itself.
 type Progress struct {
-	Message  string `json:"message,omitempty"`
-	Step     int    `json:"step,omitempty"`
-	MaxSteps int    `json:"max_steps,omitempty"`
+	Message   string `json:"message,omitempty"`
+	Step      int    `json:"step,omitempty"`
+	MaxSteps  int    `json:"max_steps,omitempty"`
+	Completed int64  `json:"completed,omitempty"` // bytes of a download
+	Total     int64  `json:"total,omitempty"`
 }
 
 // Control is what an operator has asked of a job.

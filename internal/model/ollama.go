@@ -42,14 +42,17 @@ func openOllama(ctx context.Context, p Provider, params Params) (*ollama, error)
 	m.info = Info{Provider: p.Name, Name: cmp.Or(params.Model, p.DefaultModel)}
 	ctx, cancel := withLookupTimeout(ctx)
 	defer cancel()
-	var shown *api.ShowResponse
 	if m.info.Name == "" {
-		m.info.Name, shown, err = m.choose(ctx)
-	} else {
-		shown, err = m.show(ctx, m.info.Name)
+		if m.info.Name, err = m.choose(ctx); err != nil {
+			return nil, err
+		}
 	}
+	shown, err := m.show(ctx, m.info.Name)
 	if err != nil {
 		return nil, err
+	}
+	if p.Advisor != nil {
+		p.Advisor.Used(p, m.info.Name)
 	}
 	m.callsTools = slices.Contains(shown.Capabilities, ollamamodel.CapabilityTools)
 	m.configure(params, shown)
@@ -58,7 +61,7 @@ func openOllama(ctx context.Context, p Provider, params Params) (*ollama, error)
 
 // show looks a model up, and refuses one that would take prompts off the server, unless the config names it.
 func (m *ollama) show(ctx context.Context, name string) (*api.ShowResponse, error) {
-	named := canonical(name) == canonical(m.provider.DefaultModel)
+	named := Canonical(name) == Canonical(m.provider.DefaultModel)
 	if hasCloudTag(name) && !named {
 		return nil, errForwarded(name)
 	}
@@ -77,10 +80,6 @@ func errForwarded(name string) error {
 		"use a local model, or allow this one by making it a provider's default_model in the config", name)
 }
 
-func canonical(name string) string {
-	return strings.TrimSuffix(strings.ToLower(strings.TrimSpace(name)), ":latest")
-}
-
 // hasCloudTag follows Ollama's internal/modelref.
 func hasCloudTag(name string) bool {
 	colon := strings.LastIndexByte(name, ':')
@@ -88,27 +87,20 @@ func hasCloudTag(name string) bool {
 	return colon >= 0 && (tag == "cloud" || strings.HasSuffix(tag, "-cloud"))
 }
 
-// choose returns the newest local chat model that calls tools, or else the newest.
-func (m *ollama) choose(ctx context.Context) (name string, shown *api.ShowResponse, err error) {
-	installed, err := m.client.List(ctx)
+// choose returns the best local chat model.
+func (m *ollama) choose(ctx context.Context) (string, error) {
+	installed, err := m.installed(ctx)
 	if err != nil {
-		return "", nil, m.explain(ctx, "", err)
+		return "", err
 	}
-	slices.SortStableFunc(installed.Models, func(a, b api.ListModelResponse) int { return b.ModifiedAt.Compare(a.ModifiedAt) })
-	for _, candidate := range installed.Models {
-		details, err := m.show(ctx, candidate.Name)
-		switch {
-		case err != nil, slices.Contains(details.Capabilities, ollamamodel.CapabilityEmbedding):
-		case slices.Contains(details.Capabilities, ollamamodel.CapabilityTools):
-			return candidate.Name, details, nil
-		case shown == nil:
-			name, shown = candidate.Name, details
-		}
+	ranked := Rank(installed, Budget{}, nil)
+	if len(ranked) == 0 {
+		return "", fmt.Errorf("Ollama at %s has no local chat model; get one, as with `ollama pull qwen3:8b`", m.provider.url().Redacted())
+	} else if len(ranked) > 1 && m.provider.Advisor != nil {
+		budget, scores := m.provider.Advisor.Advise(ctx, m.provider)
+		ranked = Rank(installed, budget, scores)
 	}
-	if shown == nil {
-		return "", nil, fmt.Errorf("Ollama at %s has no local chat model; get one, as with `ollama pull qwen3:8b`", m.provider.url().Redacted())
-	}
-	return name, shown, nil
+	return ranked[0].ID, nil
 }
 
 // configure fixes the settings, since a change to num_ctx or shift makes Ollama reload the model.
@@ -116,7 +108,7 @@ func (m *ollama) configure(params Params, shown *api.ShowResponse) {
 	p := m.provider
 	options := params.sampling(p, "num_predict")
 	m.info.NumCtx = cmp.Or(number(options["num_ctx"]), p.NumCtx)
-	if trained := number(shown.ModelInfo[fmt.Sprint(shown.ModelInfo["general.architecture"], ".context_length")]); trained > 0 {
+	if trained := shape(shown.ModelInfo).number("context_length"); trained > 0 {
 		m.info.NumCtx = min(m.info.NumCtx, trained) // as Ollama does
 	}
 	options["num_ctx"] = m.info.NumCtx

@@ -41,7 +41,7 @@ func openCompatible(ctx context.Context, p Provider, params Params) (*compatible
 		return nil, err
 	}
 	m.info = Info{Provider: p.Name, Name: cmp.Or(params.Model, p.DefaultModel), NumCtx: cmp.Or(params.NumCtx, p.NumCtx)}
-	if hasCloudTag(m.info.Name) && canonical(m.info.Name) != canonical(p.DefaultModel) {
+	if hasCloudTag(m.info.Name) && Canonical(m.info.Name) != Canonical(p.DefaultModel) {
 		return nil, errForwarded(m.info.Name)
 	}
 	ctx, cancel := withLookupTimeout(ctx)

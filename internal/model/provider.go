@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -39,10 +40,32 @@ type Provider struct {
 	Options       Options  `yaml:"options"`
 	KeepAlive     string   `yaml:"keep_alive"`
 	MaxConcurrent int      `yaml:"max_concurrent"`
+	VRAMMB        int      `yaml:"vram_mb"`
 
 	Name           string        `yaml:"-"`
 	RequestTimeout time.Duration `yaml:"-"`
+	Advisor        Advisor       `yaml:"-"` // may be nil
 }
+
+// Advisor knows what a choice among an Ollama's models depends on.
+type Advisor interface {
+	// Advise returns the provider's budget, and the eval's scores by canonical name.
+	Advise(ctx context.Context, p Provider) (Budget, map[string]Score)
+	// Used is told of each model that is opened.
+	Used(p Provider, name string)
+}
+
+// Server names the provider's server, however its address was written.
+func (p Provider) Server() string {
+	host := strings.ToLower(p.url().Hostname())
+	if ip := net.ParseIP(host); ip.IsLoopback() || ip.IsUnspecified() {
+		host = "localhost"
+	}
+	return net.JoinHostPort(host, cmp.Or(p.url().Port(), p.url().Scheme))
+}
+
+// Context returns the context that its calls ask for.
+func (p Provider) Context() int { return cmp.Or(number(p.Options["num_ctx"]), p.NumCtx) }
 
 // Options are a server's own settings, passed through as they are.
 type Options map[string]any
@@ -75,8 +98,8 @@ func (p Provider) Normalized() (Provider, error) {
 	if _, err := p.keepAlive(); err != nil {
 		return p, fmt.Errorf("keep_alive is %q, but must be a time such as 5m, or a number of seconds", p.KeepAlive)
 	}
-	if p.NumCtx < 0 || p.MaxConcurrent < 0 {
-		return p, errors.New("num_ctx and max_concurrent must be more than 0")
+	if p.NumCtx < 0 || p.MaxConcurrent < 0 || p.VRAMMB < 0 {
+		return p, errors.New("num_ctx, max_concurrent and vram_mb must be more than 0")
 	}
 	p.Think = Think(strings.ToLower(string(p.Think)))
 	if !p.Think.valid() {

@@ -101,3 +101,12 @@ CREATE TABLE usage (
     sent_bytes        INTEGER NOT NULL,
     PRIMARY KEY (day, name)
 ) WITHOUT ROWID;
+
+CREATE TABLE models (
+    server      TEXT NOT NULL, -- the provider's host and port
+    name        TEXT NOT NULL, -- in lower case, without :latest
+    used_at     INTEGER NOT NULL,
+    eval_solved INTEGER NOT NULL,
+    eval_tasks  INTEGER NOT NULL, -- 0 if it has not been through understudy eval
+    PRIMARY KEY (server, name)
+) WITHOUT ROWID;

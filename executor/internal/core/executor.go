@@ -17,7 +17,7 @@ type Executor struct {
 	swept   sync.Map // the scratch folders that were cleared of dead servers' leftovers
 	refused sync.Map // the roots that could not be a layer
 	spares  spares
-	loans loans
+	loans   loans
 }
 
 // New does no work until a container is started or expected.

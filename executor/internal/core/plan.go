@@ -36,7 +36,7 @@ type layout struct {
 	denyKey   string // only on a remote site
 	hosts     policy.Hosts
 	limits    policy.Limits
-	loan gpu.Loan
+	loan      gpu.Loan
 }
 
 // source is a folder of the host's. A mount stays with the inode, whatever takes its path.

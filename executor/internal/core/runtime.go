@@ -41,7 +41,7 @@ type Blueprint struct {
 	User    host.User
 	Limits  policy.Limits
 	View    *host.View
-	Loan gpu.Loan // its mounts are among Mounts
+	Loan    gpu.Loan      // its mounts are among Mounts
 	Guest   guest.Options // the runtime adds Guest and Explain
 
 	// On a shared disk, Scratch.Rootfs holds the View's files and links, and a folder for each mount.

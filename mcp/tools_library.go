@@ -1,0 +1,125 @@
+package mcp
+
+import (
+	"context"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"understudy/internal/job"
+	"understudy/internal/library"
+	"understudy/internal/schema"
+)
+
+type listModelsArgs struct {
+	Provider string `json:"provider,omitempty" jsonschema:"a provider's name, or all"`
+}
+
+type modelArgs struct {
+	Model string `json:"model"`
+	providerArgs
+}
+
+type recommendArgs struct {
+	BudgetMB int64  `json:"budget_mb,omitempty" jsonschema:"in place of the memory that is found"`
+	Apply    bool   `json:"apply,omitempty" jsonschema:"save the best as the default model"`
+	Model    string `json:"model,omitempty" jsonschema:"with apply: save this one"`
+	providerArgs
+}
+
+type category string
+
+func (category) JSONSchema() *jsonschema.Schema {
+	return schema.Enum("tools", "thinking", "vision", "embedding", "cloud")
+}
+
+type searchModelsArgs struct {
+	Query    string   `json:"query"`
+	Category category `json:"category,omitempty"`
+	Limit    int      `json:"limit,omitempty" jsonschema:"default 12, at most 25"`
+	providerArgs
+}
+
+type listTagsArgs struct {
+	modelArgs
+	IncludeSizes bool `json:"include_sizes,omitempty"`
+	Limit        int  `json:"limit,omitempty" jsonschema:"default 30, at most 50"`
+}
+
+type pullArgs struct {
+	modelArgs
+	Insecure bool `json:"insecure,omitempty" jsonschema:"allow a private registry on plain HTTP"`
+}
+
+type downloadArgs struct {
+	Repo     string `json:"repo" jsonschema:"on Hugging Face, as owner/name"`
+	Include  string `json:"include,omitempty" jsonschema:"a glob, such as *Q4_K_M.gguf"`
+	LocalDir string `json:"local_dir,omitempty" jsonschema:"a new folder outside the roots; default: hf's cache"`
+	Revision string `json:"revision,omitempty"`
+}
+
+type deleteModelArgs struct {
+	modelArgs
+	Force bool `json:"force,omitempty" jsonschema:"even if it is the default, or loaded"`
+}
+
+type pruneArgs struct {
+	DryRun     *bool    `json:"dry_run,omitempty" jsonschema:"default true: only report"`
+	Keep       []string `json:"keep,omitempty"`
+	KeepRecent int      `json:"keep_recent,omitempty" jsonschema:"keep the newest so many"`
+	MaxAgeDays float64  `json:"max_age_days,omitempty" jsonschema:"keep those pulled within so many days"`
+	UnusedDays float64  `json:"unused_days,omitempty" jsonschema:"keep those that understudy used within so many days, or never"`
+	providerArgs
+}
+
+func (c call) downloading(status string, completed, total int64) {
+	c.progress(job.Progress{Message: status, Completed: completed, Total: total})
+}
+
+func libraryTools(l *library.Library) []tool {
+	return []tool{
+		define("list_models", reads, "List a provider's installed models, with their sizes and abilities.",
+			func(ctx context.Context, c call, args listModelsArgs) (any, error) {
+				if _, named := c.config.Providers[args.Provider]; args.Provider == "all" && !named {
+					return l.ListAll(ctx), nil
+				}
+				return l.List(ctx, args.Provider)
+			}),
+		define("get_system_resources", reads, "Show this host's RAM and GPUs, the loaded models, and which cards Ollama is pinned to and uses.",
+			func(ctx context.Context, c call, args providerArgs) (*library.Resources, error) {
+				return l.Resources(ctx, c.scope, args.Provider)
+			}),
+		define("recommend_model", alters, "Rank the installed models by whether they fit the card that Ollama uses, and by their eval. Only with apply does it change the config.",
+			func(ctx context.Context, c call, args recommendArgs) (*library.Recommendation, error) {
+				return l.Recommend(ctx, c.scope, library.Choice{Provider: args.Provider, BudgetMB: args.BudgetMB, Apply: args.Apply, Model: args.Model})
+			}),
+		define("search_models", reads, "Search Ollama's public library for models to pull. The query is sent there.",
+			func(ctx context.Context, _ call, args searchModelsArgs) (*library.Found, error) {
+				return l.Search(ctx, args.Provider, args.Query, string(args.Category), args.Limit)
+			}).online(),
+		define("list_model_tags", reads, "List the tags of a model in Ollama's public library, such as its sizes.",
+			func(ctx context.Context, _ call, args listTagsArgs) (*library.Tags, error) {
+				return l.Tags(ctx, args.Provider, args.Model, args.IncludeSizes, args.Limit)
+			}).online(),
+		define("pull_model", alters, "Have Ollama download a model, often many gigabytes. Returns a job_id at once.",
+			func(ctx context.Context, c call, args pullArgs) (*library.Pulled, error) {
+				return l.Pull(ctx, args.Provider, args.Model, args.Insecure, func(p library.Pulled) { c.detach(detached{Provider: p.Provider, Model: p.Model}) }, c.downloading)
+			}).slow().online(),
+		define("download_model", alters, "Download a model from Hugging Face with the hf CLI, for llama.cpp or vLLM. Returns a job_id at once. For Ollama, use pull_model.",
+			func(ctx context.Context, c call, args downloadArgs) (*library.Downloaded, error) {
+				return l.Download(ctx, c.scope, library.Download(args), func(d library.Downloaded) { c.detach(detached{Repo: d.Repo}) }, c.downloading)
+			}).slow().online(),
+		define("unload_model", stages, "Free the memory of a loaded model. It stays installed.",
+			func(ctx context.Context, _ call, args modelArgs) (*library.Unloaded, error) {
+				return l.Unload(ctx, args.Provider, args.Model)
+			}),
+		define("delete_model", alters, "Delete an installed model for good. To free only its memory, use unload_model.",
+			func(ctx context.Context, _ call, args deleteModelArgs) (*library.Deleted, error) {
+				return l.Delete(ctx, args.Provider, args.Model, args.Force)
+			}),
+		define("prune_models", alters, "Delete every model that no rule keeps; the default and those that are loaded always stay. Unless dry_run is false, it only reports.",
+			func(ctx context.Context, _ call, args pruneArgs) (*library.Pruned, error) {
+				rules := library.Rules{Keep: args.Keep, KeepRecent: args.KeepRecent, MaxAgeDays: args.MaxAgeDays, UnusedDays: args.UnusedDays}
+				return l.Prune(ctx, args.Provider, rules, args.DryRun == nil || *args.DryRun)
+			}),
+	}
+}
