@@ -11,12 +11,14 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"understudy/executor/embedded"
+	"understudy/gpu"
 	"understudy/internal/agent"
 	"understudy/internal/change"
 	"understudy/internal/config"
 	"understudy/internal/draft"
 	"understudy/internal/dynamic"
 	"understudy/internal/job"
+	"understudy/internal/library"
 	"understudy/internal/model/modeltest"
 	"understudy/internal/read"
 	"understudy/internal/sandbox/sandboxtest"
@@ -44,7 +46,7 @@ func newServerWith(t *testing.T, yaml string, files Tree, script ...modeltest.Tu
 	reader, ledger := read.New(p.Settings, p.Sandbox, p.DB), usage.NewLedger(p.DB)
 	t.Cleanup(func() { Check(t, ledger.Flush()) })
 	return New(Options{
-		Reader: reader, Drafter: draft.New(p.Sandbox, reader), Usage: ledger,
+		Reader: reader, Drafter: draft.New(p.Sandbox, reader), Usage: ledger, Library: library.New(p.Settings, p.DB, gpu.Host{}),
 		Settings: p.Settings, Agent: builtIn, Sandbox: p.Sandbox, Changes: p.Changes, Outputs: p.Outputs,
 		Jobs: job.NewStore(p.DB), Dynamic: extra, Worker: worker.New(p.Sandbox, builtIn),
 	}), p

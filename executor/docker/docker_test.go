@@ -14,6 +14,7 @@ import (
 	"understudy/executor"
 	"understudy/executor/internal/layer"
 	"understudy/executor/internal/suite"
+	"understudy/gpu"
 	"understudy/internal/engine"
 	"understudy/internal/engine/enginetest"
 	"understudy/internal/state"
@@ -50,6 +51,20 @@ func TestSuite(t *testing.T) {
 		enginetest.Far(t)
 		suite.Run(t, newBackend(t, Options{Image: enginetest.Image()}), executor.Info{Backend: "docker", Staging: executor.Copy, Image: enginetest.Image()})
 	})
+}
+
+func TestGPUs(t *testing.T) {
+	enginetest.Near(t)
+	for _, image := range []string{"", enginetest.Image()} {
+		suite.RunGPUs(t, func(host gpu.Host) executor.Executor {
+			return newBackend(t, Options{Options: executor.Options{GPUs: host}, Image: image})
+		}, executor.Info{Backend: "docker", Staging: executor.Overlay, Image: image})
+	}
+	enginetest.Far(t)
+	for id, why := range map[string]string{"0000:41:00.0": "must be the UUID", "GPU-1234": "container toolkit"} {
+		_, err := newBackend(t, Options{Image: enginetest.Image()}).Start(t.Context(), executor.Spec{Scope: Scope(t, Dir(t)), GPUs: []string{id}})
+		WantError(t, err, why)
+	}
 }
 
 // box is a container that a test runs scripts in.

@@ -10,6 +10,7 @@ import (
 	"understudy/executor"
 	"understudy/executor/internal/layer"
 	"understudy/executor/internal/suite"
+	"understudy/gpu"
 	. "understudy/internal/testkit"
 )
 
@@ -28,6 +29,16 @@ func TestSuite(t *testing.T) {
 			WantTree(t, scratch, Tree{"embedded": Folder})
 		})
 	}
+}
+
+func TestGPUs(t *testing.T) {
+	NeedContainers(t)
+	suite.RunGPUs(t, func(host gpu.Host) executor.Executor { return New(executor.Options{ScratchDir: Dir(t), GPUs: host}) },
+		executor.Info{Backend: "embedded", Staging: executor.Overlay})
+}
+
+func TestRealCard(t *testing.T) {
+	suite.RunOnARealCard(t, New(executor.Options{ScratchDir: Dir(t)}), executor.Info{Backend: "embedded", Staging: executor.Overlay})
 }
 
 func TestSweepSparesLiveContainers(t *testing.T) {

@@ -68,3 +68,20 @@ func Mixed(t testing.TB, more Tree) string {
 	tree.Write(t, root)
 	return root
 }
+
+// CDISpec describes Mixed's cards of NVIDIA as nvidia-ctk does. Its names count them in another order than their nodes.
+const CDISpec = `cdiVersion: 0.5.0
+kind: nvidia.com/gpu
+devices:
+  - {name: "0", containerEdits: {deviceNodes: [{path: /dev/nvidia1}]}}
+  - {name: "0-and-1", containerEdits: {deviceNodes: [{path: /dev/nvidia0}, {path: /dev/nvidia1}]}}
+  - {name: "1", containerEdits: {deviceNodes: [{path: /dev/nvidia0}]}}
+containerEdits:
+  env: [FROM_SPEC=1]
+  deviceNodes: [{path: /dev/nvidiactl}]
+  hooks: [{hookName: createContainer, path: /bin/false}]
+  mounts:
+    - {hostPath: /opt/driver/libcuda.so.580, containerPath: /usr/lib/libcuda.so.580, options: [ro, bind]}
+    - {hostPath: /opt/driver/bin/nvidia-smi, containerPath: /usr/bin/nvidia-smi, options: [ro, bind]}
+    - {hostPath: /run/daemon, containerPath: /run/daemon, options: [ro, bind]}
+`

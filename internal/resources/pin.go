@@ -87,8 +87,8 @@ func (o *OllamaGPU) locate(s selector, id string, n, of int, host gpu.Inventory)
 	// The log lists only what the selector left, under numbers that some versions count anew.
 	logged := slices.DeleteFunc(slices.Clone(o.InferenceDevices), func(d Device) bool { return !slices.Contains(s.libraries, strings.ToLower(d.Library)) })
 	i := slices.IndexFunc(logged, func(d Device) bool { return d.FilterID == id || d.FilterID == "" && d.ID == id })
-	if len(logged) == of {
-		i = n
+	if len(logged) <= of {
+		i = min(n, len(logged)-1)
 	}
 	if i >= 0 {
 		if p, found := cardPin(host, logged[i].ID); found {

@@ -59,6 +59,7 @@ func Start(script ...Turn) *Server {
 	mux.HandleFunc("GET /api/ps", func(w http.ResponseWriter, _ *http.Request) {
 		send(w, api.ProcessResponse{Models: []api.ProcessModelResponse{{Name: "able", Size: 400, SizeVRAM: 300}}})
 	})
+	mux.HandleFunc("POST /api/pull", pull)
 	mux.HandleFunc("POST /api/show", s.show)
 	mux.HandleFunc("POST /api/chat", s.chat)
 	s.Server = httptest.NewServer(mux)
@@ -105,6 +106,17 @@ func (s *Server) show(w http.ResponseWriter, r *http.Request) {
 		shown.RemoteHost = "https://cloud.invalid"
 	}
 	send(w, shown)
+}
+
+// pull installs nothing. That of "endless" never gets past a quarter.
+func pull(w http.ResponseWriter, r *http.Request) {
+	var req api.PullRequest
+	_ = json.NewDecoder(r.Body).Decode(&req)
+	if send(w, api.ProgressResponse{Status: "pulling 1a2b", Digest: "sha256:1a2b", Completed: 25, Total: 100}); req.Model == "endless" {
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	}
+	send(w, api.ProgressResponse{Status: "success"})
 }
 
 func (s *Server) chat(w http.ResponseWriter, r *http.Request) {
