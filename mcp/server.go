@@ -141,7 +141,7 @@ func (s *Server) sdkServer(lifetime context.Context, roots *clientRoots) *sdk.Se
 		Capabilities:            &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}, Prompts: &sdk.PromptCapabilities{}},
 		RootsListChangedHandler: roots.changed,
 	})
-	server.AddReceivingMiddleware(s.countSent)
+	server.AddReceivingMiddleware(s.countSent, s.withSchemas)
 	for _, p := range prompts {
 		server.AddPrompt(p.Prompt, p.get)
 	}

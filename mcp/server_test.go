@@ -178,7 +178,7 @@ func TestSchemasSuitStrictClients(t *testing.T) {
 			AnyOf, OneOf, AllOf []json.RawMessage
 		}
 		Check(t, json.Unmarshal(data, &top))
-		if top.Type != "object" || top.Properties == nil || top.AnyOf != nil || top.OneOf != nil || top.AllOf != nil || strings.Contains(string(data), `"type":[`) {
+		if top.Type != "object" || top.Properties == nil || tool.Name == "summarize" && top.Properties["glob"] == nil || top.AnyOf != nil || top.OneOf != nil || top.AllOf != nil || strings.Contains(string(data), `"type":[`) {
 			t.Errorf("%s: %s", tool.Name, data)
 		}
 	}

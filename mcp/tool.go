@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"sync"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"understudy/internal/agent"
@@ -17,7 +19,8 @@ import (
 // tool is one tool's declaration and handler.
 type tool struct {
 	*sdk.Tool
-	run func(ctx context.Context, c call, arguments json.RawMessage) (any, error)
+	schema func() *jsonschema.Schema
+	run    func(ctx context.Context, c call, arguments json.RawMessage) (any, error)
 
 	lasts  bool // it may outlast the grace, and then goes on as a job
 	steers bool // that job can be paused and spoken to
@@ -74,15 +77,33 @@ func writing(cfg *config.Config, name string) effect {
 	return stages
 }
 
+// anyObject is the schema that the SDK is given. A tool's own is made when it is listed or called, which spares the server's start.
+var anyObject = json.RawMessage(`{"type":"object"}`)
+
+// withSchemas puts the tools' own schemas in a listing.
+func (s *Server) withSchemas(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
+		result, err := next(ctx, method, req)
+		if listing, ok := result.(*sdk.ListToolsResult); ok && listing != nil {
+			for i, listed := range listing.Tools {
+				listing.Tools[i] = new(*listed)
+				listing.Tools[i].InputSchema = s.tools[slices.IndexFunc(s.tools, func(t tool) bool { return t.Name == listed.Name })].schema()
+			}
+		}
+		return result, err
+	}
+}
+
 func define[Args, Result any](name string, e effect, description string, handle func(context.Context, call, Args) (Result, error)) tool {
-	input := schema.For[Args]()
+	input := sync.OnceValue(schema.For[Args])
 	return tool{
+		schema: func() *jsonschema.Schema { return input().Schema },
 		Tool: &sdk.Tool{
-			Name: name, Description: description, InputSchema: input.Schema,
+			Name: name, Description: description, InputSchema: anyObject,
 			Annotations: &sdk.ToolAnnotations{ReadOnlyHint: e == reads, DestructiveHint: new(e == alters), OpenWorldHint: new(false)},
 		},
 		run: func(ctx context.Context, c call, arguments json.RawMessage) (any, error) {
-			args, err := input.Decode(arguments)
+			args, err := input().Decode(arguments)
 			if err != nil {
 				return nil, err
 			}

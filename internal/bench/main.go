@@ -16,9 +16,10 @@ import (
 
 var (
 	binary    = flag.String("binary", "bin/understudy", "the understudy to measure")
-	only      = flag.String("only", "", "run the parts that match: true, docker, large, projects, commit, server, output, step, reading")
+	only      = flag.String("only", "", "run the parts that match: true, docker, large, projects, commit, server, output, step, reading, real")
 	rounds    = flag.Int("rounds", 21, "samples of each quick measurement")
 	realModel = flag.String("model", "", "a `MODEL` of the Ollama at OLLAMA_HOST, for the rows that need a real one")
+	realKB    = flag.Int("model-kb", 200, "the size of the log that it reads")
 	scratch   string
 )
 
@@ -40,7 +41,7 @@ func main() {
 		run  func()
 	}{
 		{"true", benchTrue}, {"docker", benchDocker}, {"large", benchLarge}, {"projects", func() { benchProjects(projects) }},
-		{"commit", benchCommit}, {"server", benchServer}, {"output", benchOutput}, {"step", benchStep}, {"reading", benchReading},
+		{"commit", benchCommit}, {"server", benchServer}, {"output", benchOutput}, {"step", benchStep}, {"reading", benchReading}, {"real", benchRealReading},
 	} {
 		if regexp.MustCompile(*only).MatchString(part.name) {
 			part.run()

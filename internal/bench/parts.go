@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ollama/ollama/api"
+
 	"understudy/internal/model/modeltest"
 )
 
@@ -183,14 +185,12 @@ func benchOutput() {
 func benchStep() {
 	root := repository(2000)
 	runOf := func(steps int) sample {
-		var script []modeltest.Turn
-		for range *rounds + 1 {
-			for i := range steps - 1 {
-				script = append(script, modeltest.Call("read_file", fmt.Sprintf(`{"path":"src/d0/d0/d%d/f%d.txt"}`, i/10, i%10)))
+		models := modeltest.Answering(func(req api.ChatRequest) modeltest.Turn { // it ends with the benchmark
+			if i := len(req.Messages)/2 - 1; i < steps-1 {
+				return modeltest.Call("read_file", fmt.Sprintf(`{"path":"src/d0/d0/d%d/f%d.txt"}`, i/10, i%10))
 			}
-			script = append(script, modeltest.Turn{Say: "Done."})
-		}
-		models := modeltest.Start(script...) // it ends with the benchmark
+			return modeltest.Turn{Say: "Done."}
+		})
 		return func() time.Duration {
 			s := serve(root, "OLLAMA_HOST="+models.URL)
 			defer s.stop()

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -45,6 +44,17 @@ func summarized(root, arguments string, env ...string) (_ result, took time.Dura
 	return r, time.Since(began), megabytes(s.pid(), "VmHWM") - before
 }
 
+// ownCost returns the median time of three readings on a scripted model, and the most that the server grew.
+func ownCost(root string, size int, arguments, env string) (ms, mb float64) {
+	writeLog(root, size, 0.5)
+	ms = medians(3, func() time.Duration {
+		_, took, grown := summarized(root, arguments, env)
+		mb = max(mb, grown)
+		return took
+	})[0]
+	return ms, mb
+}
+
 func benchReading() {
 	root, models := repository(10), modeltest.Answering(modeltest.Finder(fact))
 	defer models.Close()
@@ -60,29 +70,34 @@ func benchReading() {
 	}
 	fmt.Printf("| a fact in a 10 MB log, on a scripted model | cited at %d of %d places | | all | %s |\n", found, places, verdict(found == places))
 
-	own := func(size int, arguments string) (ms, mb float64) {
-		writeLog(root, size, 0.5)
-		var grown []float64
-		ms = medians(3, func() time.Duration {
-			_, took, mb := summarized(root, arguments, scripted)
-			grown = append(grown, mb)
-			return took
-		})[0]
-		return ms, slices.Max(grown)
-	}
-	smallMs, smallMB := own(5e6, "")
-	largeMs, largeMB := own(50e6, "")
+	smallMs, smallMB := ownCost(root, 5e6, "", scripted)
+	largeMs, largeMB := ownCost(root, 50e6, "", scripted)
 	compare("read 50 MB, on a scripted model", largeMs, "5 MB", smallMs, "within 12 times", smallMs*12)
 	fmt.Printf("| growth of the server for that | %.0f MB | 5 MB: %.0f MB | within 12 times | %s |\n", largeMB, smallMB, verdict(largeMB <= smallMB*12))
 
+	writeLog(root, 200e3, 0.5)
+	r, _, _ := summarized(root, "", scripted)
+	resultTokens("200 KB, on a scripted model", r)
+
+}
+
+// benchRealReading holds the pipeline's own time against a real model's.
+func benchRealReading() {
+	root, models := repository(10), modeltest.Answering(modeltest.Finder(fact))
+	defer models.Close()
 	const smallContext = `,"num_ctx":4096` // which every model has
-	ownMs, _ := own(200e3, smallContext)
+	ownMs, _ := ownCost(root, *realKB*1000, smallContext, "OLLAMA_HOST="+models.URL)
+	work := fmt.Sprintf("read %d KB, on a scripted model", *realKB)
 	if *realModel == "" {
-		compare("read 200 KB, on a scripted model", ownMs, "a real model", 0, "under 1%", 0)
+		compare(work, ownMs, "a real model", 0, "under 1%", 0)
 		return
 	}
 	r, took, _ := summarized(root, fmt.Sprintf(`,"model":%q`, *realModel)+smallContext)
-	compare("read 200 KB, on a scripted model", ownMs, *realModel, took.Seconds()*1000, "under 1%", took.Seconds()*10)
+	compare(work, ownMs, *realModel, took.Seconds()*1000, "under 1%", took.Seconds()*10)
+	resultTokens(fmt.Sprintf("%d KB, from %s", *realKB, *realModel), r)
+}
+
+func resultTokens(of string, r result) {
 	tokens := must(must(tokenizer.Get(tokenizer.O200kBase)).Count(r.text))
-	fmt.Printf("| the result of that, from %s | %d tokens | | under 500 | %s |\n", *realModel, tokens, verdict(tokens < 500))
+	fmt.Printf("| the summary of %s | %d tokens | | under 500 | %s |\n", of, tokens, verdict(tokens < 500))
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
-	"html/template"
+	"html"
 	"strings"
 	"unicode/utf8"
 
@@ -52,26 +52,24 @@ func renderPage(ctx context.Context, markdown, title string) (page []byte, warni
 	if n := strings.Count(markdown, string(utf8.RuneError)); n > 0 {
 		warnings = append(warnings, fmt.Sprintf("The file is not all UTF-8, and %s could not be read; save it as UTF-8.", text.Count(n, "character")))
 	}
-	var body, whole bytes.Buffer
+	var body bytes.Buffer
 	if err := md.Renderer().Render(&body, source, doc); err != nil {
 		return nil, nil, err
 	}
-	err = template.Must(template.New("").Parse(pageTemplate)).Execute(&whole, struct {
-		Title string
-		Body  template.HTML
-	}{title, template.HTML(body.String())})
-	return whole.Bytes(), warnings, err
+	// Not html/template: it finds methods by name, so the linker would keep every one, and each container start loads the binary.
+	whole := strings.NewReplacer("{title}", html.EscapeString(title), "{body}", body.String()).Replace(pageTemplate)
+	return []byte(whole), warnings, nil
 }
 
 // htmlAsText shows raw HTML, which goldmark would drop.
 type htmlAsText struct{}
 
 func (htmlAsText) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
-	r.Register(ast.KindRawHTML, func(w util.BufWriter, source []byte, n ast.Node, entering bool) (ast.WalkStatus, error) {
+	r.Register(ast.KindRawHTML, func(w util.BufWriter, source []byte, n ast.Node, entering bool) (_ ast.WalkStatus, err error) {
 		if entering {
-			template.HTMLEscape(w, n.(*ast.RawHTML).Segments.Value(source))
+			_, err = w.Write(util.EscapeHTML(n.(*ast.RawHTML).Segments.Value(source)))
 		}
-		return ast.WalkSkipChildren, nil
+		return ast.WalkSkipChildren, err
 	})
 	r.Register(ast.KindHTMLBlock, func(w util.BufWriter, source []byte, n ast.Node, entering bool) (_ ast.WalkStatus, err error) {
 		if block := n.(*ast.HTMLBlock); entering {
@@ -79,7 +77,7 @@ func (htmlAsText) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
 			if block.HasClosure() {
 				raw += string(block.ClosureLine.Value(source))
 			}
-			_, err = fmt.Fprintf(w, "<pre>%s</pre>\n", template.HTMLEscapeString(raw))
+			_, err = fmt.Fprintf(w, "<pre>%s</pre>\n", html.EscapeString(raw))
 		}
 		return ast.WalkContinue, err
 	})

@@ -173,7 +173,7 @@ func (s shelf) misspelt(keep []string, candidates []Judged) (warnings []string) 
 		name = model.Canonical(name)
 		if i := slices.IndexFunc(candidates, func(c Judged) bool {
 			id := model.Canonical(c.ID)
-			return strings.HasPrefix(id, name+":") || strings.ContainsAny(name, "*, ") || len(name) < 200 && levenshtein.ComputeDistance(id, name) <= 1+len(name)/12
+			return strings.HasPrefix(id, name+":") || strings.ContainsAny(name, "*, ") || len(name) < 200 && levenshtein.ComputeDistance(id, name) <= 2
 		}); i >= 0 {
 			warnings = append(warnings, fmt.Sprintf("keep has %q, which is not installed, while %s would be deleted; give each whole name, or leave it out", name, candidates[i].ID))
 		}

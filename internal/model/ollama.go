@@ -6,13 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
-	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/ollama/ollama/api"
 	ollamamodel "github.com/ollama/ollama/types/model"
 
@@ -22,16 +21,18 @@ import (
 type ollama struct {
 	provider   Provider
 	client     *api.Client
+	http       *http.Client
 	info       Info
 	template   api.ChatRequest // all of a request but the conversation
 	think      Think
 	thinks     bool
 	callsTools bool
+	declared   sync.Map // each Tool as JSON
 }
 
 func newOllama(p Provider) (*ollama, error) {
 	httpClient, err := p.httpClient()
-	return &ollama{provider: p, client: api.NewClient(p.url(), httpClient)}, err
+	return &ollama{provider: p, client: api.NewClient(p.url(), httpClient), http: httpClient}, err
 }
 
 func openOllama(ctx context.Context, p Provider, params Params) (*ollama, error) {
@@ -152,7 +153,7 @@ func (m *ollama) Chat(ctx context.Context, req Request) (Reply, error) {
 		content, thinking strings.Builder
 		done              bool
 	)
-	err = m.client.Chat(ctx, request, func(chunk api.ChatResponse) error {
+	err = m.stream(ctx, request, func(chunk api.ChatResponse) {
 		content.WriteString(chunk.Message.Content)
 		thinking.WriteString(chunk.Message.Thinking)
 		for _, call := range chunk.Message.ToolCalls {
@@ -162,9 +163,8 @@ func (m *ollama) Chat(ctx context.Context, req Request) (Reply, error) {
 			done, reply.CutOff = true, chunk.DoneReason == "length"
 			reply.PromptTokens, reply.CompletionTokens = chunk.PromptEvalCount, chunk.EvalCount
 		}
-		return nil
 	})
-	if err == nil && !done { // the client library takes an early end, or an empty 502, for success
+	if err == nil && !done {
 		err = errors.New("its reply ended early; see Ollama's log, and try again")
 	}
 	if err != nil {
@@ -172,48 +172,6 @@ func (m *ollama) Chat(ctx context.Context, req Request) (Reply, error) {
 	}
 	reply.Content, reply.Thinking = content.String(), thinking.String()
 	return reply, nil
-}
-
-func (m *ollama) request(req Request) (*api.ChatRequest, error) {
-	request := m.template
-	if think := req.think(m.think); think != "" && m.thinks { // a model that cannot think is an error to ask
-		request.Think = &api.ThinkValue{Value: think.value()}
-	}
-	for _, msg := range req.Messages {
-		out := api.Message{Role: string(msg.Role), Content: msg.Content, Thinking: msg.Thinking, ToolName: msg.Tool}
-		for i, call := range msg.Calls {
-			function := api.ToolCallFunction{Index: i, Name: call.Name}
-			if err := json.Unmarshal(call.Arguments, &function.Arguments); err != nil {
-				return nil, fmt.Errorf("the arguments of %s: %w", call.Name, err)
-			}
-			out.ToolCalls = append(out.ToolCalls, api.ToolCall{Function: function})
-		}
-		request.Messages = append(request.Messages, out)
-	}
-	for _, tool := range req.Tools {
-		function := api.ToolFunction{Name: tool.Name, Description: tool.Description}
-		input, err := json.Marshal(spelledOut(tool.Input.CloneSchemas()))
-		if err = errors.Join(err, json.Unmarshal(input, &function.Parameters)); err != nil {
-			return nil, fmt.Errorf("the schema of %s: %w", tool.Name, err)
-		}
-		request.Tools = append(request.Tools, api.Tool{Type: "function", Function: function})
-	}
-	request.Format, request.Options = req.Format, Options(request.Options).capped("num_predict", req.MaxTokens)
-	return &request, nil
-}
-
-// spelledOut describes each part of a schema that admits anything. In JSON that would be `true`, which Ollama's types refuse.
-func spelledOut(s *jsonschema.Schema) *jsonschema.Schema {
-	if s == nil {
-		return nil
-	}
-	if s.Type == "" && s.Description == "" {
-		s.Description = "any value"
-	}
-	for _, part := range slices.AppendSeq(slices.Clone(s.AnyOf), maps.Values(s.Properties)) {
-		spelledOut(part)
-	}
-	return s
 }
 
 // explain words a failure as its cause and the next step.

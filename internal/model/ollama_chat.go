@@ -1,0 +1,117 @@
+package model
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/ollama/ollama/api"
+)
+
+// chatRequest holds its tools as JSON, since they are the same at every step, and slow to write.
+type chatRequest struct {
+	api.ChatRequest
+	Tools []json.RawMessage `json:"tools,omitempty"`
+}
+
+// stream stands in for the client library's Chat, which clears 8 MB for each call: half of what a step costs.
+func (m *ollama) stream(ctx context.Context, request *chatRequest, each func(api.ChatResponse)) error {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return err
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, m.provider.url().JoinPath("api/chat").String(), bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	answer, err := m.http.Do(req)
+	if err != nil {
+		return err
+	}
+	defer answer.Body.Close()
+	for chunks := json.NewDecoder(io.LimitReader(answer.Body, maxStreamBytes)); ; {
+		var chunk struct {
+			api.ChatResponse
+			Error string `json:"error"`
+		}
+		switch err := chunks.Decode(&chunk); {
+		case answer.StatusCode != http.StatusOK:
+			return api.StatusError{StatusCode: answer.StatusCode, Status: answer.Status, ErrorMessage: chunk.Error}
+		case err == io.EOF:
+			return nil
+		case err != nil:
+			return fmt.Errorf("its reply broke off, or is not JSON: %w", err)
+		case chunk.Error != "":
+			return errors.New(chunk.Error)
+		}
+		each(chunk.ChatResponse)
+	}
+}
+
+// maxStreamBytes allows a million chunks.
+const maxStreamBytes = 256 << 20
+
+func (m *ollama) declare(tool Tool) (json.RawMessage, error) {
+	if known, ok := m.declared.Load(tool); ok {
+		return known.(json.RawMessage), nil
+	}
+	function := api.ToolFunction{Name: tool.Name, Description: tool.Description}
+	input, err := json.Marshal(spelledOut(tool.Input.CloneSchemas()))
+	if err = errors.Join(err, json.Unmarshal(input, &function.Parameters)); err != nil {
+		return nil, fmt.Errorf("the schema of %s: %w", tool.Name, err)
+	}
+	declared, err := json.Marshal(api.Tool{Type: "function", Function: function})
+	if err == nil {
+		m.declared.Store(tool, json.RawMessage(declared))
+	}
+	return declared, err
+}
+
+func (m *ollama) request(req Request) (*chatRequest, error) {
+	request := chatRequest{ChatRequest: m.template}
+	if think := req.think(m.think); think != "" && m.thinks { // a model that cannot think is an error to ask
+		request.Think = &api.ThinkValue{Value: think.value()}
+	}
+	for _, msg := range req.Messages {
+		out := api.Message{Role: string(msg.Role), Content: msg.Content, Thinking: msg.Thinking, ToolName: msg.Tool}
+		for i, call := range msg.Calls {
+			function := api.ToolCallFunction{Index: i, Name: call.Name}
+			if err := json.Unmarshal(call.Arguments, &function.Arguments); err != nil {
+				return nil, fmt.Errorf("the arguments of %s: %w", call.Name, err)
+			}
+			out.ToolCalls = append(out.ToolCalls, api.ToolCall{Function: function})
+		}
+		request.Messages = append(request.Messages, out)
+	}
+	for _, tool := range req.Tools {
+		declared, err := m.declare(tool)
+		if err != nil {
+			return nil, err
+		}
+		request.Tools = append(request.Tools, declared)
+	}
+	request.Format, request.Options = req.Format, Options(request.Options).capped("num_predict", req.MaxTokens)
+	return &request, nil
+}
+
+// spelledOut describes each part of a schema that admits anything. In JSON that would be `true`, which Ollama's types refuse.
+func spelledOut(s *jsonschema.Schema) *jsonschema.Schema {
+	if s == nil {
+		return nil
+	}
+	if s.Type == "" && s.Description == "" {
+		s.Description = "any value"
+	}
+	for _, part := range slices.AppendSeq(slices.Clone(s.AnyOf), maps.Values(s.Properties)) {
+		spelledOut(part)
+	}
+	return s
+}
