@@ -10,17 +10,18 @@ import (
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 	"github.com/NVIDIA/go-nvml/pkg/nvml/mock"
 	"github.com/NVIDIA/go-nvml/pkg/nvml/mock/dgxa100"
+	fake "github.com/NVIDIA/go-nvml/pkg/nvml/mock/server"
 
 	. "understudy/gpu/gputest"
 	. "understudy/internal/testkit"
 )
 
 // mockNVML has the GeForce first and the Tesla second. Of the rest, one has fallen off the bus and the others are unknown to sysfs.
-func mockNVML() (*dgxa100.Server, []*dgxa100.Device) {
+func mockNVML() (*fake.Server, []*fake.Device) {
 	server := dgxa100.New()
-	var devices []*dgxa100.Device
+	var devices []*fake.Device
 	for i, bus := range []uint32{0x41, 0x03, 0xe1, 0xe2} {
-		d := server.Devices[i].(*dgxa100.Device)
+		d := server.Devices[i].(*fake.Device)
 		d.GetPciInfoFunc = func() (nvml.PciInfo, nvml.Return) { return nvml.PciInfo{Bus: bus}, nvml.SUCCESS }
 		d.GetComputeRunningProcessesFunc = func() ([]nvml.ProcessInfo, nvml.Return) { return nil, nvml.SUCCESS }
 		d.GetGraphicsRunningProcessesFunc = d.GetComputeRunningProcessesFunc

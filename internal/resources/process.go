@@ -23,6 +23,7 @@ var errElsewhere = errors.New("no Ollama process on this host listens on that po
 // listener is a TCP socket that waits for connections.
 type listener struct{ inode, uid uint64 }
 
+//nolint:staticcheck // netlink, which procfs advises, cannot list another namespace's sockets
 func listeners(proc procfs.FS, port int) (all []listener) {
 	const listening = 0x0a
 	v4, _ := proc.NetTCP()
