@@ -104,7 +104,7 @@ func (r *runtime) describe(b core.Blueprint) (*container.Config, *container.Host
 	hostConfig.DNS, hostConfig.DNSSearch, hostConfig.ExtraHosts = []string{guest.NameServer}, []string{"."}, []string{host.Hostname + ":127.0.0.1"}
 	hostConfig.Sysctls, hostConfig.MaskedPaths, hostConfig.ReadonlyPaths = spec.Linux.Sysctl, spec.Linux.MaskedPaths, spec.Linux.ReadonlyPaths
 	hostConfig.ShmSize = oci.SharedMemory(b.Limits)
-	if r.lend(b, hostConfig); len(hostConfig.DeviceRequests) > 0 { // the engine sets that variable
+	if r.lend(b, hostConfig); len(hostConfig.DeviceRequests) > 0 && hostConfig.DeviceRequests[0].Driver != "cdi" { // the engine sets that variable
 		config.Env = slices.DeleteFunc(config.Env, func(item string) bool { return item == noGPUs })
 	}
 	return config, hostConfig

@@ -44,6 +44,7 @@ type Config struct {
 	Advisor  model.Advisor `yaml:"-"` // likewise
 	Warnings []string      `yaml:"-"`
 
+	flag     string
 	overHTTP bool
 	legacy   bool // the file is openai-mcp's
 	deny     policy.Globs

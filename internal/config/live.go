@@ -61,6 +61,8 @@ func (l *Live) SetDefaultModel(provider, name string) error {
 			c.Providers[provider] = p
 		} else if c.DefaultModel = name; p.DefaultModel+os.Getenv("UNDERSTUDY_DEFAULT_MODEL")+os.Getenv("LOCAL_WORKER_MODEL") != "" {
 			return fmt.Errorf("a variable such as LOCAL_LLM_MODEL names the model of %q, and would win over the file", provider)
+		} else if len(c.Providers) > 1 {
+			return fmt.Errorf("the global default would bind the other providers too; describe %q under providers first", provider)
 		}
 		entry(file, "default_model").SetString(name)
 		return nil

@@ -24,8 +24,12 @@ func Load(flag string) (*Config, error) { return loadFor(flag, false) }
 // LoadForHTTP is Load for a server whose callers are not its user.
 func LoadForHTTP(flag string) (*Config, error) { return loadFor(flag, true) }
 
+// Reread returns the settings that a new process would have.
+func (c *Config) Reread() (*Config, error) { return loadFor(c.flag, c.overHTTP) }
+
 func loadFor(flag string, overHTTP bool) (*Config, error) {
 	c := defaults()
+	c.flag = flag
 	c.overHTTP, c.Locked, c.TrustCwd = overHTTP, overHTTP, localWorkerRoots() == nil
 	var required bool
 	if c.Path, c.legacy, required = locate(flag); c.legacy {

@@ -95,7 +95,7 @@ func (l *Library) Resources(ctx context.Context, scope *policy.Scope, provider s
 
 func (l *Library) resourcesOf(ctx context.Context, scope *policy.Scope, p model.Provider) *Resources {
 	r, machine := &Resources{Provider: p.Name}, resources.Machine{Host: l.host, Scope: scope}
-	port, err := resources.LocalPort(ctx, p.BaseURL)
+	address, err := resources.Local(ctx, p.BaseURL)
 	if err != nil {
 		r.Unavailable, r.Reason = true, err.Error()
 		return r
@@ -110,7 +110,7 @@ func (l *Library) resourcesOf(ctx context.Context, scope *policy.Scope, p model.
 	var loadedErr error
 	var group sync.WaitGroup
 	group.Go(func() { r.LoadedModels, loadedErr = admin.Loaded(asking) })
-	if r.Report, err = machine.LookAtOllama(ctx, port); err != nil {
+	if r.Report, err = machine.LookAtOllama(ctx, address); err != nil {
 		r.Report = machine.Look(ctx)
 		r.Unread = append(r.Unread, "whether Ollama uses this host's cards: "+err.Error())
 	}

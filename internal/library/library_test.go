@@ -151,8 +151,14 @@ func TestApplySavesOnlyALocalModel(t *testing.T) {
 			}
 		}
 	}
-	l, scope := newLibrary(t, "locked: true")
-	_, err := l.Recommend(t.Context(), scope, Choice{Apply: true})
+	l, scope := newLibrary(t, "default_model: able")
+	_, err := New(config.NewLive(l.settings.Now()), l.db, gpu.Host{}).Recommend(t.Context(), scope, Choice{Apply: true, Model: "plain"}) // as another process would
+	Check(t, err)
+	dry, err := l.Prune(t.Context(), "", Rules{}, true)
+	Equal(t, []any{ids(dry.Candidates), err}, []any{[]string{"relay"}, nil})
+
+	l, scope = newLibrary(t, "locked: true")
+	_, err = l.Recommend(t.Context(), scope, Choice{Apply: true})
 	WantError(t, err, "locked")
 }
 

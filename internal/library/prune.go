@@ -10,33 +10,44 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"understudy/internal/config"
 	"understudy/internal/model"
 )
 
-// protected returns why a model must stay, or "". Two providers may share a server, so the defaults of all count.
+// protected returns why a model must stay, or "". One server may have several addresses, so the default of
+// every provider counts; and so do those in the config file as it is now, which another process may have changed.
 func (l *Library) protected(ctx context.Context, s shelf) func(name string) string {
-	cfg := l.settings.Now()
-	var defaults []string
-	for name := range cfg.Providers {
-		p, _ := cfg.Provider(name) // it is there
-		if p.Server() != s.provider.Server() {
-			continue
-		}
-		if defaults = append(defaults, p.DefaultModel); name == cfg.Worker.Provider {
-			defaults = append(defaults, cfg.Worker.Model)
-		}
-		if p.DefaultModel == "" {
+	configs := []*config.Config{l.settings.Now()}
+	if saved, err := configs[0].Reread(); err == nil {
+		configs = append(configs, saved)
+	}
+	var defaults, unranked []string
+	for _, cfg := range configs {
+		defaults = append(defaults, cfg.Worker.Model)
+		for name := range cfg.Providers {
+			p, _ := cfg.Provider(name) // it is there
+			if defaults = append(defaults, p.DefaultModel); p.DefaultModel != "" || p.Server() != s.provider.Server() {
+				continue
+			}
 			budget, scores := l.Advise(ctx, p)
 			if ranked := model.Rank(s.installed, budget, scores); len(ranked) > 0 {
 				defaults = append(defaults, ranked[0].ID)
 			}
+			for _, m := range s.installed {
+				if m.Error != "" {
+					unranked = append(unranked, m.ID)
+				}
+			}
 		}
 	}
 	return func(name string) string {
-		if slices.ContainsFunc(defaults, func(d string) bool { return model.Same(d, name) }) {
+		switch {
+		case slices.ContainsFunc(defaults, func(d string) bool { return model.Same(d, name) }):
 			return "it is the default model"
-		} else if s.isLoaded(name) {
+		case s.isLoaded(name):
 			return "it is loaded"
+		case slices.Contains(unranked, name):
+			return "its details could not be read, so it may be the default model"
 		}
 		return ""
 	}

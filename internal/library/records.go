@@ -30,7 +30,7 @@ func (l *Library) Score(ctx context.Context, p model.Provider, name string, s mo
 	return err
 }
 
-// records returns both by canonical name.
+// records returns both by canonical name. A later use under another address counts, since that may be the same server.
 func (l *Library) records(ctx context.Context, p model.Provider) (map[string]time.Time, map[string]model.Score, error) {
 	used, scores := map[string]time.Time{}, map[string]model.Score{}
 	_, err := state.Rows(ctx, l.db, func(rows *sql.Rows) (name string, err error) {
@@ -39,6 +39,6 @@ func (l *Library) records(ctx context.Context, p model.Provider) (map[string]tim
 		err = rows.Scan(&name, &at, &s.Solved, &s.Tasks)
 		used[name], scores[name] = time.UnixMilli(at), s
 		return name, err
-	}, `SELECT name, used_at, eval_solved, eval_tasks FROM models WHERE server = ?`, p.Server())
+	}, `SELECT name, (SELECT max(used_at) FROM models WHERE name = m.name), eval_solved, eval_tasks FROM models m WHERE server = ?`, p.Server())
 	return used, scores, err
 }

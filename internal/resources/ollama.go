@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"understudy/gpu"
 	"understudy/internal/deadline"
@@ -26,8 +27,9 @@ type OllamaGPU struct {
 	InferenceDevices []Device          `json:"inference_devices"`
 	Notes            []string          `json:"notes,omitempty"`
 
-	pins   []pin
-	hidden []string // the vendors whose cards a selector hides
+	contained bool
+	pins      []pin
+	hidden    []string // the vendors whose cards a selector hides
 }
 
 // Runner is a process that holds a loaded model.
@@ -36,15 +38,15 @@ type Runner struct {
 	Slots []string `json:"pci_slots"`
 }
 
-// LookAtOllama reports on the host and on the Ollama at one of its ports. It fails if that is not this host's after all.
-func (m Machine) LookAtOllama(ctx context.Context, port int) (*Report, error) {
+// LookAtOllama reports on the host and on the Ollama at one of its addresses. It fails if that is not this host's after all.
+func (m Machine) LookAtOllama(ctx context.Context, at Address) (*Report, error) {
 	if runtime.GOOS != "linux" {
 		r := m.Look(ctx)
 		r.OllamaGPU = &OllamaGPU{EnvNote: "which cards Ollama uses can be read only on Linux"}
 		return r, nil
 	}
-	key := fmt.Sprint(m.Root, port)
-	s, err := deadline.Call(ctx, "server "+key, patience, func() (*server, error) { return m.findServer(port) })
+	key := fmt.Sprint(m.Root, at)
+	s, err := deadline.Call(ctx, "server "+key, patience, func() (*server, error) { return m.findServer(at) })
 	if err != nil {
 		return nil, err
 	}
@@ -53,13 +55,11 @@ func (m Machine) LookAtOllama(ctx context.Context, port int) (*Report, error) {
 		logged  startup
 		logErr  error
 		sources sync.WaitGroup
-		o       = &OllamaGPU{PID: s.PID}
+		o       = &OllamaGPU{PID: s.PID, contained: s.contained}
 	)
-	limited, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
 	sources.Go(func() { r = m.Look(ctx) })
-	sources.Go(func() { logged, logErr = m.readLog(limited, s) })
-	env, envErr := m.readEnv(limited, s, o)
+	sources.Go(func() { logged, logErr = bounded(ctx, "log "+key, s, m.readLog) })
+	env, envErr := m.readEnv(ctx, s, o)
 	if sources.Wait(); env == nil && logged.env != nil {
 		env, o.EnvSource = logged.env, "journal"
 	} else if env == nil {
@@ -68,8 +68,8 @@ func (m Machine) LookAtOllama(ctx context.Context, port int) (*Report, error) {
 	if envErr != nil {
 		o.EnvNote = strings.ReplaceAll(envErr.Error(), "\n", "; ")
 	}
-	if s.note != "" {
-		o.Notes = append(o.Notes, s.note)
+	if s.contained {
+		o.Notes = append(o.Notes, "it runs in a container")
 	}
 	if o.InferenceDevices = logged.devices; logErr != nil {
 		o.Notes = append(o.Notes, "the devices that Ollama found are not known: "+logErr.Error())
@@ -81,6 +81,16 @@ func (m Machine) LookAtOllama(ctx context.Context, port int) (*Report, error) {
 	return r, nil
 }
 
+// bounded asks a source to stop in time, and leaves one behind that cannot, as on a stalled disk.
+func bounded[T any](ctx context.Context, key string, s *server, read func(context.Context, *server) (T, error)) (T, error) {
+	limit := patience
+	return deadline.Call(ctx, key, limit+time.Second, func() (T, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
+		defer cancel()
+		return read(ctx, s)
+	})
+}
+
 // readEnv may return both an environment, and why a better source had none.
 func (m Machine) readEnv(ctx context.Context, s *server, o *OllamaGPU) (map[string]string, error) {
 	// The read blocks while a driver holds the process's memory locked.
@@ -90,7 +100,7 @@ func (m Machine) readEnv(ctx context.Context, s *server, o *OllamaGPU) (map[stri
 		return variables(items), nil
 	}
 	procErr = fmt.Errorf("the process's own environment cannot be read (%w)", procErr)
-	env, err := m.readUnit(ctx, s)
+	env, err := bounded(ctx, fmt.Sprint("unit ", m.Root, s.PID), s, m.readUnit)
 	if err == nil {
 		o.EnvSource = "systemd"
 	}

@@ -34,6 +34,7 @@ type pin struct {
 	slot    string // "" if it could not be resolved
 	vendor  string
 	totalMB int64 // zero: unknown
+	library string
 }
 
 func (o *OllamaGPU) resolve(env map[string]string, host gpu.Inventory) {
@@ -67,6 +68,7 @@ func (o *OllamaGPU) resolve(env map[string]string, host gpu.Inventory) {
 				o.PinnedIndices = append(o.PinnedIndices, n)
 			}
 			p, found := o.locate(s, id, i, len(ids), host)
+			p.library = s.libraries[0]
 			if o.pins = append(o.pins, p); !found {
 				o.Notes = append(o.Notes, fmt.Sprintf("which card %s in %s names is not known, since that library counts in an order of its own", id, s.name))
 			} else if p.slot != "" && !slices.Contains(o.PinnedSlots, p.slot) {
@@ -94,7 +96,7 @@ func (o *OllamaGPU) locate(s selector, id string, n, of int, host gpu.Inventory)
 		if p, found := cardPin(host, logged[i].ID); found {
 			return p, true
 		}
-		return pin{logged[i].PCIID, s.vendor, logged[i].totalMB}, true
+		return pin{slot: logged[i].PCIID, vendor: s.vendor, totalMB: logged[i].totalMB}, true
 	}
 	cards := slices.DeleteFunc(slices.Clone(host.Cards), func(c gpu.Card) bool { return s.vendor != "" && c.Vendor != s.vendor })
 	bySlot := s.name == "NVIDIA_VISIBLE_DEVICES" || s.vendor == gpu.NVIDIA && o.Env["CUDA_DEVICE_ORDER"] == "PCI_BUS_ID" && o.Env["NVIDIA_VISIBLE_DEVICES"] == ""
@@ -109,7 +111,7 @@ func cardPin(host gpu.Inventory, id string) (pin, bool) {
 	if slice != nil {
 		card.TotalMB = slice.TotalMB
 	}
-	return pin{card.Slot, card.Vendor, known(card.TotalMB)}, err == nil
+	return pin{slot: card.Slot, vendor: card.Vendor, totalMB: known(card.TotalMB)}, err == nil
 }
 
 func known(mb *int64) int64 {

@@ -2,6 +2,7 @@
 package resources
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -9,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 
 	"github.com/pbnjay/memory"
 	"github.com/prometheus/procfs"
@@ -55,11 +55,17 @@ func (m Machine) Look(ctx context.Context) *Report {
 	return r
 }
 
-// LocalPort returns the port of a server whose address is one of this host's, or else why it is remote.
-func LocalPort(ctx context.Context, baseURL string) (int, error) {
+// Address is where a call to a server may arrive.
+type Address struct {
+	IPs  []net.IP
+	Port int
+}
+
+// Local returns a server's address if that is one of this host's, or else why it is remote.
+func Local(ctx context.Context, baseURL string) (Address, error) {
 	u, err := url.Parse(baseURL)
 	if err != nil {
-		return 0, err
+		return Address{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -71,10 +77,8 @@ func LocalPort(ctx context.Context, baseURL string) (int, error) {
 			return ok && own.IP.Equal(ip)
 		})
 	}) {
-		return 0, fmt.Errorf("%s is another host, whose memory cannot be seen from here", u.Hostname())
+		return Address{}, fmt.Errorf("%s is another host, whose memory cannot be seen from here", u.Hostname())
 	}
-	if port, err := strconv.Atoi(u.Port()); err == nil {
-		return port, nil
-	}
-	return net.LookupPort("tcp", u.Scheme)
+	port, err := net.LookupPort("tcp", cmp.Or(u.Port(), u.Scheme))
+	return Address{theirs, port}, err
 }

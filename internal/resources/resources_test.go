@@ -3,6 +3,7 @@ package resources
 import (
 	"fmt"
 	"maps"
+	"net"
 	"strings"
 	"testing"
 	"time"
@@ -55,7 +56,7 @@ func look(t *testing.T, journalctl, systemctl string, files ...Tree) (*Report, e
 	}
 	root := Mixed(t, tree)
 	t.Setenv("PATH", root+"/bin:/usr/bin:/bin")
-	return Machine{gpu.Host{Root: root}, Scope(t, Dir(t))}.LookAtOllama(t.Context(), port)
+	return Machine{gpu.Host{Root: root}, Scope(t, Dir(t))}.LookAtOllama(t.Context(), Address{[]net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback}, port})
 }
 
 func journal(log string) string { return `[ "$5" = _PID=800 ] && cat <<'E'` + "\n" + log + "E\n" }
@@ -79,12 +80,14 @@ func TestEachSelectorIsResolvedToASlot(t *testing.T) {
 		{"HIP_VISIBLE_DEVICES=0", "", nil, 20480},
 		{"ROCR_VISIBLE_DEVICES=GPU-5d3f1a2b4c6e7f80", "", []string{Radeon}, 20480},
 		{"CUDA_VISIBLE_DEVICES=-1", `id=cpu library=cpu total="62.5 GiB"`, []string{}, 64000},
+		{"ROCR_VISIBLE_DEVICES=GPU-5d3f1a2b4c6e7f80", teslaByCUDA, []string{Radeon}, 16384},
+		{"CUDA_VISIBLE_DEVICES=1 GGML_VK_VISIBLE_DEVICES=2", teslaByCUDA + "\n" + arcByVulkan, []string{Tesla, Arc}, 16384},
 		{"HOME=/", teslaByCUDA, []string{}, 16384},
 	} {
 		t.Run(c.env, func(t *testing.T) {
 			log := ""
 			if c.device != "" {
-				log = logged("", c.device)
+				log = logged("", strings.Split(c.device, "\n")...)
 			}
 			r, err := look(t, journal(log), "", own(c.env))
 			Check(t, err)
@@ -136,13 +139,19 @@ func TestTheCardsThatRunnersHoldAreTheBudget(t *testing.T) {
 func TestAnOllamaElsewhereIsNotTakenForThisHosts(t *testing.T) {
 	_, err := look(t, "", "", Tree{"proc/800/fd/3": Link + "socket:[1]"}) // the port is a tunnel's
 	WantError(t, err, "tunnel")
-	_, err = LocalPort(t.Context(), "http://192.0.2.1:11434")
+	onIPv6 := strings.NewReplacer("0100007F", "00000000000000000000000001000000", " 00000000:0000 ", " "+strings.Repeat("0", 32)+":0000 ", "5150", "6").Replace(tcpTable)
+	_, err = look(t, "", "", own(""), Tree{"proc/net/tcp6": onIPv6}) // a tunnel has the port on ::1
+	WantError(t, err, "tunnel")
+	_, err = Local(t.Context(), "http://192.0.2.1:11434")
 	WantError(t, err, "another host")
 
 	contained := Tree{"proc/800/status": "Uid:\t0\t0\t0\t0\nNSpid:\t800\t1\n", "proc/700/fd": Folder, "proc/800/environ": "NVIDIA_VISIBLE_DEVICES=" + GeForceUUID + "\x00"}
 	_, err = look(t, "", "", contained)
 	WantError(t, err, "tunnel")
-	r, err := look(t, "", "", contained, process(790, 1, 0, "/usr/bin/docker-proxy -proto tcp -host-ip 0.0.0.0 -host-port 11434 -container-port 11434"))
+	proxy := process(790, 1, 0, "/usr/bin/docker-proxy -proto tcp -host-ip 0.0.0.0 -host-port 11434 -container-ip 172.17.0.2 -container-port 11434")
+	_, err = look(t, "", "", contained, proxy, Tree{"proc/800/net/fib_trie": "  |-- 172.17.0.20\n"})
+	WantError(t, err, "proxy")
+	r, err := look(t, "", "", contained, proxy, Tree{"proc/800/net/fib_trie": "  |-- 172.17.0.2\n     /32 host LOCAL\n"})
 	Check(t, err)
 	Equal(t, r.OllamaGPU.PinnedSlots, []string{GeForce})
 }
