@@ -1,10 +1,14 @@
 package policy
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 )
 
 // Helper finds a program on PATH for the server itself to run. It passes over any in a root, which a project chose.
@@ -16,4 +20,27 @@ func (s *Scope) Helper(name string) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("%s is not on PATH, outside the roots; install it", name)
+}
+
+// findsCode matches the variables by which a program finds other programs, libraries or modules.
+var findsCode = regexp.MustCompile(`(?i)^(\w*PATH|PYTHON(HOME|USERBASE)|PYENV_(ROOT|DIR)|LD_(PRELOAD|AUDIT)|BASH_ENV)$`)
+
+// HelperCommand runs a Helper outside the roots, and with none of their folders to load code from.
+func (s *Scope) HelperCommand(ctx context.Context, name string, args ...string) (*exec.Cmd, error) {
+	program, err := s.Helper(name)
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir = filepath.VolumeName(program) + string(filepath.Separator)
+	cmd.Env = cmd.Environ()
+	for i, item := range cmd.Env {
+		if name, value, _ := strings.Cut(item, "="); findsCode.MatchString(name) {
+			kept := slices.DeleteFunc(filepath.SplitList(value), func(path string) bool {
+				return filepath.IsAbs(path) && (s.Contains(realEntry(path)) || s.Contains(RealPath(path)))
+			})
+			cmd.Env[i] = name + "=" + strings.Join(kept, string(filepath.ListSeparator))
+		}
+	}
+	return cmd, nil
 }

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -50,11 +49,9 @@ func Connect(ctx context.Context, scope *policy.Scope) (*Client, error) {
 		options, host = append(options, github.WithURLs(&base, nil)), strings.TrimPrefix(u.Host, "api.")
 	}
 	token := strings.TrimSpace(cmp.Or(os.Getenv("GITHUB_TOKEN"), os.Getenv("GH_TOKEN")))
-	if gh, err := scope.Helper("gh"); token == "" && err == nil {
-		ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-		defer cancel()
-		cmd := exec.CommandContext(ctx, gh, "auth", "token", "--hostname", host)
-		cmd.Dir = os.TempDir() // not the project's
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	if cmd, err := scope.HelperCommand(ctx, "gh", "auth", "token", "--hostname", host); token == "" && err == nil {
 		if printed, err := cmd.Output(); err == nil {
 			token = strings.TrimSpace(string(printed))
 		}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -43,20 +42,19 @@ func (l *Library) Download(ctx context.Context, scope *policy.Scope, d Download,
 	if err != nil {
 		return nil, fmt.Errorf("local_dir: %w", err)
 	}
-	hf, err := scope.Helper("hf")
-	if err != nil {
-		return nil, fmt.Errorf("%w, as with `pipx install huggingface_hub`", err)
-	}
 	args := []string{"download", d.Repo}
 	for _, flag := range [][2]string{{"include", d.Include}, {"local-dir", dir}, {"revision", d.Revision}} {
 		if flag[1] != "" {
 			args = append(args, "--"+flag[0]+"="+flag[1])
 		}
 	}
+	cmd, err := scope.HelperCommand(ctx, "hf", args...)
+	if err != nil {
+		return nil, fmt.Errorf("%w, as with `pipx install huggingface_hub`", err)
+	}
 	begun(Downloaded{Repo: d.Repo})
-	cmd := exec.CommandContext(ctx, hf, args...)
 	printed, said := output.NewCapture(4000), output.NewCapture(8000)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = string(os.PathSeparator), printed, said, time.Second
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = printed, said, time.Second
 	watched := cmp.Or(dir, filepath.Join(hubCache(), "models--"+strings.ReplaceAll(d.Repo, "/", "--")))
 	if err = cmd.Start(); err == nil {
 		err = watch(cmd.Wait, func() { progress("downloading", sizeOf(watched), 0) })

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"regexp"
 	"strings"
 	"time"
@@ -62,24 +61,23 @@ func (m Machine) readLog(ctx context.Context, s *server) (startup, error) {
 
 // helper ends the program once read has returned.
 func (m Machine) helper(ctx context.Context, read func(io.Reader) error, name string, args ...string) error {
-	program, err := m.Scope.Helper(name)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	cmd, err := m.Scope.HelperCommand(ctx, name, args...)
 	if err != nil {
 		return fmt.Errorf("there is no %s", name)
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	cmd := exec.CommandContext(ctx, program, args...)
 	printed, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()
 	}
-	if err == nil {
-		stop := context.AfterFunc(ctx, func() { _ = printed.Close() })
-		err = read(printed)
-		stop()
-		cancel()
-		_ = cmd.Wait() // what it printed is all that counts
+	if err != nil {
+		return err
 	}
+	context.AfterFunc(ctx, func() { _ = printed.Close() })
+	err = read(printed)
 	cancel()
+	_ = cmd.Wait() // what it printed is all that counts
 	return err
 }
 
