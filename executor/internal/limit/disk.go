@@ -86,7 +86,7 @@ func (d *Disk) Watch(stop func()) (end func() bool) {
 }
 
 func (d *Disk) exceeded() bool {
-	if time.Now().After(d.nextLook) {
+	if time.Now().After(d.nextLook) || d.used+d.inLayer > d.limit { // an old figure must not end a command
 		d.lookAtLayer()
 	}
 	left, limit, began := free(d.dir), d.limit-d.inLayer, time.Now()
