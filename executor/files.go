@@ -75,6 +75,12 @@ type Query struct {
 	Max     int
 	Names   bool // find the files whose path matches Glob, whatever they hold
 	Ignored bool // also search what git ignores, but for node_modules
+	Context int  // lines to return on each side of a match
+	Count   bool // go on past Max, to count
+
+	Named     map[string]bool // if set, only files with one of these names
+	NotEnding []string        // no file whose path ends with one of these
+	NewerThan string          // if set, only files written since this one was
 }
 
 // Found is the outcome of a search.
@@ -82,6 +88,8 @@ type Found struct {
 	Matches []Match
 	More    bool // there are more than Query.Max
 	Skipped int  // files too large or unreadable
+	// With Query.Count, all the lines that match, and the files that hold them.
+	Total, Files int
 }
 
 // Match is one line that a search found.
@@ -89,4 +97,6 @@ type Match struct {
 	Path string
 	Line int
 	Text string
+
+	Before, After []string
 }

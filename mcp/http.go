@@ -34,6 +34,7 @@ func (s *Server) ServeStreamable(ctx context.Context, l net.Listener) error {
 	}
 	calls, cancelCalls := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancelCalls()
+	s.queue = newQueue(settings.MaxCalls, settings.MaxQueue)
 	protocol := s.sdkServer(calls, nil)
 	guard := newGuard(settings)
 	routes := http.NewServeMux()

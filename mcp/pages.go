@@ -9,22 +9,24 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"understudy/internal/workspace"
 )
 
 //go:embed landing.html
 var landingPage string
 
 type health struct {
-	Status     string     `json:"status"`
-	Version    string     `json:"version"`
-	Uptime     int        `json:"uptime"` // in seconds
-	Mode       string     `json:"mode"`
-	Auth       string     `json:"auth"`
-	Workspaces []struct{} `json:"workspaces"` // a local server has only roots, which are not for all to see
+	Status     string             `json:"status"`
+	Version    string             `json:"version"`
+	Uptime     int                `json:"uptime"` // in seconds
+	Mode       string             `json:"mode"`
+	Auth       string             `json:"auth"`
+	Workspaces []workspace.Status `json:"workspaces"` // a local server has only roots, which are not for all to see
 }
 
 func (s *Server) health(w http.ResponseWriter, _ *http.Request) {
-	h := health{Status: "ok", Version: s.version, Uptime: int(time.Since(s.started).Seconds()), Mode: "local", Auth: "public", Workspaces: []struct{}{}}
+	h := health{Status: "ok", Version: s.version, Uptime: int(time.Since(s.started).Seconds()), Mode: s.settings.Now().Mode, Auth: "public", Workspaces: s.clones.Statuses()}
 	if s.settings.Now().HTTP.Token != "" {
 		h.Auth = "bearer"
 	}

@@ -27,13 +27,18 @@ import (
 	"understudy/internal/output"
 	"understudy/internal/read"
 	"understudy/internal/sandbox"
+	"understudy/internal/testrun"
 	"understudy/internal/text"
 	"understudy/internal/usage"
 	"understudy/internal/worker"
+	"understudy/internal/workspace"
 )
 
 //go:embed instructions.md
 var instructions string
+
+const remoteInstructions = "This server reads and tests the repositories that its operator chose, and changes none. " +
+	"For a bug: analyze_issue, search_codebase, run_tests, then summarize_test_failures. A long call returns a job_id; wait returns its result."
 
 // Options holds what the tools call on. Each group of tools is given only its own part.
 type Options struct {
@@ -50,6 +55,8 @@ type Options struct {
 	Drafter  *draft.Drafter
 	Usage    *usage.Ledger
 	Library  *library.Library
+	Tester   *testrun.Tester
+	Clones   *workspace.Clones // set only in remote mode
 }
 
 // Server answers tool calls. It is safe for concurrent use.
@@ -59,17 +66,34 @@ type Server struct {
 	outputs  *output.Store
 	jobs     *job.Store
 	usage    *usage.Ledger
+	clones   *workspace.Clones
 	tools    []tool
+	prompts  []prompt
+	queue    *queue // set only over HTTP
 	started  time.Time
 	metrics  *meters
 	running  sync.RWMutex // each call holds it for reading
 }
 
-// New returns a server with every tool.
+// remoteTools are all that remote mode has. None takes a command, calls a model or changes a file.
+var remoteTools = []string{"get_issue", "analyze_issue", "search_codebase", "get_docs", "run_tests", "summarize_test_failures", "get_output", "wait"}
+
+// New returns a server with every tool of its mode.
 func New(o Options) *Server {
-	return &Server{version: o.Version, settings: o.Settings, outputs: o.Outputs, jobs: o.Jobs, usage: o.Usage, started: time.Now(), metrics: newMeters(), tools: slices.Concat(
+	s := &Server{version: o.Version, settings: o.Settings, outputs: o.Outputs, jobs: o.Jobs, usage: o.Usage, clones: o.Clones, started: time.Now(), metrics: newMeters()}
+	s.tools, s.prompts = allTools(o), []prompt{delegatePrompt, summaryPrompt, triagePrompt}
+	if o.Settings.Now().IsRemote() {
+		s.tools, s.prompts = slices.DeleteFunc(s.tools, func(t tool) bool { return !slices.Contains(remoteTools, t.Name) }), []prompt{triagePrompt}
+	}
+	return s
+}
+
+func allTools(o Options) []tool {
+	return slices.Concat(
 		agentTools(o.Agent),
 		commandTools(o.Sandbox, o.Outputs),
+		repoTools(o.Sandbox, o.Tester, o.Clones),
+		issueTools(o.Clones),
 		reviewTools(o.Changes),
 		commitTools(o.Changes),
 		jobTools(o.Jobs),
@@ -81,7 +105,7 @@ func New(o Options) *Server {
 		libraryTools(o.Library),
 		usageTools(o.Usage),
 		settingsTools(o.Settings, o.Version),
-	)}
+	)
 }
 
 // Call runs a tool as a client with no roots of its own would, and to its end.
@@ -127,6 +151,13 @@ func (s *Server) do(ctx context.Context, t tool, c call, arguments json.RawMessa
 			err = fmt.Errorf("%s hit a bug in understudy (%v); the server's log has the trace to report", t.Name, p)
 		}
 	}()
+	if t.lasts {
+		leave, err := s.queue.enter(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer leave()
+	}
 	result, err := t.run(usage.With(ctx, func(used usage.Totals) { s.usage.Add(t.Name, used) }), c, arguments)
 	if err != nil {
 		return nil, fmt.Errorf("%s%w", t.errorPrefix, err)
@@ -136,13 +167,17 @@ func (s *Server) do(ctx context.Context, t tool, c call, arguments json.RawMessa
 
 // sdkServer returns a protocol server whose calls also end when lifetime does. With nil for roots, a client's are ignored.
 func (s *Server) sdkServer(lifetime context.Context, roots *clientRoots) *sdk.Server {
+	instructions := instructions
+	if s.settings.Now().IsRemote() {
+		instructions = remoteInstructions
+	}
 	server := sdk.NewServer(&sdk.Implementation{Name: "understudy", Version: s.version}, &sdk.ServerOptions{
 		Instructions:            instructions,
 		Capabilities:            &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}, Prompts: &sdk.PromptCapabilities{}},
 		RootsListChangedHandler: roots.changed,
 	})
 	server.AddReceivingMiddleware(s.countSent, s.withSchemas)
-	for _, p := range prompts {
+	for _, p := range s.prompts {
 		server.AddPrompt(p.Prompt, p.get)
 	}
 	for _, t := range s.tools {

@@ -23,6 +23,7 @@ import (
 	"understudy/internal/read"
 	"understudy/internal/sandbox/sandboxtest"
 	. "understudy/internal/testkit"
+	"understudy/internal/testrun"
 	"understudy/internal/usage"
 	"understudy/internal/worker"
 	"understudy/policy"
@@ -48,7 +49,7 @@ func newServerWith(t *testing.T, yaml string, files Tree, script ...modeltest.Tu
 	return New(Options{
 		Reader: reader, Drafter: draft.New(p.Sandbox, reader), Usage: ledger, Library: library.New(p.Settings, p.DB, gpu.Host{}),
 		Settings: p.Settings, Agent: builtIn, Sandbox: p.Sandbox, Changes: p.Changes, Outputs: p.Outputs,
-		Jobs: job.NewStore(p.DB), Dynamic: extra, Worker: worker.New(p.Sandbox, builtIn),
+		Jobs: job.NewStore(p.DB), Dynamic: extra, Worker: worker.New(p.Sandbox, builtIn), Tester: testrun.New(p.Outputs, p.DB),
 	}), p
 }
 

@@ -112,3 +112,13 @@ func TestChildEnv(t *testing.T) {
 	}
 	Equal(t, policy.ChildEnv(lookup, []string{"WANTED", "KEY", "UNSET", "CI=1"}, []string{"KEY"}), []string{"CI=1", "PATH=/bin", "WANTED=a=b"})
 }
+
+func TestANarrowScopeDeniesWhatTheWideOneDid(t *testing.T) {
+	root := Dir(t)
+	deny, err := policy.ParseGlobs([]string{"app/private"})
+	Check(t, err)
+	narrow := policy.NewScope(policy.Rules{Deny: deny, Roots: []policy.Root{{Path: root, Source: policy.FromConfig}}}).Narrow(root + "/app")
+	WantError(t, narrow.Check(root+"/app/private/a"), "denied")
+	WantError(t, narrow.Check(root+"/other"), "outside")
+	Check(t, narrow.Check(root+"/app/a"))
+}

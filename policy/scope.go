@@ -20,6 +20,7 @@ type Rules struct {
 // Scope answers the questions about paths for one call. It is immutable.
 type Scope struct {
 	roots   []Root
+	former  []Root // those before Narrow, at which the deny globs are still anchored
 	aliases map[string]string
 	refused []string
 	deny    Globs
@@ -80,10 +81,12 @@ func (s *Scope) deniedBy(path string) string {
 	if slices.ContainsFunc(s.hidden, func(dir string) bool { return Within(dir, path) }) {
 		return "it is understudy's own state"
 	}
-	for _, r := range s.roots {
-		if rel, ok := below(r.Path, path); ok && rel != "" {
-			if glob := s.deny.Match(rel); glob != "" {
-				return fmt.Sprintf("it matches %q; to allow it, add %q to deny_globs in the config", glob, "!"+rel)
+	for _, anchors := range [][]Root{s.roots, s.former} {
+		for _, r := range anchors {
+			if rel, ok := below(r.Path, path); ok && rel != "" {
+				if glob := s.deny.Match(rel); glob != "" {
+					return fmt.Sprintf("it matches %q; to allow it, add %q to deny_globs in the config", glob, "!"+rel)
+				}
 			}
 		}
 	}
@@ -92,7 +95,7 @@ func (s *Scope) deniedBy(path string) string {
 
 // DenyKey is equal for two scopes only if Denied gives the same answers.
 func (s *Scope) DenyKey() string {
-	return fmt.Sprintf("%q %q %q", s.roots, s.hidden, s.deny.source)
+	return fmt.Sprintf("%q %q %q %q", s.roots, s.former, s.hidden, s.deny.source)
 }
 
 // Abs makes path absolute against the first root, and resolves the links on
@@ -141,4 +144,11 @@ func (s *Scope) Over(dirs []string) *Scope {
 		over.roots = append(over.roots, Root{Path: dir, Source: FromConfig})
 	}
 	return over
+}
+
+// Narrow returns a scope whose one root is a real folder of this one. What was denied still is.
+func (s *Scope) Narrow(dir string) *Scope {
+	narrow := *s
+	narrow.roots, narrow.former, narrow.aliases = []Root{{Path: dir, Source: FromConfig}}, slices.Concat(s.roots, s.former), map[string]string{}
+	return &narrow
 }

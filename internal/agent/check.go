@@ -11,6 +11,7 @@ import (
 	"understudy/internal/model"
 	"understudy/internal/output"
 	"understudy/internal/sandbox"
+	"understudy/internal/testrun"
 	"understudy/internal/text"
 )
 
@@ -90,7 +91,7 @@ func (r *run) runCheck(ctx context.Context, c *change.Change, record bool) (*che
 		}
 	}
 	outcome.printed, _ = both.Close()
-	outcome.printed = strings.ReplaceAll(outcome.printed, dir+"/", "")
+	outcome.printed = strings.NewReplacer("file://"+dir+"/", "", dir+"/", "").Replace(outcome.printed)
 	outcome.ExitCode, outcome.timedOut, outcome.Passed = ran.ExitCode, ran.TimedOut, ran.ExitCode == 0 && !ran.TimedOut
 	outcome.warnings = append(outcome.warnings, ran.Hints...)
 	return outcome, nil
@@ -104,7 +105,7 @@ func (r *run) recordAgain(ctx context.Context, c *change.Change, last *checked) 
 
 func (c *checked) receipt(baseline *checked) *CheckResult {
 	check := c.CheckResult
-	if check.OutputTail = output.Gist(c.printed, failedTail); c.Passed {
+	if check.OutputTail = testrun.Brief(c.printed, failedTail); c.Passed {
 		printed := strings.TrimSpace(c.printed)
 		check.OutputTail = text.Tail(printed[strings.LastIndexByte(printed, '\n')+1:], passedTail)
 	}
@@ -119,7 +120,7 @@ func (c *checked) failure(limit int) string {
 	if c.timedOut {
 		how = "does not end in time"
 	}
-	return how + ":\n" + text.Fenced(output.Gist(c.printed, limit))
+	return how + ":\n" + text.Fenced(testrun.Brief(c.printed, limit))
 }
 
 // complaint is what a model is told when it has said that it is done, and is not.

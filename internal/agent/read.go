@@ -10,7 +10,6 @@ import (
 	"understudy/executor"
 	"understudy/internal/edit"
 	"understudy/internal/text"
-	"understudy/policy"
 )
 
 type readArgs struct {
@@ -89,9 +88,7 @@ func (w *workspace) searchFiles(ctx context.Context, args searchArgs) (string, e
 	if info.Type == executor.Absent {
 		return "", w.missing(info.Path)
 	}
-	tops := w.Scope.Tops()
-	root := tops[slices.IndexFunc(tops, func(top string) bool { return policy.Within(top, info.Path) })]
-	found, err := w.Search(ctx, executor.Query{Root: root, Path: info.Path, Pattern: args.Pattern, Glob: args.Glob, Max: maxMatches})
+	found, err := w.Search(ctx, executor.Query{Root: w.Top(info.Path), Path: info.Path, Pattern: args.Pattern, Glob: args.Glob, Max: maxMatches})
 	if err != nil {
 		return "", err
 	}

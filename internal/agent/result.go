@@ -12,6 +12,7 @@ import (
 	"understudy/internal/change"
 	"understudy/internal/model"
 	"understudy/internal/state"
+	"understudy/internal/testrun"
 	"understudy/internal/text"
 )
 
@@ -141,14 +142,12 @@ func (r *run) diffstat(ctx context.Context, ops change.Ops) string {
 	return fmt.Sprintf("%s, +%d -%d", text.Count(len(files), "file"), added, removed)
 }
 
-var testFile = regexp.MustCompile(`(^|/)((tests?|__tests__|__snapshots__|specs?|testdata|fixtures)/|test[_.][^/]*$|conftest\.py$|pytest\.ini$|(jest|vitest)\.config\.)|[_.-](test|spec)s?\.\w+$|Tests?\.\w+$`)
-
 // changedTests names the tests, and the check's own files, that ops edit beyond the change that the run is on.
 func (r *run) changedTests(ops change.Ops) (paths []string) {
 	for _, op := range ops.Files() {
 		named := slices.ContainsFunc(r.task.Check, func(arg string) bool { return filepath.Clean(arg) == op.Path })
 		before := r.on != nil && slices.ContainsFunc(r.on.Ops, func(old change.Op) bool { return old.Abs() == op.Abs() && old.New.Same(op.New) })
-		if !before && (testFile.MatchString(op.Path) || named && checkScript.MatchString(op.Path)) {
+		if !before && (testrun.IsTestFile(op.Path) || named && checkScript.MatchString(op.Path)) {
 			paths = append(paths, op.Path)
 		}
 	}

@@ -20,8 +20,10 @@ import (
 	"understudy/internal/read"
 	"understudy/internal/sandbox"
 	"understudy/internal/state"
+	"understudy/internal/testrun"
 	"understudy/internal/usage"
 	"understudy/internal/worker"
+	"understudy/internal/workspace"
 	"understudy/mcp"
 	"understudy/policy"
 )
@@ -48,6 +50,8 @@ type app struct {
 	reader   *read.Reader
 	usage    *usage.Ledger
 	library  *library.Library
+	tester   *testrun.Tester
+	clones   *workspace.Clones
 }
 
 func (a *app) open(ctx context.Context) error {
@@ -78,6 +82,7 @@ func (a *app) open(ctx context.Context) error {
 	a.agent = agent.New(a.settings, a.sandbox, a.changes, a.runs, a.dynamic)
 	a.worker = worker.New(a.sandbox, a.agent)
 	a.reader, a.usage = read.New(a.settings, a.sandbox, a.db), usage.NewLedger(a.db)
+	a.tester = testrun.New(a.outputs, a.db)
 	a.warn(cfg.Warnings)
 	return a.changes.Recover(ctx)
 }
@@ -86,6 +91,7 @@ func (a *app) server() *mcp.Server {
 	return mcp.New(mcp.Options{
 		Version: version(), Settings: a.settings, Agent: a.agent, Sandbox: a.sandbox, Changes: a.changes, Outputs: a.outputs,
 		Jobs: a.jobs, Dynamic: a.dynamic, Worker: a.worker, Reader: a.reader, Drafter: draft.New(a.sandbox, a.reader), Usage: a.usage, Library: a.library,
+		Tester: a.tester, Clones: a.clones,
 	})
 }
 
@@ -105,7 +111,7 @@ func (a *app) collect() error {
 		return nil
 	}
 	ctx, cutoff := context.Background(), time.Now().Add(-a.settings.Now().Limits.StageTTL.Duration())
-	return errors.Join(os.WriteFile(marker, []byte{'\n'}, 0o600), a.changes.Collect(ctx), a.outputs.Collect(cutoff), a.runs.Collect(ctx, cutoff), a.jobs.Collect(ctx, cutoff), a.reader.Collect(cutoff))
+	return errors.Join(os.WriteFile(marker, []byte{'\n'}, 0o600), a.changes.Collect(ctx), a.outputs.Collect(cutoff), a.runs.Collect(ctx, cutoff), a.jobs.Collect(ctx, cutoff), a.reader.Collect(cutoff), a.tester.Collect(cutoff))
 }
 
 // here returns the working directory if it is in a root, or else "", which is the first root.

@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -35,17 +34,21 @@ func (a *app) callCommand() *cobra.Command {
 	})
 }
 
-// readInput reads piped text, less any byte order mark.
-func (a *app) readInput(r io.Reader) ([]byte, error) {
+// readInput reads text, less any byte order mark.
+func (a *app) readInput(r *os.File) ([]byte, error) {
+	name := r.Name()
+	if r == os.Stdin {
+		name = "standard input"
+	}
 	limit := int64(a.settings.Now().Limits.MaxReadBytes)
 	data, err := io.ReadAll(io.LimitReader(r, limit+1))
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("read standard input: %w", err)
+		return nil, fmt.Errorf("read %s: %w", name, err)
 	case int64(len(data)) > limit:
-		return nil, fmt.Errorf("standard input is past the limit of %d bytes (limits.max_read_bytes)", limit)
+		return nil, fmt.Errorf("%s is past the limit of %d bytes (limits.max_read_bytes)", name, limit)
 	case text.IsBinary(data):
-		return nil, errors.New("standard input is binary or UTF-16; pipe in UTF-8 text")
+		return nil, fmt.Errorf("%s is binary or UTF-16; give UTF-8 text", name)
 	}
 	return bytes.TrimPrefix(data, []byte(text.BOM)), nil
 }

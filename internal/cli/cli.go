@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -44,6 +45,9 @@ func Main() int {
 	if cmd.Name() == "exec" || cmd.Name() == "verify" {
 		return couldNotRun
 	}
+	if strings.HasPrefix(cmd.CommandPath(), "understudy review") {
+		return reviewCouldNotRun
+	}
 	if _, misused := errors.AsType[misuse](err); misused && cmd.Name() == "devlog" {
 		return 2
 	}
@@ -66,7 +70,7 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 	cobra.EnableCommandSorting = false
 	root.AddCommand(a.serveCommand(), a.runCommand(), a.execCommand(), a.stagedCommand(), a.diffCommand(), a.verifyCommand(),
-		a.commitCommand(), a.discardCommand(), a.undoCommand(), a.logCommand(), a.callCommand(), a.evalCommand(),
+		a.commitCommand(), a.discardCommand(), a.undoCommand(), a.logCommand(), a.callCommand(), a.reviewCommand(), a.evalCommand(),
 		a.devlogCommand(), a.usageCommand(), a.modelsCommand(), a.gpusCommand(), a.imagesCommand(), a.healthCommand())
 	return root
 }

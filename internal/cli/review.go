@@ -1,99 +1,152 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
-	"math"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
 
+	"github.com/moby/sys/atomicwriter"
 	"github.com/spf13/cobra"
 
-	"understudy/internal/change"
-	"understudy/internal/text"
+	"understudy/internal/forge"
+	"understudy/internal/review"
+	"understudy/internal/review/render"
+	"understudy/internal/sandbox"
 )
 
-func (a *app) stagedCommand() *cobra.Command {
-	return a.command(&cobra.Command{
-		Use:     "staged",
-		Short:   "List the staged changes, newest first",
-		Example: "  understudy staged",
-	}, 0, 0, func(ctx context.Context, _ []string) error {
-		if a.json {
-			listing, err := a.changes.Listing(ctx, a.scope, a.settings.Now().WriteMode)
-			if err != nil {
-				return err
-			}
-			return a.show(listing, nil)
-		}
-		changes, err := a.changes.List(ctx, a.scope)
-		if err == nil && len(changes) == 0 {
-			a.warn(a.scope.Refused())
-			a.err.printf("Nothing is staged.\n")
-		}
-		for _, c := range changes {
-			a.out.printf("%s %s %s\n", styled{bold, shortID(c.ID)}, styled{dim, when(c.CreatedAt.UnixMilli()) + " " + c.Source}, text.Shorten(c.Summary, 80))
-			a.out.ops(c.Ops, math.MaxInt)
-			a.out.standing(c)
-		}
-		return err
-	})
-}
+// The exit codes of review, besides 0.
+const (
+	reviewFindings    = 1
+	reviewCouldNotRun = 2
+)
 
-func (a *app) diffCommand() *cobra.Command {
-	return a.command(&cobra.Command{
-		Use:   "diff [ID]",
-		Short: "Show a staged change, or the newest, as a patch",
-		Example: `  understudy diff
-  understudy diff 3f2a | git apply`,
-	}, 0, 1, func(ctx context.Context, args []string) error {
-		sel, err := a.namedOrNewest(ctx, args)
+func (a *app) reviewCommand() *cobra.Command {
+	var req review.Request
+	var checks, outputs []string
+	var format string
+	cmd := &cobra.Command{
+		Use:   "review --base REF",
+		Short: "Review a change: what newly fails, and what a model finds in its diff",
+		Long: "Review the work tree against its merge base with REF. Each check runs on both, in containers, and a model reads the diff. " +
+			"It exits 0 if it found nothing, 1 on findings, and 2 if it could not run.",
+		Example: `  understudy review --base origin/main --check "go test ./..." --fix
+  understudy review --base origin/main --check "npm test" --no-model --output json=/tmp/review.json`,
+	}
+	a.command(cmd, 0, 0, func(ctx context.Context, _ []string) error {
+		if a.json {
+			format = "json"
+		}
+		if req.Base == "" {
+			return usageError(cmd, "--base is missing")
+		}
+		for _, given := range append(outputs, format+"=-") {
+			if name, file, _ := strings.Cut(given, "="); !slices.Contains(render.Formats, name) || file == "" {
+				return usageError(cmd, "--format takes one of "+strings.Join(render.Formats, ", ")+", and --output takes FORMAT=FILE")
+			}
+		}
+		for _, check := range checks {
+			if strings.TrimSpace(check) == "" || strings.Contains(check, sandbox.FilePlaceholder) {
+				return usageError(cmd, "a --check must be a command for the whole repository, with no {file}")
+			}
+			req.Checks = append(req.Checks, review.Command{Text: check, Argv: checkArgv(check)})
+		}
+		req.Dir, req.Progress = a.here(), func(message string) { a.err.printf("%s\n", styled{dim, "· " + message}) }
+		reviewer := review.Reviewer{Config: a.settings.Now(), Sandbox: a.sandbox, Reader: a.reader, Agent: a.agent, Changes: a.changes}
+		report, err := reviewer.Review(ctx, a.scope, req)
 		if err != nil {
 			return err
 		}
-		if a.json {
-			review, err := a.changes.Review(ctx, a.scope, sel, change.ReviewOptions{WriteMode: a.settings.Now().WriteMode})
-			if err != nil {
-				return err
-			}
-			return a.show(review, nil)
-		}
-		if err := a.printPatch(ctx, sel.ToCommit()); err != nil {
-			return err
-		}
-		notes, err := sel.ToCommit().Notes()
-		a.warn(notes)
-		a.err.standing(sel.Change)
-		return err
+		return a.deliver(report, format, outputs)
 	})
+	flags := cmd.Flags()
+	flags.StringVar(&req.Base, "base", "", "the branch or commit that the change is for, as a `REF`")
+	flags.StringArrayVar(&checks, "check", nil, "a `COMMAND` that should exit 0; may be repeated")
+	flags.BoolVar(&req.Fix, "fix", false, "have the agent try each new failure, and offer the patches that pass")
+	flags.IntVar(&req.Attempts, "attempts", 1, "make up to `N` tries at each fix")
+	flags.StringVar(&format, "format", "text", "print `FORMAT`: "+strings.Join(render.Formats, ", "))
+	flags.StringArrayVar(&outputs, "output", nil, "also write the report, as `FORMAT=FILE`; may be repeated")
+	flags.StringArrayVar(&req.Conventions, "conventions", nil, "a `FILE` of the base that holds the project's rules; may be repeated")
+	flags.BoolVar(&req.NoModel, "no-model", false, "run only the checks")
+	flags.StringVar(&req.Params.Model, "model", "", "the `MODEL` to use")
+	flags.StringVar(&req.Provider, "provider", "", "the configured `PROVIDER` to use")
+	flags.Var((*seconds)(&req.Timeout), "timeout", "end each run of a check after this `TIME`")
+	cmd.AddCommand(a.postCommand())
+	return cmd
 }
 
-func (a *app) namedOrNewest(ctx context.Context, args []string) (change.Selection, error) {
-	if len(args) > 0 {
-		return a.changes.Find(ctx, a.scope, args[0])
+func (a *app) deliver(report *review.Report, format string, outputs []string) error {
+	data, failed := render.As(format, report, version())
+	if strings.HasPrefix(string(data), "{") {
+		failed = a.out.json(data[:len(data)-1])
+	} else {
+		a.out.printf("%s", block(data))
 	}
-	changes, err := a.changes.List(ctx, a.scope)
-	if err != nil {
-		return change.Selection{}, err
+	for _, given := range outputs {
+		name, file, _ := strings.Cut(given, "=")
+		data, err := render.As(name, report, version())
+		failed = errors.Join(failed, cmp.Or(err, atomicwriter.WriteFile(file, data, 0o644))) // not through a link that the change made
 	}
-	if len(changes) == 0 {
-		return change.Selection{}, errors.New("nothing is staged; `understudy run` and `understudy exec` stage changes")
+	if failed = cmp.Or(failed, a.out.failure); failed != nil {
+		return failed
 	}
-	return change.Selection{Change: changes[0]}, nil
+	return map[string]error{review.HasFindings: exitCode(reviewFindings), review.CouldNotRun: exitCode(reviewCouldNotRun)}[report.Status]
 }
 
-func (a *app) discardCommand() *cobra.Command {
-	return a.command(&cobra.Command{
-		Use:     "discard ID",
-		Short:   "Drop a staged change, or one file of it",
-		Example: "  understudy discard 3f2a",
-	}, 1, 1, func(ctx context.Context, args []string) error {
-		result, err := a.changes.Discard(ctx, a.scope, args[0])
+func (a *app) postCommand() *cobra.Command {
+	var name, bot string
+	var number int
+	cmd := &cobra.Command{
+		Use:   "post REPORT --pr N",
+		Short: "Post a review's JSON report on a pull request, in place of the last one",
+		Long: "Post a review's JSON report as a comment, or update the one that was posted before. This is the only step that " +
+			"needs GITHUB_TOKEN, and it runs nothing of the repository's.",
+		Example: "  understudy review post /tmp/review.json --repo owner/name --pr 12",
+	}
+	a.command(cmd, 1, 1, func(ctx context.Context, args []string) error {
+		repo, err := forge.ParseRepo(cmp.Or(name, os.Getenv("GITHUB_REPOSITORY")))
+		if err != nil || number < 1 {
+			return usageError(cmd, "it needs --pr, and --repo OWNER/NAME or GITHUB_REPOSITORY")
+		}
+		report, err := a.readReport(args[0])
 		if err != nil {
 			return err
 		}
-		return a.show(result, func() {
-			if a.out.printf("Discarded %s.\n", text.Count(result.Files, "file")); result.Remaining > 0 {
-				a.out.printf("The change still has %s.\n", text.Count(result.Remaining, "file"))
-			}
+		client, err := forge.Connect(ctx, a.scope)
+		if err != nil {
+			return err
+		}
+		posted, err := client.Upsert(ctx, repo, number, render.Marker, render.Markdown(report), bot)
+		if err != nil {
+			return err
+		}
+		return a.show(posted, func() {
+			a.out.printf("%s %s\n", map[bool]string{false: "Posted", true: "Updated"}[posted.Updated], posted.URL)
 		})
 	})
+	cmd.Flags().StringVar(&name, "repo", "", "the repository, as `OWNER/NAME`; by default GITHUB_REPOSITORY")
+	cmd.Flags().IntVar(&number, "pr", 0, "the pull request's `NUMBER`")
+	cmd.Flags().StringVar(&bot, "bot", "github-actions[bot]", "the `LOGIN` that the token comments as, if it is an app's")
+	return cmd
+}
+
+func (a *app) readReport(file string) (*review.Report, error) {
+	f, err := os.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data, err := a.readInput(f)
+	if err != nil {
+		return nil, err
+	}
+	var report review.Report
+	if json.Unmarshal(data, &report) != nil || report.Status == "" || report.Head == "" {
+		return nil, fmt.Errorf("%s is not a review's report; `understudy review --output json=FILE` writes one", file)
+	}
+	return &report, nil
 }

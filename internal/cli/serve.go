@@ -15,6 +15,7 @@ import (
 
 	"understudy/executor/embedded"
 	"understudy/internal/config"
+	"understudy/internal/workspace"
 )
 
 // noAddress is the value of --http where none follows an equals sign.
@@ -38,6 +39,9 @@ func (a *app) serveCommand() *cobra.Command {
 		if len(args) > 0 {
 			return fmt.Errorf("%q is one argument too many; an address goes after --http", args[0])
 		}
+		if a.settings.Now().Mode == "remote" {
+			return a.serveHTTP(ctx, address)
+		}
 		// After the handshake, which should not have to share the processor.
 		defer time.AfterFunc(50*time.Millisecond, func() { a.sandbox.Expect(a.scope) }).Stop()
 		if a.overHTTP {
@@ -54,6 +58,9 @@ func (a *app) serveCommand() *cobra.Command {
 }
 
 func (a *app) serveHTTP(ctx context.Context, given string) error {
+	if !a.overHTTP {
+		return errors.New("remote mode serves only over HTTP; add --http, or unset DEVPILOT_MODE")
+	}
 	settings := a.settings.Now().HTTP
 	address, err := settings.Address(given)
 	if err != nil {
@@ -63,9 +70,18 @@ func (a *app) serveHTTP(ctx context.Context, given string) error {
 	if err != nil {
 		return fmt.Errorf("%w; give another address after --http", err)
 	}
-	if settings.Admits(l.Addr()) == nil { // or else the server says why not
-		a.err.printf("Serving MCP at http://%s/mcp\n", l.Addr().String())
+	defer l.Close()
+	if err := settings.Admits(l.Addr()); err != nil {
+		return err
 	}
+	if cfg := a.settings.Now(); cfg.IsRemote() {
+		var stop func()
+		if a.clones, stop, err = workspace.Start(ctx, cfg, a.sandbox); err != nil {
+			return err
+		}
+		defer stop()
+	}
+	a.err.printf("Serving MCP at http://%s/mcp\n", l.Addr().String())
 	return a.server().ServeStreamable(ctx, l)
 }
 

@@ -25,7 +25,7 @@ func (c *Config) complete() (err error) {
 		}
 		c.AllowedRoots[i] = absolute(root, base)
 	}
-	for _, root := range localWorkerRoots() {
+	for _, root := range rootsFromEnv() {
 		c.AllowedRoots = append(c.AllowedRoots, absolute(root, "."))
 	}
 	// In openai-mcp's file the list stands alone. Here it adds to the defaults, which "!" can lift.
@@ -37,6 +37,9 @@ func (c *Config) complete() (err error) {
 	}
 	if c.CommandWhitelist.Commands == nil {
 		c.CommandWhitelist.Commands = policy.DefaultWhitelist()
+	}
+	if err := cmp.Or(c.Tests.complete(), c.completeRemote(base)); err != nil {
+		return err
 	}
 	if err := c.Sandbox.complete(base); err != nil {
 		return fmt.Errorf("sandbox.%w", err)
@@ -52,9 +55,9 @@ func (c *Config) complete() (err error) {
 	)
 }
 
-// localWorkerRoots take the place of the working directory, as in local-worker.
-func localWorkerRoots() (roots []string) {
-	for _, root := range filepath.SplitList(os.Getenv("LOCAL_WORKER_ROOTS")) {
+// rootsFromEnv take the place of the working directory, as in local-worker and DevPilot.
+func rootsFromEnv() (roots []string) {
+	for _, root := range append(filepath.SplitList(os.Getenv("LOCAL_WORKER_ROOTS")), os.Getenv("WORKSPACE_ROOT")) {
 		if root = strings.TrimSpace(root); root != "" {
 			roots = append(roots, root)
 		}

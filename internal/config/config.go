@@ -29,6 +29,9 @@ type Config struct {
 	Limits           Limits                    `yaml:"limits"`
 	Sandbox          Sandbox                   `yaml:"sandbox"`
 	Worker           Worker                    `yaml:"worker"`
+	Tests            Tests                     `yaml:"tests"`
+	Mode             string                    `yaml:"mode"`
+	Remote           Remote                    `yaml:"remote"`
 	PDF              PDF                       `yaml:"pdf"`
 	Registry         registry.Registry         `yaml:"registry"`
 	DynamicTools     bool                      `yaml:"dynamic_tools"`
@@ -100,7 +103,10 @@ func defaults() *Config {
 			RequestTimeout: 300, RunCommandTimeout: 300, RunCommandOutputChars: 8000, NumCtx: 16384,
 		},
 		Sandbox:          Sandbox{Backend: "auto", Staging: "auto", Memory: 4 << 30, Pids: 1024, Disk: 4 << 30, Prestart: 1},
-		HTTP:             HTTP{Host: "127.0.0.1", Port: 3000, RatePerMin: 60, MaxBodyBytes: 4 << 20, ShutdownGrace: 5},
+		HTTP:             HTTP{Port: 3000, RatePerMin: 60, MaxBodyBytes: 4 << 20, ShutdownGrace: 5, MaxCalls: 8, MaxQueue: 64},
+		Tests:            Tests{TimeoutMs: 300_000},
+		Mode:             "local",
+		Remote:           Remote{InstallDeps: true, GitBaseURL: "https://github.com", Refresh: 300},
 		Worker:           Worker{CLI: "qwen", Timeout: 300},
 		Registry:         registry.Registry{Site: "https://ollama.com", API: "https://registry.ollama.ai"},
 		AgentSyncGraceMs: 45000,
@@ -126,9 +132,9 @@ func (c *Config) Scope(clientRoots []string) *policy.Scope {
 	return policy.NewScope(rules)
 }
 
-// ChildEnv returns the environment of a contained command. It never holds a provider's key or the server's token.
+// ChildEnv returns the environment of a contained command. It never holds a provider's key, GitHub's token or the server's.
 func (c *Config) ChildEnv() []string {
-	keys := slices.Clone(tokenVariables)
+	keys := slices.Concat(tokenVariables, []string{"GITHUB_TOKEN", "GH_TOKEN"})
 	for _, p := range c.Providers {
 		keys = append(keys, p.APIKeyEnv)
 	}

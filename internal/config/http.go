@@ -24,6 +24,8 @@ type HTTP struct {
 	TrustProxy    Hops    `yaml:"trust_proxy"`
 	MaxBodyBytes  Size    `yaml:"max_body_bytes"`
 	ShutdownGrace Seconds `yaml:"shutdown_grace_s"`
+	MaxCalls      int     `yaml:"max_calls"`
+	MaxQueue      int     `yaml:"max_queue"`
 
 	Token string `yaml:"-"` // never in the file, which may lie in a root
 }
@@ -41,10 +43,12 @@ var tokenVariables = []string{"UNDERSTUDY_HTTP_TOKEN", "DEVPILOT_API_KEY"}
 var httpAliases = map[string][]string{
 	"http.host": {"HOST"}, "http.port": {"PORT"}, "http.allowed_hosts": {"ALLOWED_HOSTS"}, "http.cors_origins": {"CORS_ORIGIN"},
 	"http.rate_limit_per_min": {"RATE_LIMIT_PER_MIN"}, "http.trust_proxy": {"TRUST_PROXY"},
+	"remote.repos": {"ALLOWED_REPOS"}, "remote.workspaces_dir": {"WORKSPACES_DIR"}, "remote.install_deps": {"INSTALL_DEPS"}, "remote.git_base_url": {"GIT_BASE_URL"},
 }
 
 // complete returns an error that starts with the key.
 func (h *HTTP) complete() error {
+	h.Host = cmp.Or(h.Host, "127.0.0.1")
 	h.Token = strings.TrimSpace(cmp.Or(os.Getenv(tokenVariables[0]), os.Getenv(tokenVariables[1])))
 	if render := os.Getenv("RENDER_EXTERNAL_HOSTNAME"); render != "" {
 		h.AllowedHosts = append(h.AllowedHosts, render)
@@ -64,6 +68,8 @@ func (h *HTTP) complete() error {
 	switch {
 	case h.Port > 65535:
 		return fmt.Errorf("port is %d, but must be at most 65535", h.Port)
+	case h.MaxCalls == 0:
+		return errors.New("max_calls must be more than 0")
 	case h.MaxBodyBytes < 1024:
 		return errors.New("max_body_bytes must be at least 1KiB")
 	}

@@ -24,6 +24,11 @@ var aliases = map[string][]string{
 	"default_model":  {"LOCAL_WORKER_MODEL"},
 	"limits.num_ctx": {"LOCAL_WORKER_MAX_CTX"},
 	"pdf.browser":    {"LOCAL_WORKER_BROWSER"},
+
+	"mode":                    {"DEVPILOT_MODE"},
+	"tests.command":           {"TEST_COMMAND"},
+	"tests.timeout_ms":        {"TEST_TIMEOUT_MS"},
+	"limits.max_result_chars": {"MAX_OUTPUT_CHARS"},
 }
 
 // layers gives each scalar key its value from the environment, or else from the file.

@@ -30,7 +30,7 @@ func (c *Config) Reread() (*Config, error) { return loadFor(c.flag, c.overHTTP) 
 func loadFor(flag string, overHTTP bool) (*Config, error) {
 	c := defaults()
 	c.flag = flag
-	c.overHTTP, c.Locked, c.TrustCwd = overHTTP, overHTTP, localWorkerRoots() == nil
+	c.overHTTP, c.Locked, c.TrustCwd = overHTTP, overHTTP, rootsFromEnv() == nil
 	var required bool
 	if c.Path, c.legacy, required = locate(flag); c.legacy {
 		c.RunCommand = false

@@ -1,4 +1,4 @@
-// Package forge reads from GitHub, with the user's own login.
+// Package forge talks to GitHub, with the user's own login.
 package forge
 
 import (
@@ -35,8 +35,23 @@ func ParseRepo(s string) (Repo, error) {
 	return Repo{m[1], m[2]}, nil
 }
 
+var remoteForm = regexp.MustCompile(`^(?:\w+://[^/]+/|[^/:]+:/?)([^/]+/[^/]+)/?$`)
+
+// RepoAt reads the address of a git remote, on any host.
+func RepoAt(remote string) (Repo, error) {
+	if m := remoteForm.FindStringSubmatch(remote); m != nil {
+		return ParseRepo(m[1])
+	}
+	return Repo{}, errors.New("it is not the address of a repository on GitHub")
+}
+
 // Client talks to the API at GITHUB_API_URL, or else to github.com's.
 type Client struct{ api *github.Client }
+
+// Token returns the one that the environment gives, if any.
+func Token() string {
+	return strings.TrimSpace(cmp.Or(os.Getenv("GITHUB_TOKEN"), os.Getenv("GH_TOKEN")))
+}
 
 // Connect takes the token from GITHUB_TOKEN or GH_TOKEN, or else from gh. With none, public repositories still work.
 func Connect(ctx context.Context, scope *policy.Scope) (*Client, error) {
@@ -48,7 +63,7 @@ func Connect(ctx context.Context, scope *policy.Scope) (*Client, error) {
 		}
 		options, host = append(options, github.WithURLs(&base, nil)), strings.TrimPrefix(u.Host, "api.")
 	}
-	token := strings.TrimSpace(cmp.Or(os.Getenv("GITHUB_TOKEN"), os.Getenv("GH_TOKEN")))
+	token := Token()
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	if cmd, err := scope.HelperCommand(ctx, "gh", "auth", "token", "--hostname", host); token == "" && err == nil {
@@ -96,8 +111,13 @@ func explain(err error) error {
 	if limit, ok := errors.AsType[*github.RateLimitError](err); ok {
 		return fmt.Errorf("GitHub's rate limit is spent until %s; for a higher one, %s", limit.Rate.Reset.Local().Format(time.TimeOnly), login)
 	}
+	if limit, ok := errors.AsType[*github.AbuseRateLimitError](err); ok {
+		return fmt.Errorf("GitHub asks for a pause; try again in %v", cmp.Or(limit.GetRetryAfter().Round(time.Second), time.Minute))
+	}
 	if refused, ok := errors.AsType[*github.ErrorResponse](err); ok {
 		switch refused.Response.StatusCode {
+		case http.StatusGone:
+			return errors.New("it was deleted, or the repository has issues turned off")
 		case http.StatusNotFound:
 			return errors.New("GitHub does not have it, or it is private; check the name, or " + login)
 		case http.StatusUnauthorized:

@@ -58,6 +58,14 @@ func ScrubConfig(content []byte) ([]byte, error) {
 	return out.Bytes(), err
 }
 
+// Origin returns the address of the remote of that name, less any credentials, or "".
+func (r Repo) Origin() string {
+	var cfg config.Config
+	content, _ := ReadFile(filepath.Join(r.CommonDir, "config"))
+	_ = decodeConfig(content, &cfg) // what came before a fault still counts
+	return urlSecrets.ReplaceAllString(cfg.Section("remote").Subsection("origin").Option("url"), "$1")
+}
+
 // UserSettings returns the user's own config, scrubbed, and own ignore rules.
 func UserSettings() (scrubbed, excludes []byte) {
 	home, _ := os.UserHomeDir()

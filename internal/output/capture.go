@@ -57,9 +57,12 @@ func (c *Capture) save(p []byte) {
 
 func (c *Capture) saveLimit() int64 { return max(c.store.maxBytes, int64(c.limit)) }
 
+// Cut reports whether more was written than Close returns.
+func (c *Capture) Cut() bool { return c.total > int64(c.limit) }
+
 // Close returns all the text or, with an id for the rest, its head and tail.
 func (c *Capture) Close() (shown, id string) {
-	if c.total <= int64(c.limit) {
+	if !c.Cut() {
 		return string(c.head), ""
 	}
 	head, tail := text.Head(string(c.head), c.limit/3), text.Tail(string(c.tail[len(c.tail)-c.limit:]), c.limit*2/3)

@@ -55,7 +55,7 @@ func (s *Session) Glob(ctx context.Context, glob string) (paths []string, note s
 
 func (s *Session) glob(ctx context.Context, glob string, ignored bool) (paths []string, err error) {
 	base, pattern := doublestar.SplitPattern(filepath.ToSlash(glob))
-	limit, tops := s.Config.Limits.MaxGlobMatches, s.Scope.Tops()
+	limit := s.Config.Limits.MaxGlobMatches
 	for _, root := range s.Scope.Roots() {
 		dir := filepath.FromSlash(base)
 		if !filepath.IsAbs(dir) {
@@ -67,8 +67,7 @@ func (s *Session) glob(ctx context.Context, glob string, ignored bool) (paths []
 		} else if kind != executor.Dir {
 			continue
 		}
-		top := tops[slices.IndexFunc(tops, func(top string) bool { return policy.Within(top, dir) })]
-		found, err := s.Search(ctx, executor.Query{Root: top, Path: dir, Glob: pattern, Max: limit, Names: true, Ignored: ignored})
+		found, err := s.Search(ctx, executor.Query{Root: s.Top(dir), Path: dir, Glob: pattern, Max: limit, Names: true, Ignored: ignored})
 		if err != nil {
 			return nil, err
 		}
@@ -81,6 +80,28 @@ func (s *Session) glob(ctx context.Context, glob string, ignored bool) (paths []
 		}
 	}
 	return paths, nil
+}
+
+// Top returns the outermost root that holds a real path, which must be in the scope.
+func (s *Session) Top(path string) string {
+	tops := s.Scope.Tops()
+	return tops[slices.IndexFunc(tops, func(top string) bool { return policy.Within(top, path) })]
+}
+
+const maxNamed = 50_000
+
+// Named finds the files in the session's folder that have one of names. It returns them by name, and relative to that folder.
+func (s *Session) Named(ctx context.Context, names map[string]bool) (map[string][]string, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	found, err := s.Search(ctx, executor.Query{Root: s.Top(s.Dir), Path: s.Dir, Names: true, Named: names, Max: maxNamed})
+	files := map[string][]string{}
+	for _, m := range found.Matches {
+		name := filepath.Base(m.Path)
+		files[name] = append(files[name], filepath.ToSlash(s.Show(m.Path)))
+	}
+	return files, err
 }
 
 // Matched is the files of a map_files.

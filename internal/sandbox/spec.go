@@ -55,6 +55,9 @@ func keyFiles(scope *policy.Scope, root string, names []string) (paths []string,
 	return paths, nil
 }
 
+// InstallError reports a step of sandbox.setup that failed.
+type InstallError struct{ error }
+
 // start words the failure of a setup step.
 func (s *Sandbox) start(ctx context.Context, spec executor.Spec, cfg *config.Config) (executor.Container, error) {
 	printed := make([]*output.Capture, len(spec.Setup))
@@ -72,8 +75,8 @@ func (s *Sandbox) start(ctx context.Context, spec executor.Spec, cfg *config.Con
 	step := spec.Setup[failed.Step]
 	said, _ := printed[failed.Step].Close()
 	why := diagnosis{config: cfg, scope: spec.Scope, info: failed.Info, command: step.Command, exit: failed.Exit, printed: said, isSetup: true}
-	return nil, fmt.Errorf("sandbox.setup: `%s` failed in %s with exit code %d, so nothing else was run. %s\n%s",
-		strings.Join(step.Argv, " "), step.Dir, failed.Exit.Code, strings.Join(why.hints(), " "), said)
+	return nil, InstallError{fmt.Errorf("sandbox.setup: `%s` failed in %s with exit code %d, so nothing else was run. %s\n%s",
+		strings.Join(step.Argv, " "), step.Dir, failed.Exit.Code, strings.Join(why.hints(), " "), said)}
 }
 
 // staleSetup warns of ops that edit what an install was keyed on.

@@ -2,53 +2,106 @@
 package search
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
+	"runtime"
+	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"understudy/executor"
 	"understudy/internal/gitrepo"
-	"understudy/internal/text"
 )
 
 const (
-	maxFileBytes = 16 << 20
-	maxLineBytes = 300
+	batchFiles = 64
+	maxTime    = 20 * time.Second
 )
 
-var errFull = errors.New("enough matches")
+// batch is some files that follow each other in the walk.
+type batch struct {
+	paths []string
+	found executor.Found
+	done  chan struct{}
+}
 
-// Run searches the file system that this process sees. It follows no links.
-func Run(ctx context.Context, q executor.Query) (executor.Found, error) {
-	re, err := regexp.Compile("(?m)" + q.Pattern)
+// Run searches the file system that this process sees, and returns the matches in the order of their paths. It follows no links.
+func Run(ctx context.Context, q executor.Query) (found executor.Found, err error) {
+	m, err := newMatcher(q)
 	if err != nil {
-		return executor.Found{}, fmt.Errorf("%w; put a backslash before special characters", err)
+		return found, err
 	}
 	if !doublestar.ValidatePattern(q.Glob) {
-		return executor.Found{}, fmt.Errorf("%q is not a valid glob", q.Glob)
+		return found, fmt.Errorf("%q is not a valid glob", q.Glob)
 	}
-	info, err := os.Stat(q.Path)
+	w := &walker{query: q, work: make(chan *batch, 16), inOrder: make(chan *batch, 32)}
+	start, err := os.Stat(q.Path)
 	if err != nil {
-		return executor.Found{}, err
+		return found, err
 	}
-	s := &searcher{query: q, re: re}
-	if info.IsDir() {
-		err = s.dir(ctx, q.Path, startRules(q))
-	} else {
-		err = s.file(q.Path, info)
+	if q.NewerThan != "" {
+		if w.mark, err = os.Stat(q.NewerThan); err != nil {
+			return found, err
+		}
 	}
-	if errors.Is(err, errFull) {
-		s.found.More, err = true, nil
+	ctx, cancel := context.WithTimeout(ctx, maxTime)
+	defer cancel()
+	var workers sync.WaitGroup
+	workers.Go(func() { w.walk(ctx, start) })
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() { m.serve(ctx, w.work) })
 	}
-	return s.found, err
+	for b := range w.inOrder {
+		if <-b.done; found.More && !q.Count {
+			continue
+		}
+		found.Matches = append(found.Matches, b.found.Matches[:min(len(b.found.Matches), q.Max-len(found.Matches))]...)
+		found.Total, found.Files, found.Skipped = found.Total+b.found.Total, found.Files+b.found.Files, found.Skipped+b.found.Skipped
+		if found.More = found.Total > q.Max; found.More && !q.Count {
+			cancel()
+		}
+	}
+	workers.Wait()
+	if found.Skipped += w.skipped; ctx.Err() != nil && (q.Count || !found.More) {
+		return executor.Found{}, fmt.Errorf("the search did not end within %v; narrow it to a folder or a glob", maxTime)
+	}
+	return found, nil
+}
+
+// walker hands out the files to search.
+type walker struct {
+	query         executor.Query
+	mark          fs.FileInfo // of NewerThan
+	work, inOrder chan *batch
+	paths         []string
+	skipped       int
+}
+
+func (w *walker) walk(ctx context.Context, start fs.FileInfo) {
+	switch {
+	case start.IsDir():
+		w.dir(ctx, w.query.Path, startRules(w.query))
+	case start.Mode().IsRegular() || w.query.Names:
+		w.paths = []string{w.query.Path}
+	default:
+		w.skipped++
+	}
+	w.flush()
+	close(w.work)
+	close(w.inOrder)
+}
+
+func (w *walker) flush() {
+	b := &batch{paths: w.paths, done: make(chan struct{})}
+	w.paths = nil
+	w.inOrder <- b
+	w.work <- b
 }
 
 // startRules returns no rules for an ignored folder that was asked for by name.
@@ -63,84 +116,41 @@ func startRules(q executor.Query) gitrepo.Ignore {
 	return gitrepo.Ignore{}
 }
 
-type searcher struct {
-	query executor.Query
-	re    *regexp.Regexp
-	found executor.Found
-}
-
-func (s *searcher) dir(ctx context.Context, dir string, rules gitrepo.Ignore) error {
+func (w *walker) dir(ctx context.Context, dir string, rules gitrepo.Ignore) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		s.found.Skipped++
+		w.skipped++
 	}
-	own, _ := gitrepo.ReadFile(filepath.Join(dir, ".gitignore"))
-	rules = rules.With(dir, own)
+	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".gitignore" }) {
+		own, _ := gitrepo.ReadFile(filepath.Join(dir, ".gitignore"))
+		rules = rules.With(dir, own)
+	}
 	for _, e := range entries {
-		path := filepath.Join(dir, e.Name())
-		err := ctx.Err()
-		switch {
-		case err != nil, e.Name() == ".git", e.Name() == "node_modules", !s.query.Ignored && rules.Match(path, e.IsDir()):
+		switch path := dir + "/" + e.Name(); {
+		case ctx.Err() != nil:
+			return
+		case e.Name() == ".git", e.Name() == "node_modules", !w.query.Ignored && rules.Match(path, e.IsDir()):
 		case e.IsDir():
-			err = s.dir(ctx, path, rules)
-		case e.Type().IsRegular() && s.selected(path):
-			if info, statErr := e.Info(); statErr == nil {
-				err = s.file(path, info)
+			w.dir(ctx, path, rules)
+		case e.Type().IsRegular() && w.selects(path, e):
+			if w.paths = append(w.paths, path); len(w.paths) == batchFiles {
+				w.flush()
 			}
 		}
-		if err != nil {
-			return err
-		}
 	}
-	return nil
 }
 
-func (s *searcher) selected(path string) bool {
-	glob := s.query.Glob
-	return glob == "" || !s.query.Names && doublestar.MatchUnvalidated(glob, filepath.Base(path)) ||
-		doublestar.MatchUnvalidated(glob, strings.TrimPrefix(path, s.query.Path+"/"))
-}
-
-func (s *searcher) file(path string, info fs.FileInfo) error {
-	if s.query.Names {
-		return s.add(executor.Match{Path: path})
+func (w *walker) selects(path string, e fs.DirEntry) bool {
+	q := w.query
+	if q.Glob != "" && (q.Names || !doublestar.MatchUnvalidated(q.Glob, e.Name())) && !doublestar.MatchUnvalidated(q.Glob, strings.TrimPrefix(path, q.Path+"/")) {
+		return false
 	}
-	var data []byte
-	readable := info.Mode().IsRegular() && info.Size() <= maxFileBytes
-	if readable {
-		var err error
-		data, err = os.ReadFile(path)
-		readable = err == nil
+	if q.Named != nil && !q.Named[e.Name()] || slices.ContainsFunc(q.NotEnding, func(end string) bool { return strings.HasSuffix(path, end) }) {
+		return false
 	}
-	if !readable {
-		s.found.Skipped++
+	if w.mark == nil {
+		return true
 	}
-	if text.IsBinary(data) {
-		return nil
-	}
-	number := 0
-	for line := range bytes.Lines(bytes.TrimPrefix(data, []byte(text.BOM))) {
-		number++
-		line = bytes.TrimRight(line, "\r\n")
-		at := s.re.FindIndex(line)
-		if at == nil {
-			continue
-		}
-		shown := string(line)
-		if at[0] > maxLineBytes/2 && len(line) > maxLineBytes {
-			shown = "…" + text.Tail(shown, len(line)-at[0]+maxLineBytes/4)
-		}
-		if err := s.add(executor.Match{Path: path, Line: number, Text: text.Shorten(shown, maxLineBytes)}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *searcher) add(m executor.Match) error {
-	if len(s.found.Matches) == s.query.Max {
-		return errFull
-	}
-	s.found.Matches = append(s.found.Matches, m)
-	return nil
+	info, err := e.Info()
+	return err == nil && !info.ModTime().Before(w.mark.ModTime())
 }

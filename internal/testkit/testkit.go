@@ -144,3 +144,12 @@ func Shell(t Reporter, dir, script string, args ...string) string {
 	}
 	return string(out)
 }
+
+// Judge returns the path of something that checks what understudy writes for others, below the folder that .ci/install makes.
+func Judge(t testing.TB, name string) string {
+	t.Helper()
+	if os.Getenv("TEST_JUDGES") == "" {
+		Absent(t, "TEST_JUDGES names no folder with Node 22, the MCP conformance suite, SARIF's schema, reviewdog and actionlint")
+	}
+	return filepath.Join(os.Getenv("TEST_JUDGES"), name)
+}

@@ -2,6 +2,7 @@
 package forgetest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -20,7 +21,7 @@ const Token = "test-token"
 func Start(n int) *httptest.Server {
 	now, mux := time.Now().Truncate(time.Second), http.NewServeMux()
 	mux.HandleFunc("GET /repos/o/quiet/pulls", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "[]") })
-	mux.HandleFunc("GET /repos/o/busy/pulls", func(w http.ResponseWriter, _ *http.Request) {
+	mux.HandleFunc("GET /repos/o/busy/", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("X-RateLimit-Remaining", "0")
 		w.Header().Set("X-RateLimit-Reset", strconv.FormatInt(now.Add(time.Hour).Unix(), 10))
 		http.Error(w, `{"message":"API rate limit exceeded"}`, http.StatusForbidden)
@@ -31,11 +32,8 @@ func Start(n int) *httptest.Server {
 			http.Error(w, `{"message":"Not Found"}`, http.StatusNotFound)
 			return
 		}
-		page, _ := strconv.Atoi(query.Get("page"))
-		size, _ := strconv.Atoi(query.Get("per_page"))
-		page, size = max(page, 1), min(size, 100)
 		pulls := []github.PullRequest{}
-		for age := (page - 1) * size; age < min(page*size, n); age++ {
+		for age := range n {
 			at := &github.Timestamp{Time: now.Add(-time.Duration(age*60+30) * time.Minute)}
 			pull := github.PullRequest{Number: new(n - age), Title: new(fmt.Sprint("Change ", n-age)), UpdatedAt: at, User: &github.User{Login: new("author")}}
 			if (n-age)%10 != 0 {
@@ -43,10 +41,19 @@ func Start(n int) *httptest.Server {
 			}
 			pulls = append(pulls, pull)
 		}
-		if query.Set("page", strconv.Itoa(page+1)); page*size < n {
-			w.Header().Set("Link", fmt.Sprintf(`<http://%s%s?%s>; rel="next"`, r.Host, r.URL.Path, query.Encode()))
-		}
-		_ = json.NewEncoder(w).Encode(pulls)
+		sendPage(w, r, pulls)
 	})
+	serveIssues(mux)
 	return httptest.NewServer(mux)
+}
+
+func sendPage[T any](w http.ResponseWriter, r *http.Request, all []T) {
+	query := r.URL.Query()
+	page, _ := strconv.Atoi(query.Get("page"))
+	size, _ := strconv.Atoi(query.Get("per_page"))
+	page, size = max(page, 1), min(cmp.Or(size, 30), 100)
+	if query.Set("page", strconv.Itoa(page+1)); page*size < len(all) {
+		w.Header().Set("Link", fmt.Sprintf(`<http://%s%s?%s>; rel="next"`, r.Host, r.URL.Path, query.Encode()))
+	}
+	_ = json.NewEncoder(w).Encode(all[min((page-1)*size, len(all)):min(page*size, len(all))])
 }

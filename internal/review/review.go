@@ -1,0 +1,136 @@
+// Package review judges a change that nobody trusts yet: by checks on its base and
+// its head, and by a model's reading of its diff. Even git runs in a container.
+package review
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"understudy/internal/agent"
+	"understudy/internal/change"
+	"understudy/internal/config"
+	"understudy/internal/gitrepo"
+	"understudy/internal/model"
+	"understudy/internal/read"
+	"understudy/internal/sandbox"
+	"understudy/policy"
+)
+
+// Reviewer reviews the work tree of a repository.
+type Reviewer struct {
+	Config  *config.Config
+	Sandbox *sandbox.Sandbox
+	Reader  *read.Reader
+	Agent   *agent.Agent
+	Changes *change.Store
+}
+
+// Request is what to review, and how. Only Base is required.
+type Request struct {
+	Dir         string
+	Base        string
+	Checks      []Command
+	Timeout     config.Seconds // of one run of a check
+	Conventions []string       // files of the base; nil: the usual ones
+	NoModel     bool
+	Provider    string
+	Params      model.Params
+	Fix         bool
+	Attempts    int
+	Progress    func(message string)
+}
+
+// Command is a check as its user wrote it, and as it is run.
+type Command struct {
+	Text string
+	Argv []string
+}
+
+// run is the state of one Review.
+type run struct {
+	*Reviewer
+	Request
+	scope   *policy.Scope
+	subject *subject
+	report  *Report
+	gaps    bool // something that was asked for could not be done
+}
+
+// Review compares the work tree, with what is not committed, to its merge base with req.Base.
+func (r *Reviewer) Review(ctx context.Context, scope *policy.Scope, req Request) (_ *Report, err error) {
+	if req.NoModel && (req.Fix || len(req.Checks) == 0) {
+		return nil, errors.New("--no-model needs a --check, and cannot go with --fix")
+	}
+	v := &run{Reviewer: r, Request: req, report: &Report{Checks: []Checked{}, Findings: []Finding{}, Fixes: []Fix{}, Unread: []Unread{}, Warnings: []string{}}}
+	if v.scope, err = r.confine(scope, req.Dir); err != nil {
+		return nil, err
+	}
+	if v.subject, err = v.describe(ctx); err != nil {
+		return nil, err
+	}
+	v.report.Base, v.report.Head, v.report.Files = v.subject.base, v.subject.head, len(v.subject.files)
+	var failing []*compared
+	for _, command := range req.Checks {
+		c, err := v.compare(ctx, command)
+		if err != nil {
+			return nil, err
+		}
+		v.report.Checks, v.report.Findings = append(v.report.Checks, c.Checked), append(v.report.Findings, c.findings()...)
+		if v.gaps = v.gaps || c.Status == CouldNotRun; c.Status == NewlyFails {
+			failing = append(failing, c)
+		}
+	}
+	if !req.NoModel {
+		v.read(ctx)
+	}
+	for _, c := range failing {
+		if req.Fix {
+			v.fix(ctx, c)
+		}
+	}
+	if ctx.Err() != nil {
+		return nil, sandbox.Cause(ctx, ctx.Err())
+	}
+	switch v.report.Status = Clean; {
+	case len(v.report.Findings) > 0:
+		v.report.Status = HasFindings
+	case v.gaps:
+		v.report.Status = CouldNotRun
+	}
+	return v.report, nil
+}
+
+// confine leaves the change no other root to look at, and no say in the policy.
+func (r *Reviewer) confine(scope *policy.Scope, dir string) (*policy.Scope, error) {
+	dir, err := scope.Resolve(dir)
+	if err != nil {
+		return nil, err
+	}
+	repo, ok := gitrepo.Find(dir)
+	if !ok {
+		return nil, fmt.Errorf("%s is not in a git repository", dir)
+	} else if !scope.Contains(repo.Top) {
+		return nil, fmt.Errorf("a review takes the whole repository; run it in %s", repo.Top)
+	}
+	if _, err := os.Lstat(r.Config.Path); err == nil {
+		if entry, _ := scope.Abs(r.Config.Path); policy.Within(repo.Top, entry) || policy.Within(repo.Top, policy.RealPath(entry)) {
+			return nil, fmt.Errorf("the config %s lies in the repository under review, which could then set its own policy; keep it outside", r.Config.Path)
+		}
+	}
+	return scope.Narrow(repo.Top), nil
+}
+
+func (v *run) warn(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(v.report.Warnings, warning) {
+		v.report.Warnings = append(v.report.Warnings, warning)
+	}
+}
+
+func (v *run) tell(format string, args ...any) {
+	if v.Progress != nil {
+		v.Progress(fmt.Sprintf(format, args...))
+	}
+}

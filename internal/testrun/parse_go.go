@@ -1,0 +1,130 @@
+package testrun
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// goEvent is a line of `go test -json`; see `go doc test2json`.
+type goEvent struct {
+	Action, Package, Test, Output string
+	ImportPath, FailedBuild       string
+}
+
+var (
+	goFraming = regexp.MustCompile(`^(?:=== (?:RUN|CONT|NAME|PAUSE) +(\S*)|\s*--- (PASS|FAIL|SKIP): (\S+) \(.*|PASS|FAIL)\s*$`)
+	goPackage = regexp.MustCompile(`^(ok  |FAIL|\?   )\t(\S+)(.*)`)
+)
+
+// parseGo reads the output of go test, with -json, with -v or with neither.
+func parseGo(printed string) Report {
+	var events, pending []goEvent // the plain form names a package last
+	var loose strings.Builder     // what the compiler said
+	current := ""
+	for line := range strings.Lines(printed) {
+		var e goEvent
+		if strings.HasPrefix(line, `{"`) && json.Unmarshal([]byte(line), &e) == nil && e.Action != "" {
+			events = append(events, e)
+		} else if m := goFraming.FindStringSubmatch(line); m != nil {
+			if current = m[1] + m[3]; current != "" {
+				pending = append(pending, goEvent{Action: cmp.Or(strings.ToLower(m[2]), "run"), Test: current})
+			}
+		} else if m := goPackage.FindStringSubmatch(line); m != nil {
+			if m[1] == "FAIL" {
+				pending = append(pending, goEvent{Action: "fail"})
+			} else if m[1] == "ok  " && !strings.Contains(m[3], "[no tests to run]") && !slices.ContainsFunc(pending, func(e goEvent) bool { return e.Test != "" }) {
+				pending = append(pending, goEvent{Action: "pass", Test: m[2]}) // its tests are not listed, so it counts as one
+			}
+			for _, e := range pending {
+				e.Package = m[2]
+				events = append(events, e)
+			}
+			pending, current = nil, ""
+		} else if pending = append(pending, goEvent{Action: "output", Test: current, Output: line}); current == "" {
+			loose.WriteString(line)
+		}
+	}
+	return goReport(events, loose.String())
+}
+
+// goTest is a test, or with no name its package.
+type goTest struct {
+	pkg, name, outcome string
+	printed            strings.Builder
+	isParent           bool
+	lastFailed         *goTest // among those below it
+	failedBuild        string
+}
+
+func goReport(events []goEvent, loose string) (r Report) {
+	var order []*goTest
+	tests := map[[2]string]*goTest{}
+	for _, e := range events {
+		key := [2]string{e.Package + e.ImportPath, e.Test}
+		if tests[key] == nil {
+			tests[key] = &goTest{pkg: e.Package, name: e.Test}
+			order = append(order, tests[key])
+		}
+		switch t := tests[key]; e.Action {
+		case "pass", "fail", "skip":
+			t.outcome, t.failedBuild = e.Action, e.FailedBuild
+		case "output", "build-output":
+			if t.printed.Len() < maxTraceBytes && !goFraming.MatchString(e.Output) && !goPackage.MatchString(e.Output) {
+				t.printed.WriteString(e.Output)
+			}
+		}
+	}
+	for _, t := range order {
+		if pkg := tests[[2]string{t.pkg, ""}]; t.name != "" && t.outcome == "" && t.printed.Len() > 0 && (pkg == nil || pkg.outcome != "pass") {
+			t.outcome = "fail" // a panic or a timeout ended it
+		}
+		for name := t.name; name != ""; {
+			name = name[:max(strings.LastIndexByte(name, '/'), 0)]
+			if above := tests[[2]string{t.pkg, name}]; above != nil {
+				if above.isParent = true; t.outcome == "fail" {
+					above.lastFailed = t
+				}
+			}
+		}
+	}
+	for _, t := range order {
+		switch printed := t.printed.String(); {
+		case t.lastFailed != nil: // a panic is printed after the failure of all that is above the test
+			if t.name != "" || t.lastFailed.printed.Len() == 0 {
+				t.lastFailed.printed.WriteString(printed)
+			}
+		case t.outcome == "fail" && t.name == "":
+			if built := tests[[2]string{t.failedBuild, ""}]; built != nil && t.failedBuild != "" {
+				printed = built.printed.String()
+			}
+			r.fail(Failure{Test: t.pkg, Suite: t.pkg, NotRun: true}, cmp.Or(printed, loose))
+		case t.outcome == "fail":
+			r.fail(Failure{Test: t.name, Suite: t.pkg, Message: goPanic.FindString(printed)}, printed)
+		case t.isParent || t.name == "":
+		case t.outcome == "pass":
+			r.Passed++
+		case t.outcome == "skip":
+			r.Skipped++
+		}
+	}
+	return r
+}
+
+var goPanic = regexp.MustCompile(`(?m)^(panic|fatal error): .*|^WARNING: DATA RACE`)
+
+// goText returns what `go test -json` would have printed with -v instead.
+func goText(printed string) string {
+	var b strings.Builder
+	for line := range strings.Lines(printed) {
+		if e := (goEvent{}); json.Unmarshal([]byte(line), &e) == nil {
+			line = e.Output
+		}
+		if !strings.HasPrefix(line, "=== ") {
+			b.WriteString(line)
+		}
+	}
+	return b.String()
+}

@@ -1,0 +1,22 @@
+package mcp
+
+import (
+	"testing"
+	"time"
+
+	"understudy/internal/model/modeltest"
+	. "understudy/internal/testkit"
+)
+
+func TestAFullQueueSaysToRetry(t *testing.T) {
+	server, _ := newServerWith(t, "agent_sync_grace_ms: 1000\nhttp: {max_calls: 1, max_queue: 1, shutdown_grace_s: 0}", nil, modeltest.Turn{Hang: true}, modeltest.Turn{Say: "Second"})
+	s := serveHTTP(t, server).connect(newClient(), "2025-11-25")
+	const ask = `{"prompt":"x"}`
+	first, second := resultOf[detached](s, "complete", ask), resultOf[detached](s, "complete", ask)
+	for server.queue.entered.Load() < 2 {
+		time.Sleep(time.Millisecond)
+	}
+	s.refused("complete", ask, "busy", "retry")
+	resultOf[controlled](s, "control_job", `{"job_id":"`+first.JobID+`","action":"cancel"}`)
+	WantText(t, string(resultOf[waited](s, "wait", `{"seconds":60,"job_id":"`+second.JobID+`"}`).Job.Result), "Second")
+}

@@ -1,0 +1,104 @@
+package mcp
+
+import (
+	"context"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"understudy/internal/codebase"
+	"understudy/internal/sandbox"
+	"understudy/internal/schema"
+	"understudy/internal/testrun"
+	"understudy/internal/workspace"
+)
+
+// inProject is the arguments that choose where a repository tool works.
+type inProject struct {
+	Repo string `json:"repo,omitempty" jsonschema:"owner/name, on a server with several"`
+	Cwd  string `json:"cwd,omitempty" jsonschema:"default: the first root"`
+	onChange
+}
+
+type runnerName string
+
+func (runnerName) JSONSchema() *jsonschema.Schema { return schema.Enum(testrun.Runners...) }
+
+type runTestsArgs struct {
+	Filter string     `json:"filter,omitempty" jsonschema:"a test file or folder, or a pattern for names"`
+	Runner runnerName `json:"runner,omitempty" jsonschema:"default: detected"`
+	inProject
+}
+
+type failuresArgs struct {
+	RunID       string `json:"run_id"`
+	MaxFailures int    `json:"max_failures,omitempty" jsonschema:"default: 8"`
+}
+
+type searchCodeArgs struct {
+	Query        string `json:"query" jsonschema:"found within a line; in any letter case, unless it has a capital"`
+	IsRegex      bool   `json:"is_regex,omitempty" jsonschema:"RE2"`
+	PathGlob     string `json:"path_glob,omitempty" jsonschema:"such as src/**/*.ts. Without it, lockfiles and minified files are skipped"`
+	MaxResults   int    `json:"max_results,omitempty" jsonschema:"default 30, at most 200"`
+	ContextLines *int   `json:"context_lines,omitempty" jsonschema:"default 2, at most 10"`
+	inProject
+}
+
+type getDocsArgs struct {
+	Topic    string `json:"topic,omitempty" jsonschema:"a few words"`
+	Path     string `json:"path,omitempty" jsonschema:"one file, as from available_docs"`
+	MaxChars int    `json:"max_chars,omitempty" jsonschema:"default 8000"`
+	inProject
+}
+
+// inContainer gives work a container on the project that a call names.
+func inContainer[Result any](ctx context.Context, c call, box *sandbox.Sandbox, clones *workspace.Clones, in inProject, work func(*sandbox.Session, *workspace.Workspace) (*Result, error)) (*Result, error) {
+	w, err := clones.Open(c.config, c.scope, in.Repo, in.Cwd)
+	if err != nil {
+		return nil, err
+	}
+	defer w.Release()
+	session, err := box.OpenOn(ctx, w.Scope, w.Dir, in.On)
+	if err != nil {
+		return nil, err
+	}
+	defer session.End()
+	return work(session, w)
+}
+
+func repoTools(box *sandbox.Sandbox, tester *testrun.Tester, clones *workspace.Clones) []tool {
+	return []tool{
+		define("run_tests", stages,
+			"Run the project's tests in a container, and return the counts and the largest groups of failures. Trust success: a run with no tests is none. Not for other commands.",
+			func(ctx context.Context, c call, args runTestsArgs) (*testrun.Result, error) {
+				req := testrun.Request{Filter: args.Filter, Runner: string(args.Runner)}
+				if err := req.Check(c.config); err != nil {
+					return nil, err
+				}
+				return inContainer(ctx, c, box, clones, args.inProject, func(session *sandbox.Session, w *workspace.Workspace) (*testrun.Result, error) {
+					req.Workspace, req.Command = w.Name, w.TestCommand
+					return tester.Run(ctx, session, req)
+				})
+			}).slow(),
+		define("summarize_test_failures", reads,
+			"List the failed tests of a run_tests call, grouped by cause, with frames and likely source files. Not needed if the groups in that result say enough.",
+			func(_ context.Context, c call, args failuresArgs) (*testrun.Summary, error) {
+				return tester.Summarize(c.scope, args.RunID, args.MaxFailures)
+			}),
+		define("search_codebase", reads,
+			"Find lines in the project's code, like grep, with no model. It does not search what git ignores or what is denied.",
+			func(ctx context.Context, c call, args searchCodeArgs) (*codebase.Found, error) {
+				return inContainer(ctx, c, box, clones, args.inProject, func(session *sandbox.Session, w *workspace.Workspace) (*codebase.Found, error) {
+					return codebase.Search(ctx, session, w.Name, codebase.Query{
+						Text: args.Query, IsRegex: args.IsRegex, Glob: args.PathGlob, MaxResults: args.MaxResults, Context: args.ContextLines,
+					})
+				})
+			}).slow(),
+		define("get_docs", reads,
+			"Return the sections of the project's README and documentation on a topic, word for word. Not for code: use search_codebase.",
+			func(ctx context.Context, c call, args getDocsArgs) (*codebase.Docs, error) {
+				return inContainer(ctx, c, box, clones, args.inProject, func(session *sandbox.Session, w *workspace.Workspace) (*codebase.Docs, error) {
+					return codebase.GetDocs(ctx, session, w.Name, codebase.DocsQuery{Topic: args.Topic, Path: args.Path, MaxChars: args.MaxChars})
+				})
+			}).slow(),
+	}
+}
