@@ -48,7 +48,6 @@ var httpAliases = map[string][]string{
 
 // complete returns an error that starts with the key.
 func (h *HTTP) complete() error {
-	h.Host = cmp.Or(h.Host, "127.0.0.1")
 	h.Token = strings.TrimSpace(cmp.Or(os.Getenv(tokenVariables[0]), os.Getenv(tokenVariables[1])))
 	if render := os.Getenv("RENDER_EXTERNAL_HOSTNAME"); render != "" {
 		h.AllowedHosts = append(h.AllowedHosts, render)
@@ -83,6 +82,7 @@ func HostName(hostPort string) string {
 
 // Address completes one that a user gave: HOST:PORT, either part, or nothing.
 func (h HTTP) Address(given string) (string, error) {
+	h.Host = cmp.Or(h.Host, "127.0.0.1")
 	host, port, err := net.SplitHostPort(given)
 	if _, notNumber := strconv.Atoi(given); notNumber == nil {
 		port = given

@@ -22,7 +22,7 @@ func TestDevPilotsVariablesCountOnlyOverHTTP(t *testing.T) {
 	Check(t, err)
 	Equal(t, c.HTTP, HTTP{
 		Host: "0.0.0.0", Port: 8080, Token: "key", AllowedHosts: Names{"a.test", "b.test", "c.test"}, RatePerMin: 5, CORSOrigins: Names{"*"}, TrustProxy: 1,
-		MaxBodyBytes: 4 << 20, ShutdownGrace: 5,
+		MaxBodyBytes: 4 << 20, ShutdownGrace: 5, MaxCalls: 8, MaxQueue: 64,
 	})
 	Equal(t, c.Locked, true)
 	Equal(t, slices.Contains(c.ChildEnv(), "DEVPILOT_API_KEY=key"), false)
