@@ -11,7 +11,6 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -25,7 +24,9 @@ import (
 	"understudy/internal/job"
 	"understudy/internal/library"
 	"understudy/internal/output"
+	"understudy/internal/quality"
 	"understudy/internal/read"
+	"understudy/internal/route"
 	"understudy/internal/sandbox"
 	"understudy/internal/testrun"
 	"understudy/internal/text"
@@ -56,6 +57,8 @@ type Options struct {
 	Usage    *usage.Ledger
 	Library  *library.Library
 	Tester   *testrun.Tester
+	Router   *route.Router
+	Quality  *quality.Ledger
 	Clones   *workspace.Clones // set only in remote mode
 }
 
@@ -75,49 +78,39 @@ type Server struct {
 	running  sync.RWMutex // each call holds it for reading
 }
 
-// remoteTools are all that remote mode has. None takes a command, calls a model or changes a file.
-var remoteTools = []string{"get_issue", "analyze_issue", "search_codebase", "get_docs", "run_tests", "summarize_test_failures", "get_output", "wait"}
-
 // New returns a server with every tool of its mode.
 func New(o Options) *Server {
 	s := &Server{version: o.Version, settings: o.Settings, outputs: o.Outputs, jobs: o.Jobs, usage: o.Usage, clones: o.Clones, started: time.Now(), metrics: newMeters()}
-	s.tools, s.prompts = allTools(o), []prompt{delegatePrompt, summaryPrompt, triagePrompt}
+	s.tools, s.prompts = s.allTools(o), []prompt{delegatePrompt, summaryPrompt, triagePrompt}
 	if o.Settings.Now().IsRemote() {
 		s.tools, s.prompts = slices.DeleteFunc(s.tools, func(t tool) bool { return !slices.Contains(remoteTools, t.Name) }), []prompt{triagePrompt}
 	}
 	return s
 }
 
-func allTools(o Options) []tool {
+func (s *Server) allTools(o Options) []tool {
+	cfg := o.Settings.Now()
 	return slices.Concat(
-		agentTools(o.Agent),
-		commandTools(o.Sandbox, o.Outputs),
-		repoTools(o.Sandbox, o.Tester, o.Clones),
-		issueTools(o.Clones),
-		reviewTools(o.Changes),
-		commitTools(o.Changes),
-		jobTools(o.Jobs),
-		readingTools(o.Reader, o.Agent, o.Outputs),
-		draftTools(o.Drafter, o.Settings.Now()),
-		modelTools(),
-		workerTools(o.Worker, o.Settings.Now()),
-		dynamicTools(o.Dynamic),
-		libraryTools(o.Library),
-		usageTools(o.Usage),
-		settingsTools(o.Settings, o.Version),
+		inSet("agent", agentTools(o.Agent), commandTools(o.Sandbox, o.Outputs), dynamicTools(o.Dynamic)),
+		inSet("changes", reviewTools(o.Changes), commitTools(o.Changes)),
+		inSet("reading", readingTools(o.Reader, o.Agent, o.Outputs)),
+		inSet("documents", draftTools(o.Drafter, cfg)),
+		inSet("repo", repoTools(o.Sandbox, o.Tester, o.Clones), issueTools(o.Clones)),
+		inSet("worker", workerTools(o.Worker, cfg)),
+		inSet("models", modelTools(), libraryTools(o.Library)),
+		inSet("routing", routingTools(o.Router, o.Quality, o.Library, o.Sandbox), qualityTools(o.Quality, o.Sandbox)),
+		inSet("jobs", jobTools(o.Jobs)),
+		inSet("settings", settingsTools(o.Settings, o.Version), usageTools(o.Usage), s.catalogueTools()),
 	)
 }
 
 // Call runs a tool as a client with no roots of its own would, and to its end.
 func (s *Server) Call(ctx context.Context, name string, arguments json.RawMessage) (json.RawMessage, error) {
-	var names []string
-	for _, t := range s.tools {
-		if t.Name == name {
-			return s.run(ctx, t, arguments, caller{})
-		}
-		names = append(names, t.Name)
+	t, err := s.tool(name)
+	if err != nil {
+		return nil, err
 	}
-	return nil, fmt.Errorf("unknown tool %q; the tools are %s", name, strings.Join(names, ", "))
+	return s.run(ctx, t, arguments, caller{})
 }
 
 var errShuttingDown = errors.New("the server is shutting down; call again when it is back")
@@ -127,6 +120,11 @@ func (s *Server) run(ctx context.Context, t tool, arguments json.RawMessage, fro
 		return nil, errShuttingDown
 	}
 	defer s.running.RUnlock()
+	if t.forwards {
+		if t, arguments, err = s.forwarded(ctx, t, arguments); err != nil {
+			return nil, err
+		}
+	}
 	defer func() {
 		sent := len(result)
 		if err != nil {
@@ -176,7 +174,7 @@ func (s *Server) sdkServer(lifetime context.Context, roots *clientRoots) *sdk.Se
 		Capabilities:            &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}, Prompts: &sdk.PromptCapabilities{}},
 		RootsListChangedHandler: roots.changed,
 	})
-	server.AddReceivingMiddleware(s.countSent, s.withSchemas)
+	server.AddReceivingMiddleware(s.countSent, s.listing)
 	for _, p := range s.prompts {
 		server.AddPrompt(p.Prompt, p.get)
 	}

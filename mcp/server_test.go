@@ -20,7 +20,9 @@ import (
 	"understudy/internal/job"
 	"understudy/internal/library"
 	"understudy/internal/model/modeltest"
+	"understudy/internal/quality"
 	"understudy/internal/read"
+	"understudy/internal/route"
 	"understudy/internal/sandbox/sandboxtest"
 	. "understudy/internal/testkit"
 	"understudy/internal/testrun"
@@ -46,7 +48,9 @@ func newServerWith(t *testing.T, yaml string, files Tree, script ...modeltest.Tu
 	builtIn := agent.New(p.Settings, p.Sandbox, p.Changes, agent.NewLog(p.DB), extra)
 	reader, ledger := read.New(p.Settings, p.Sandbox, p.DB), usage.NewLedger(p.DB)
 	t.Cleanup(func() { Check(t, ledger.Flush()) })
+	builtIn.Outcomes = quality.NewLedger(p.DB)
 	return New(Options{
+		Quality: builtIn.Outcomes, Router: route.New(p.Settings, p.DB, builtIn.Outcomes),
 		Reader: reader, Drafter: draft.New(p.Sandbox, reader), Usage: ledger, Library: library.New(p.Settings, p.DB, gpu.Host{}),
 		Settings: p.Settings, Agent: builtIn, Sandbox: p.Sandbox, Changes: p.Changes, Outputs: p.Outputs,
 		Jobs: job.NewStore(p.DB), Dynamic: extra, Worker: worker.New(p.Sandbox, builtIn), Tester: testrun.New(p.Outputs, p.DB),

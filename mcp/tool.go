@@ -25,6 +25,9 @@ type tool struct {
 	lasts  bool // it may outlast the grace, and then goes on as a job
 	steers bool // that job can be paused and spoken to
 
+	forwards bool // it stands for the tool that its arguments name
+
+	set         string
 	errorPrefix string
 }
 
@@ -80,18 +83,11 @@ func writing(cfg *config.Config, name string) effect {
 // anyObject is the schema that the SDK is given. A tool's own is made when it is listed or called, which spares the server's start.
 var anyObject = json.RawMessage(`{"type":"object"}`)
 
-// withSchemas puts the tools' own schemas in a listing.
-func (s *Server) withSchemas(next sdk.MethodHandler) sdk.MethodHandler {
-	return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
-		result, err := next(ctx, method, req)
-		if listing, ok := result.(*sdk.ListToolsResult); ok && listing != nil {
-			for i, listed := range listing.Tools {
-				listing.Tools[i] = new(*listed)
-				listing.Tools[i].InputSchema = s.tools[slices.IndexFunc(s.tools, func(t tool) bool { return t.Name == listed.Name })].schema()
-			}
-		}
-		return result, err
-	}
+// described returns the tool as it is listed.
+func (t tool) described() *sdk.Tool {
+	listed := *t.Tool
+	listed.InputSchema = t.schema()
+	return &listed
 }
 
 func define[Args, Result any](name string, e effect, description string, handle func(context.Context, call, Args) (Result, error)) tool {

@@ -15,6 +15,7 @@ import (
 	"understudy/internal/config"
 	"understudy/internal/dynamic"
 	"understudy/internal/model"
+	"understudy/internal/quality"
 	"understudy/internal/sandbox"
 	"understudy/internal/usage"
 	"understudy/policy"
@@ -27,6 +28,9 @@ type Agent struct {
 	changes  *change.Store
 	log      *Log
 	dynamic  *dynamic.Registry
+
+	// Outcomes, if set before the first run, is given the outcome of each check.
+	Outcomes *quality.Ledger
 }
 
 // New returns an agent that keeps its transcripts in log, and has the tools of extra besides its own.

@@ -11,6 +11,7 @@ import (
 	"understudy/executor"
 	"understudy/internal/change"
 	"understudy/internal/model"
+	"understudy/internal/quality"
 	"understudy/internal/state"
 	"understudy/internal/testrun"
 	"understudy/internal/text"
@@ -94,6 +95,7 @@ func (r *run) finish(ctx context.Context, result *Result) {
 	if r.task.SelfVerify && ctx.Err() == nil {
 		result.Verification = r.review(ctx, result)
 	}
+	cancelled := ctx.Err() != nil
 	ctx = context.WithoutCancel(ctx)
 	if r.task.Steer != nil && len(r.task.Steer.Mail()) > 0 {
 		result.Warnings = append(result.Warnings, "an injected instruction came too late, and the model never saw it")
@@ -129,6 +131,23 @@ func (r *run) finish(ctx context.Context, result *Result) {
 	if err != nil {
 		result.Warnings = append(result.Warnings, "the transcript could not be saved: "+err.Error())
 	}
+	if r.Outcomes != nil && result.Check != nil && result.Check.ExitCode >= 0 && !cancelled {
+		if err := r.keepOutcome(ctx, result); err != nil {
+			result.Warnings = append(result.Warnings, "the check's outcome could not be saved: "+err.Error())
+		}
+	}
+}
+
+func (r *run) keepOutcome(ctx context.Context, result *Result) error {
+	project, err := quality.ProjectOf(r.scope, r.task.Dir)
+	if err != nil {
+		return err
+	}
+	return r.Outcomes.AddCheck(ctx, project, quality.Check{
+		Task: r.task.Text, Model: result.Usage.Model, RunID: result.RunID, Passed: result.Check.Passed,
+		Telling:  result.adds && (result.Check.BaselinePassed == nil || !*result.Check.BaselinePassed),
+		Duration: time.Since(r.began), Tokens: result.Usage.PromptTokens + result.Usage.CompletionTokens,
+	})
 }
 
 func (r *run) diffstat(ctx context.Context, ops change.Ops) string {

@@ -17,7 +17,9 @@ import (
 	"understudy/internal/job"
 	"understudy/internal/library"
 	"understudy/internal/output"
+	"understudy/internal/quality"
 	"understudy/internal/read"
+	"understudy/internal/route"
 	"understudy/internal/sandbox"
 	"understudy/internal/state"
 	"understudy/internal/testrun"
@@ -52,6 +54,7 @@ type app struct {
 	library  *library.Library
 	tester   *testrun.Tester
 	clones   *workspace.Clones
+	quality  *quality.Ledger
 }
 
 func (a *app) open(ctx context.Context) error {
@@ -80,6 +83,8 @@ func (a *app) open(ctx context.Context) error {
 	a.sandbox = sandbox.New(sandbox.NewBackend(box, a.db.Path("containers")), a.settings, a.changes, a.outputs)
 	a.jobs, a.dynamic = job.NewStore(a.db), dynamic.NewRegistry(a.settings, agent.ToolNames)
 	a.agent = agent.New(a.settings, a.sandbox, a.changes, a.runs, a.dynamic)
+	a.quality = quality.NewLedger(a.db)
+	a.agent.Outcomes = a.quality
 	a.worker = worker.New(a.sandbox, a.agent)
 	a.reader, a.usage = read.New(a.settings, a.sandbox, a.db), usage.NewLedger(a.db)
 	a.tester = testrun.New(a.outputs, a.db)
@@ -91,7 +96,7 @@ func (a *app) server() *mcp.Server {
 	return mcp.New(mcp.Options{
 		Version: version(), Settings: a.settings, Agent: a.agent, Sandbox: a.sandbox, Changes: a.changes, Outputs: a.outputs,
 		Jobs: a.jobs, Dynamic: a.dynamic, Worker: a.worker, Reader: a.reader, Drafter: draft.New(a.sandbox, a.reader), Usage: a.usage, Library: a.library,
-		Tester: a.tester, Clones: a.clones,
+		Tester: a.tester, Clones: a.clones, Quality: a.quality, Router: route.New(a.settings, a.db, a.quality),
 	})
 }
 

@@ -37,6 +37,7 @@ func (a *app) evalCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		a.agent.Outcomes = nil // its projects are scratch
 		opts.Provider, opts.Params.Model = provider.Name, m.Info().Name
 		report, runner := eval.Report{Model: m.Info().Name}, eval.Runner{Agent: a.agent, Worker: a.worker, Sandbox: a.sandbox, Changes: a.changes}
 		for i, task := range tasks {

@@ -28,6 +28,11 @@ func (c *Config) complete() (err error) {
 	for _, root := range rootsFromEnv() {
 		c.AllowedRoots = append(c.AllowedRoots, absolute(root, "."))
 	}
+	for i, dir := range c.SkillDirs {
+		if c.SkillDirs[i] = absolute(dir, base); strings.TrimSpace(dir) == "" {
+			return fmt.Errorf("skill_dirs: item %d is empty", i+1)
+		}
+	}
 	// In openai-mcp's file the list stands alone. Here it adds to the defaults, which "!" can lift.
 	if !c.legacy || c.DenyGlobs == nil {
 		c.DenyGlobs = append(policy.DefaultDeny(), c.DenyGlobs...)
@@ -38,7 +43,7 @@ func (c *Config) complete() (err error) {
 	if c.CommandWhitelist.Commands == nil {
 		c.CommandWhitelist.Commands = policy.DefaultWhitelist()
 	}
-	if err := cmp.Or(c.Tests.complete(), c.completeRemote(base)); err != nil {
+	if err := cmp.Or(c.Tests.complete(), c.completeRemote(base), c.completeTools(), c.Discovery.complete()); err != nil {
 		return err
 	}
 	if err := c.Sandbox.complete(base); err != nil {

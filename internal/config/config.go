@@ -32,6 +32,10 @@ type Config struct {
 	Tests            Tests                     `yaml:"tests"`
 	Mode             string                    `yaml:"mode"`
 	Remote           Remote                    `yaml:"remote"`
+	Tools            Names                     `yaml:"tools"`
+	Routing          Routing                   `yaml:"routing"`
+	Discovery        Discovery                 `yaml:"discovery"`
+	SkillDirs        []string                  `yaml:"skill_dirs"`
 	PDF              PDF                       `yaml:"pdf"`
 	Registry         registry.Registry         `yaml:"registry"`
 	DynamicTools     bool                      `yaml:"dynamic_tools"`
@@ -109,6 +113,7 @@ func defaults() *Config {
 		Remote:           Remote{InstallDeps: true, GitBaseURL: "https://github.com", Refresh: 300},
 		Worker:           Worker{CLI: "qwen", Timeout: 300},
 		Registry:         registry.Registry{Site: "https://ollama.com", API: "https://registry.ollama.ai"},
+		Routing:          Routing{CallTokens: 8000, DayTokens: 50_000, MonthUSD: 5},
 		AgentSyncGraceMs: 45000,
 	}
 }

@@ -30,9 +30,6 @@ type HTTP struct {
 	Token string `yaml:"-"` // never in the file, which may lie in a root
 }
 
-// Names is a list that a variable can set too, with commas.
-type Names []string
-
 // Hops is the number of proxies in front of the server. True is one.
 type Hops int
 

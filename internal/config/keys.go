@@ -47,7 +47,7 @@ type keyCheck struct {
 }
 
 func (k *keyCheck) node(n *yaml.Node, t reflect.Type, key string) error {
-	if n.Alias != nil || n.Tag == "!!null" || t.Kind() == reflect.Interface {
+	if n.Alias != nil || n.Tag == "!!null" || t.Kind() == reflect.Interface || t == reflect.TypeFor[Names]() && n.Kind == yaml.ScalarNode {
 		return nil
 	}
 	want, form := yaml.ScalarNode, "a single value"

@@ -81,7 +81,7 @@ func parse(value string, field reflect.Value) error {
 			return errors.New("true or false")
 		}
 	case *Names:
-		*target = strings.FieldsFunc(value, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+		*target = splitNames(value)
 	case *Hops:
 		var on bool
 		if parse(value, reflect.ValueOf((*int)(target)).Elem()) == nil {
@@ -110,4 +110,20 @@ func parse(value string, field reflect.Value) error {
 		field.SetString(value)
 	}
 	return nil
+}
+
+// Names is a list that may also be written as one value, with commas, and so be set by a variable.
+type Names []string
+
+func splitNames(s string) Names {
+	return strings.FieldsFunc(s, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+}
+
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (n *Names) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind == yaml.ScalarNode {
+		*n = splitNames(node.Value)
+		return nil
+	}
+	return node.Decode((*[]string)(n))
 }

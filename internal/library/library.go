@@ -12,6 +12,7 @@ import (
 
 	"understudy/gpu"
 	"understudy/internal/config"
+	"understudy/internal/discover"
 	"understudy/internal/model"
 	"understudy/internal/resources"
 	"understudy/internal/state"
@@ -34,9 +35,10 @@ func New(settings *config.Live, db *state.DB, host gpu.Host) *Library {
 
 // Listing is one provider's models.
 type Listing struct {
-	Provider string            `json:"provider,omitempty"`
-	Models   []model.Installed `json:"models,omitzero"`
-	Error    string            `json:"error,omitempty"`
+	Provider   string            `json:"provider,omitempty"`
+	Models     []model.Installed `json:"models,omitzero"`
+	Error      string            `json:"error,omitempty"`
+	Discovered bool              `json:"discovered,omitempty"` // it is no provider, and this is what it had then
 }
 
 // List returns a provider's models.
@@ -54,7 +56,7 @@ type Listings struct {
 	Providers map[string]Listing `json:"providers"`
 }
 
-// ListAll asks the providers side by side.
+// ListAll asks the providers side by side, and adds the servers that were discovered.
 func (l *Library) ListAll(ctx context.Context) Listings {
 	names := slices.Sorted(maps.Keys(l.settings.Now().Providers))
 	each := make([]Listing, len(names))
@@ -71,6 +73,17 @@ func (l *Library) ListAll(ctx context.Context) Listings {
 	all := Listings{map[string]Listing{}}
 	for i, name := range names {
 		all.Providers[name] = each[i]
+	}
+	for _, b := range discover.Last(l.db) {
+		isProvider := func(name string) bool {
+			return l.settings.Now().Providers[name].Server() == model.Provider{BaseURL: b.BaseURL}.Server()
+		}
+		if listing := (Listing{Models: []model.Installed{}, Discovered: true}); b.Chat && !slices.ContainsFunc(names, isProvider) {
+			for _, id := range b.Models {
+				listing.Models = append(listing.Models, model.Installed{ID: id})
+			}
+			all.Providers[b.String()] = listing
+		}
 	}
 	return all
 }

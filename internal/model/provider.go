@@ -41,6 +41,8 @@ type Provider struct {
 	KeepAlive     string   `yaml:"keep_alive"`
 	MaxConcurrent int      `yaml:"max_concurrent"`
 	VRAMMB        int      `yaml:"vram_mb"`
+	Tier          string   `yaml:"tier"` // set on a paid one that auto_route may use
+	USDPer1K      *float64 `yaml:"usd_per_1k"`
 
 	Name           string        `yaml:"-"`
 	RequestTimeout time.Duration `yaml:"-"`
@@ -101,6 +103,11 @@ func (p Provider) Normalized() (Provider, error) {
 	if p.NumCtx < 0 || p.MaxConcurrent < 0 || p.VRAMMB < 0 {
 		return p, errors.New("num_ctx, max_concurrent and vram_mb must be more than 0")
 	}
+	if p.Tier = strings.ToLower(p.Tier); p.Tier != "" && (!slices.Contains([]string{"cheap", "standard", "premium"}, p.Tier) || p.DefaultModel == "") {
+		return p, errors.New("tier must be cheap, standard or premium, and needs a default_model beside it")
+	} else if p.USDPer1K != nil && !(*p.USDPer1K >= 0) {
+		return p, errors.New("usd_per_1k must be 0 or more")
+	}
 	p.Think = Think(strings.ToLower(string(p.Think)))
 	if !p.Think.valid() {
 		return p, fmt.Errorf("think is %q, but must be true, false, low, medium or high", p.Think)
@@ -135,14 +142,21 @@ func (p Provider) url() *url.URL {
 	return u
 }
 
+// CheckKey says why the provider's key is missing, if it is.
+func (p Provider) CheckKey() error {
+	if p.APIKeyEnv != "" && os.Getenv(p.APIKeyEnv) == "" {
+		return fmt.Errorf("provider %q takes its key from the variable that api_key_env names, which is not set; set it where the server is started", p.Name)
+	}
+	return nil
+}
+
 // httpClient adds the provider's key. It follows no redirect, which would take the prompt elsewhere.
 func (p Provider) httpClient() (*http.Client, error) {
-	key := os.Getenv(p.APIKeyEnv)
-	if p.APIKeyEnv != "" && key == "" {
-		return nil, fmt.Errorf("provider %q takes its key from the variable that api_key_env names, which is not set; set it where the server is started", p.Name)
+	if err := p.CheckKey(); err != nil {
+		return nil, err
 	}
 	return &http.Client{
-		Transport: bearer(key),
+		Transport: bearer(os.Getenv(p.APIKeyEnv)),
 		CheckRedirect: func(to *http.Request, _ []*http.Request) error {
 			return fmt.Errorf("it redirects to %s, which is not a configured provider", to.URL.Host)
 		},

@@ -110,3 +110,30 @@ CREATE TABLE models (
     eval_tasks  INTEGER NOT NULL, -- 0 if it has not been through understudy eval
     PRIMARY KEY (server, name)
 ) WITHOUT ROWID;
+
+-- Verified outcomes, for advice on routes. Neither table holds a task's text.
+CREATE TABLE qa_records (
+    project     TEXT NOT NULL,
+    id          TEXT NOT NULL,
+    recorded_at REAL NOT NULL, -- in seconds
+    record      TEXT NOT NULL, -- JSON, as qa_record returns it
+    PRIMARY KEY (project, id)
+);
+
+-- What became of each executed route and each check, verified or not.
+CREATE TABLE qa_outcomes (
+    project       TEXT NOT NULL,
+    id            TEXT NOT NULL,
+    recorded_at   REAL NOT NULL, -- in seconds
+    outcome       TEXT NOT NULL, -- JSON: {source, status, verified, evidence_refs, features}
+    feedback_id   TEXT NOT NULL, -- or ''
+    correct_route TEXT NOT NULL, -- local or cloud, once route_feedback has said
+    PRIMARY KEY (project, id)
+);
+
+-- What auto_route has spent on providers with a tier.
+CREATE TABLE spending (
+    day    TEXT PRIMARY KEY, -- the local date
+    tokens INTEGER NOT NULL,
+    usd    REAL NOT NULL
+) WITHOUT ROWID;

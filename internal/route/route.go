@@ -1,0 +1,169 @@
+// Package route says who should do a piece of work: a local model, a paid one, or the caller.
+package route
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"understudy/internal/config"
+	"understudy/internal/model"
+	"understudy/internal/quality"
+	"understudy/internal/state"
+)
+
+// Router is safe for concurrent use.
+type Router struct {
+	settings *config.Live
+	db       *state.DB
+	ledger   *quality.Ledger
+}
+
+// New returns a router whose budget is kept in db.
+func New(settings *config.Live, db *state.DB, ledger *quality.Ledger) *Router {
+	return &Router{settings: settings, db: db, ledger: ledger}
+}
+
+// Decision is who should do some work. With the mode none, that is the caller.
+type Decision struct {
+	Mode   string  `json:"mode"` // local, cloud or none
+	Tier   Tier    `json:"tier"`
+	Effort Effort  `json:"effort"`
+	Model  string  `json:"model"`
+	Label  string  `json:"label"`
+	Via    string  `json:"via"` // the provider
+	Reason string  `json:"reason"`
+	Cost   float64 `json:"est_cost"`
+
+	provider model.Provider
+	tokens   int
+}
+
+func tokensIn(s string) int { return (len(s) + 3) / 4 }
+
+func providers(cfg *config.Config) (all []model.Provider) {
+	for _, name := range slices.Sorted(maps.Keys(cfg.Providers)) {
+		p, _ := cfg.Provider(name) // it is one of them
+		if all = append(all, p); name == cfg.DefaultProvider {
+			all[0], all[len(all)-1] = p, all[0]
+		}
+	}
+	return all
+}
+
+// local returns a provider that costs nothing, and its model. One with a key on another host may well cost something.
+func (r *Router) local(ctx context.Context) (p model.Provider, name string, err error) {
+	err = errors.New("every provider has a tier or a key")
+	for _, p := range providers(r.settings.Now()) {
+		if p.Tier == "" && (p.APIKeyEnv == "" || p.Summary().IsLocal) {
+			var m model.Model
+			if m, err = model.Open(ctx, p, model.Params{}); err == nil {
+				return p, m.Info().Name, nil
+			}
+		}
+	}
+	return p, "", err
+}
+
+func priceOf(p model.Provider) float64 {
+	return *cmp.Or(p.USDPer1K, &tiers[tierNamed(p.Tier)].usdPer1K) / 1000
+}
+
+// cloud chooses the cheapest provider that is good enough and within the budget. It never settles for a lower tier.
+func (r *Router) cloud(ctx context.Context, d *Decision) error {
+	cfg := r.settings.Now()
+	able := slices.DeleteFunc(providers(cfg), func(p model.Provider) bool { return p.Tier == "" || tierNamed(p.Tier) < d.Tier })
+	slices.SortStableFunc(able, func(a, b model.Provider) int { return cmp.Compare(priceOf(a), priceOf(b)) })
+	why := fmt.Errorf("no provider has the tier %s or above", strings.ToLower(d.Tier.String()))
+	for _, p := range able {
+		if why = p.CheckKey(); why != nil {
+			continue
+		}
+		usd := priceOf(p) * float64(d.tokens)
+		if why = afford(ctx, r.db, cfg.Routing, today(), cost{d.tokens, usd}); why == nil {
+			d.Mode, d.provider, d.Model, d.Cost, d.Reason = "cloud", p, p.DefaultModel, usd, "It needs more than a local model, and this is the cheapest provider that will do."
+			return nil
+		} else if !errors.As(why, new(overBudget)) {
+			return why
+		}
+		break
+	}
+	d.Reason = fmt.Sprintf("Do it yourself: it needs more than a local model, and %v.", why)
+	return nil
+}
+
+// decide lets feedback move work between LOCAL and CHEAP, and no further.
+func (r *Router) decide(ctx context.Context, project quality.Project, prompt string, e Effort, replyTokens int) (*Decision, error) {
+	d := &Decision{Mode: "none", Tier: e.Tier, Effort: e, tokens: tokensIn(prompt) + replyTokens}
+	local, cloud, err := r.ledger.Labels(ctx, project, prompt)
+	switch {
+	case err != nil:
+		return nil, err
+	case e.Tier == Cheap && local >= cloud+2:
+		d.Tier, d.Effort.Reasons = Local, append(e.Reasons, "feedback says that a local model does for such prompts")
+	case e.Tier <= Local && cloud > local:
+		d.Tier, d.Effort.Reasons = Cheap, append(e.Reasons, "feedback says that a local model does not do for such prompts")
+	}
+	if d.Tier > Local {
+		err = r.cloud(ctx, d)
+	} else if p, name, failed := r.local(ctx); failed != nil {
+		d.Reason = fmt.Sprintf("Do it yourself: no local model can be used (%v).", failed)
+	} else {
+		d.Mode, d.provider, d.Model, d.Reason = "local", p, name, "A local model will do."
+	}
+	d.Via, d.Label = d.provider.Name, strings.TrimSpace(d.provider.Name+" "+d.Model)
+	return d, err
+}
+
+// Suggestion is the route for a type of task.
+type Suggestion struct {
+	Tier           Tier    `json:"tier"`
+	Mode           string  `json:"mode"`
+	Downgraded     bool    `json:"downgraded"` // only by feedback
+	OriginalTier   *Tier   `json:"original_tier,omitempty"`
+	InputTokens    int     `json:"est_input_tokens"`
+	OutputTokens   int     `json:"est_output_tokens"`
+	Cost           float64 `json:"est_cost"`
+	Reason         string  `json:"reason"`
+	LocalAvailable bool    `json:"local_available"`
+	Backend        string  `json:"suggested_backend,omitempty"`
+	Model          string  `json:"suggested_model,omitempty"`
+}
+
+// replyShare is the length of a reply against that of its input, where it is not a half.
+var replyShare = map[string]float64{
+	"classification": 0.05, "summarize_short": 0.2, "simple_qa": 0.3, "spell_check": 1, "template_fill": 1, "doc_generate": 1.5, "test_generate": 2, "system_design": 2,
+}
+
+// Suggest goes by the type alone, and spends nothing.
+func (r *Router) Suggest(ctx context.Context, project quality.Project, taskType, input string, complexity float64) (*Suggestion, error) {
+	if complexity < 0 || complexity > 100 {
+		return nil, errors.New("complexity must be from 0 to 100")
+	}
+	tier, _ := tierOf(taskType)
+	s := &Suggestion{InputTokens: tokensIn(input)}
+	s.OutputTokens = int(float64(s.InputTokens) * cmp.Or(replyShare[taskType], 0.5) * complexity)
+	d := &Decision{Mode: "none", Reason: "This needs a program, not a language model."}
+	if tier > Free {
+		var err error
+		if d, err = r.decide(ctx, project, input, Effort{Tier: tier}, s.OutputTokens); err != nil {
+			return nil, err
+		}
+	}
+	s.Tier, s.Mode, s.Reason, s.Backend, s.Model = d.Tier, d.Mode, d.Reason, d.Via, d.Model
+	if s.Cost = d.Cost; d.Mode == "none" {
+		s.Cost = tiers[d.Tier].usdPer1K / 1000 * float64(d.tokens)
+	}
+	if s.Downgraded = d.Tier < tier; s.Downgraded {
+		s.OriginalTier = &tier
+	}
+	if s.LocalAvailable = d.Mode == "local"; !s.LocalAvailable {
+		_, _, err := r.local(ctx)
+		s.LocalAvailable = err == nil
+	}
+	return s, nil
+}
