@@ -1,7 +1,7 @@
 PREFIX ?= $(HOME)/.local
 TESTFLAGS ?=
 
-.PHONY: build guests install test demo bench
+.PHONY: build guests install dist test demo bench
 
 # Stripped, since an ordinary user's every container starts from a copy of the binary.
 build:
@@ -14,6 +14,9 @@ guests:
 install: build
 	mkdir -p $(PREFIX)/bin
 	install bin/understudy* $(PREFIX)/bin
+
+dist: build
+	.ci/dist
 
 # With -v, go test says why a test was skipped; the filter drops the rest of what -v adds.
 test: SHELL = bash

@@ -19,7 +19,7 @@ import (
 func TestSearchCodebase(t *testing.T) {
 	server, _ := newServer(t, Tree{
 		".gitignore": "out\n", "out/a": "needle", ".env": "needle", "yarn.lock": "needle", "link": Link + "/etc/passwd",
-		"src/a.go": "one\nNeedle(x)\nthree\n", "wide": strings.Repeat("haystack "+strings.Repeat("x", 290)+"\n", 100),
+		"app/[id]/a,b": "route", "src/a.go": "one\nNeedle(x)\nthree\n", "wide": strings.Repeat("haystack "+strings.Repeat("x", 290)+"\n", 100),
 	})
 	s := connect(t, server, newClient(), "")
 	search := func(arguments string) codebase.Found {
@@ -28,10 +28,12 @@ func TestSearchCodebase(t *testing.T) {
 	Equal(t, search(`{"query":"needle("}`).Matches, []codebase.Match{{Path: "src/a.go", Line: 2, Preview: "Needle(x)", Before: []string{"one"}, After: []string{"three"}}})
 	for arguments, total := range map[string]int{
 		`"query":"needle"`: 1, `"query":"NEEDLE"`: 0, `"query":"root:"`: 0, `"query":"needle","path_glob":"*.lock"`: 1, `"query":"needle","path_glob":"./src/"`: 1,
-		`"query":"^(one|three)$","is_regex":true`: 2, `"query":"needle","path_glob":".env"`: 0,
+		`"query":"^(one|three)$","is_regex":true`: 2, `"query":"needle","path_glob":".env"`: 0, `"query":"needle\\S","is_regex":true`: 1,
+		`"query":"route","path_glob":"app/[id]/a,b"`: 1, `"query":"route","path_glob":"."`: 1, `"query":"route","path_glob":"app/*/"`: 1,
 	} {
 		Equal(t, fmt.Sprint(arguments, search("{"+arguments+"}").Total), fmt.Sprint(arguments, total))
 	}
+	WantText(t, search(`{"query":"needle","path_glob":"lib/**"}`).Warnings[0], "selects no file")
 	wide := search(`{"query":"haystack"}`)
 	Equal(t, []int{len(wide.Matches), wide.Total, wide.Files}, []int{30, 100, 1})
 	WantText(t, wide.Warnings[0], "30 matches are shown")
@@ -47,6 +49,7 @@ func TestGetDocs(t *testing.T) {
 	server, _ := newServer(t, Tree{
 		"README.md":         "\ufeff# Shop\r\nIntro\r\n\r\n## Install\r\n```sh\r\n# not a heading\r\n```\r\n## Licence\r\nSee coupons.\r\n",
 		"docs/guide.rst":    "Coupons\n=======\n\n" + strings.Repeat("é", 300) + "\n\nTaxes\n-----\n\nRates.\n",
+		"odd.txt":           strings.Repeat("[a](", 200_000) + "\n" + strings.Repeat(">", 200_000),
 		"docs/secrets/a.md": "# Coupons", "docs/link.md": Link + "/etc/passwd",
 	})
 	s := connect(t, server, newClient(), "")
@@ -60,6 +63,7 @@ func TestGetDocs(t *testing.T) {
 	WantText(t, coupons.Warnings[0], `"Licence"`, "max_chars")
 	Equal(t, docs(`{"topic":"rates","path":"docs/guide.rst"}`).Sections[0].Heading, "Taxes")
 	WantText(t, docs(`{"topic":"zebra"}`).Warnings[0], "no section")
+	Equal(t, len(docs(`{"path":"odd.txt"}`).Sections), 1)
 	s.refused("get_docs", `{"path":"docs/link.md"}`, "outside the roots")
 	s.refused("get_docs", `{"path":"docs/secrets/a.md"}`, "denied")
 }

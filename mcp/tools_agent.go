@@ -14,7 +14,7 @@ import (
 
 // onChange is the argument of every tool that runs, reads or edits.
 type onChange struct {
-	On string `json:"on,omitempty" jsonschema:"a change id: work with that change applied"`
+	On string `json:"on,omitempty" jsonschema:"a change id to apply first"`
 }
 
 type verifyMode string
@@ -22,8 +22,8 @@ type verifyMode string
 func (verifyMode) JSONSchema() *jsonschema.Schema { return schema.Enum("none", "self") }
 
 type runLocalAgentArgs struct {
-	Task         string         `json:"task" jsonschema:"what to do, in a few exact sentences"`
-	Check        []string       `json:"check,omitempty" jsonschema:"argv that must exit 0. The server runs it on the result, and the model retries if it fails"`
+	Task         string         `json:"task" jsonschema:"a few exact sentences"`
+	Check        []string       `json:"check,omitempty" jsonschema:"argv that must exit 0 on the result; the model retries until it does"`
 	WriteGlobs   []string       `json:"write_globs,omitempty" jsonschema:"all that it may change, such as src/**; keeps it off the tests"`
 	Attempts     int            `json:"attempts,omitempty" jsonschema:"fresh tries, until one passes the check"`
 	Context      string         `json:"context,omitempty" jsonschema:"background, such as an error message"`
@@ -58,9 +58,7 @@ func agentTools(a *agent.Agent) []tool {
 	}
 	return []tool{
 		define("run_local_agent", stages,
-			"Have a local model do a small, exact task in a throwaway container: it reads, edits and runs commands there. "+
-				"Returns its answer and a staged change; the project is untouched. Use it for routine edits and look-ups, "+
-				"not for design or security work. Give check: the model can be wrong, and check.passed cannot.",
+			"Have a local model do a small, exact task in a container, and stage its change. Give check: the model can be wrong, and check.passed cannot. Not for design or security work.",
 			func(ctx context.Context, c call, args runLocalAgentArgs) (*agent.Result, error) {
 				return a.Run(ctx, c.scope, agent.Task{
 					Text: args.Task, Context: args.Context, Files: args.Files, Paths: args.Paths, Dir: args.Cwd, AllowedTools: args.AllowedTools,
@@ -77,10 +75,10 @@ func agentTools(a *agent.Agent) []tool {
 				})
 			}).steered(),
 		define("propose_edit", stages,
-			"Have a local model make one small edit to one file, and return the staged diff. For several files, or with a check, use run_local_agent.",
+			"Have a local model make one small edit to one file, and stage it. Not for several files, or with a check: use run_local_agent.",
 			propose(true)).slow(),
 		define("propose_write", stages,
-			"Have a local model write one whole file, new or short, and return the staged diff. For part of a long file, use propose_edit.",
+			"Have a local model write one whole file, new or short, and stage it. Not for part of a long file: use propose_edit.",
 			propose(false)).slow(),
 	}
 }

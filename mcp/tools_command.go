@@ -17,9 +17,9 @@ type runCommandArgs struct {
 
 type verifyStagedArgs struct {
 	OpID         string         `json:"op_id" jsonschema:"a change's id, or one file's"`
-	Argv         []string       `json:"argv" jsonschema:"the check; {file} stands for the changed files. With a file's id and no {file}, the file is appended"`
+	Argv         []string       `json:"argv" jsonschema:"{file} stands for the changed files; for a file's id it is appended"`
 	Cwd          string         `json:"cwd,omitempty" jsonschema:"default: the root, or for a file's id its folder"`
-	RestorePaths []string       `json:"restore_paths,omitempty" jsonschema:"not needed: the check cannot touch the project"`
+	RestorePaths []string       `json:"restore_paths,omitempty" jsonschema:"unused"`
 	TimeoutS     config.Seconds `json:"timeout_s,omitempty"`
 	onChange
 }
@@ -33,19 +33,17 @@ type getOutputArgs struct {
 func commandTools(box *sandbox.Sandbox, outputs *output.Store) []tool {
 	return []tool{
 		define("run_command", stages,
-			`Run one whitelisted program, such as ["gofmt","-w","."], in a throwaway container with no network or secrets. `+
-				"What it writes comes back as a staged change. To test a staged change, use verify_staged instead.",
+			"Run one whitelisted program in a container with no network or secrets, and stage what it writes. Not to check a change: use verify_staged.",
 			func(ctx context.Context, c call, args runCommandArgs) (*sandbox.CommandResult, error) {
 				return box.Run(ctx, c.scope, "run_command", sandbox.Command{Argv: args.Argv, Dir: args.Cwd, Timeout: args.TimeoutS, On: args.On})
 			}).slow(),
 		define("verify_staged", stages,
-			`Run a check, such as ["go","test","./..."], in a fresh container with a staged change applied. `+
-				"ok is true only if it exited 0. The verdict is kept with the change; what the check writes is dropped.",
+			"Run a check in a fresh container with a staged change applied, and keep the verdict. Not to edit: what it writes is dropped.",
 			func(ctx context.Context, c call, args verifyStagedArgs) (*sandbox.VerifyResult, error) {
 				return box.Verify(ctx, c.scope, args.OpID, sandbox.Command{Argv: args.Argv, Dir: args.Cwd, Timeout: args.TimeoutS, On: args.On})
 			}).slow(),
 		define("get_output", reads,
-			"Page through or search output that another result cut short. Prefer a pattern to reading it all.",
+			"Page through or search output that another result cut short. Not to read it all, if a pattern will do.",
 			func(_ context.Context, c call, args getOutputArgs) (output.Page, error) {
 				return outputs.Read(args.ID, args.Offset, args.Pattern, c.config.Limits.MaxResultChars)
 			}),

@@ -9,7 +9,7 @@ import (
 
 type commitWriteArgs struct {
 	OpID           string `json:"op_id" jsonschema:"a change's id, or one file's"`
-	Path           string `json:"path" jsonschema:"the file, or a folder that holds all the files: shown to whoever approves, and checked"`
+	Path           string `json:"path" jsonschema:"the file, or a folder that holds all the files"`
 	Summary        string `json:"summary" jsonschema:"one line on what the change does"`
 	Force          bool   `json:"force,omitempty" jsonschema:"overwrite files that changed meanwhile"`
 	AllowProtected bool   `json:"allow_protected,omitempty" jsonschema:"also write files marked needs_review, such as CI and agent instructions"`
@@ -43,8 +43,7 @@ var errNoCommitID = errors.New("commit_id is empty; list_commits shows the ids")
 func commitTools(changes *change.Store) []tool {
 	return []tool{
 		define("commit_write", alters,
-			"Write a staged change to the project, all or nothing. It refuses files that changed meanwhile, "+
-				"and works only in write_mode write. Review it first; uncommit_write undoes it.",
+			"Write a staged change to the project, all or nothing. Not before you review it, nor in write_mode propose.",
 			func(ctx context.Context, c call, args commitWriteArgs) (*change.Committed, error) {
 				if err := c.config.WriteMode.MayWrite(); err != nil {
 					return nil, err
@@ -56,13 +55,13 @@ func commitTools(changes *change.Store) []tool {
 					ID: args.OpID, Path: args.Path, Summary: args.Summary, Force: args.Force, AllowProtected: args.AllowProtected,
 				})
 			}),
-		define("list_commits", reads, "List the newest 20 commits and undos that understudy made in the roots. These are not git commits.",
+		define("list_commits", reads, "List the newest 20 commits and undos that understudy made in the roots. Not for git's commits.",
 			func(ctx context.Context, c call, _ noArgs) (commitList, error) {
 				all, err := changes.Commits(ctx, c.scope)
 				shown := min(len(all), maxListedCommits)
 				return commitList{Commits: append([]*change.Commit{}, all[:shown]...), More: len(all) - shown}, err
 			}),
-		define("revert_write", stages, "Stage the reverse of a commit, to be reviewed and applied like any change. It works in both write modes.",
+		define("revert_write", stages, "Stage the reverse of a commit, to be reviewed and applied like any change. It works in both write modes. Not to undo at once: use uncommit_write.",
 			func(ctx context.Context, c call, args revertWriteArgs) (*reverted, error) {
 				if args.CommitID == "" {
 					return nil, errNoCommitID
@@ -77,7 +76,7 @@ func commitTools(changes *change.Store) []tool {
 				return &reverted{Review: review, StagedOps: receipt.StagedOps, MoreOps: receipt.MoreOps, Next: receipt.Next}, err
 			}),
 		define("uncommit_write", alters,
-			"Undo a commit at once, all or nothing; undoing the returned undo_commit_id redoes it. It works only in write_mode write.",
+			"Undo a commit at once, all or nothing; undoing the returned undo_commit_id redoes it. It works only in write_mode write. Not for a change that is only staged: use discard_write.",
 			func(ctx context.Context, c call, args uncommitWriteArgs) (*change.Undone, error) {
 				if args.CommitID == "" {
 					return nil, errNoCommitID

@@ -62,7 +62,7 @@ type controlled struct {
 
 func jobTools(jobs *job.Store) []tool {
 	return []tool{
-		define("wait", reads, "Wait for a job to end, and return it with its result. With no job_id, just wait. Prefer it to polling get_job.",
+		define("wait", reads, "Wait for a job_id, and return its result. Not for a call that returned none.",
 			func(ctx context.Context, c call, args waitArgs) (result waited, err error) {
 				if args.Seconds < 0 || args.Seconds > 600 {
 					return result, errors.New("seconds must be from 0 to 600")
@@ -79,18 +79,18 @@ func jobTools(jobs *job.Store) []tool {
 				result.WaitedS = math.Round(time.Since(began).Seconds()*100) / 100
 				return result, err
 			}),
-		define("get_job", reads, "Show a job: its progress or, once it has ended, its result.",
+		define("get_job", reads, "Show a job: its progress or, once it has ended, its result. Not for polling: use wait.",
 			func(ctx context.Context, c call, args jobArgs) (gotJob, error) {
 				now, err := jobs.Get(ctx, c.scope, args.JobID)
 				return gotJob{now}, err
 			}),
-		define("list_jobs", reads, "List the newest jobs, without their results.",
+		define("list_jobs", reads, "List the newest jobs, without their results. Not to wait for one: use wait.",
 			func(ctx context.Context, c call, _ noArgs) (jobList, error) {
 				all, err := jobs.List(ctx, c.scope)
 				shown := min(len(all), maxListedJobs)
 				return jobList{append([]job.Snapshot{}, all[:shown]...), len(all) - shown}, err
 			}),
-		define("control_job", stages, "Cancel a job, which stages what it has. A run_local_agent job can also be paused, resumed, or given a further instruction.",
+		define("control_job", stages, "Cancel a job, which stages what it has. A run_local_agent job can also be paused, resumed, or given a further instruction. Not for a job that has ended.",
 			func(ctx context.Context, c call, args controlArgs) (controlled, error) {
 				now, err := jobs.Control(ctx, c.scope, args.JobID, string(args.Action), args.Message)
 				result := controlled{JobID: args.JobID, Action: args.Action}

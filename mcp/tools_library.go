@@ -77,46 +77,46 @@ func (c call) downloading(status string, completed, total int64) {
 
 func libraryTools(l *library.Library) []tool {
 	return []tool{
-		define("list_models", reads, "List a provider's installed models, with their sizes and abilities.",
+		define("list_models", reads, "List a provider's installed models, with their sizes and abilities. Not for models to pull: use search_models.",
 			func(ctx context.Context, c call, args listModelsArgs) (any, error) {
 				if _, named := c.config.Providers[args.Provider]; args.Provider == "all" && !named {
 					return l.ListAll(ctx), nil
 				}
 				return l.List(ctx, args.Provider)
 			}),
-		define("get_system_resources", reads, "Show this host's RAM and GPUs, the loaded models, and which cards Ollama is pinned to and uses.",
+		define("get_system_resources", reads, "Show this host's RAM and GPUs, the loaded models, and which cards Ollama is pinned to and uses. Not for a provider on another host.",
 			func(ctx context.Context, c call, args providerArgs) (*library.Resources, error) {
 				return l.Resources(ctx, c.scope, args.Provider)
 			}),
-		define("recommend_model", alters, "Rank the installed models by whether they fit the card that Ollama uses, and by their eval. Only with apply does it change the config.",
+		define("recommend_model", alters, "Rank the installed models by whether they fit the card that Ollama uses, and by their eval. Only with apply does it change the config. Not for models that are yet to be pulled.",
 			func(ctx context.Context, c call, args recommendArgs) (*library.Recommendation, error) {
 				return l.Recommend(ctx, c.scope, library.Choice{Provider: args.Provider, BudgetMB: args.BudgetMB, Apply: args.Apply, Model: args.Model})
 			}),
-		define("search_models", reads, "Search Ollama's public library for models to pull. The query is sent there.",
+		define("search_models", reads, "Search Ollama's public library for models to pull. Not with private words: the query is sent there.",
 			func(ctx context.Context, _ call, args searchModelsArgs) (*library.Found, error) {
 				return l.Search(ctx, args.Provider, args.Query, string(args.Category), args.Limit)
 			}).online(),
-		define("list_model_tags", reads, "List the tags of a model in Ollama's public library, such as its sizes.",
+		define("list_model_tags", reads, "List the tags of a model in Ollama's public library, such as its sizes. Not for what is installed: use list_models.",
 			func(ctx context.Context, _ call, args listTagsArgs) (*library.Tags, error) {
 				return l.Tags(ctx, args.Provider, args.Model, args.IncludeSizes, args.Limit)
 			}).online(),
-		define("pull_model", alters, "Have Ollama download a model, often many gigabytes. Returns a job_id at once.",
+		define("pull_model", alters, "Have Ollama download a model, as a job. Not without asking the user: it is often many gigabytes.",
 			func(ctx context.Context, c call, args pullArgs) (*library.Pulled, error) {
 				return l.Pull(ctx, args.Provider, args.Model, args.Insecure, func(p library.Pulled) { c.detach(detached{Provider: p.Provider, Model: p.Model}) }, c.downloading)
 			}).slow().online(),
-		define("download_model", alters, "Download a model from Hugging Face with the hf CLI, for llama.cpp or vLLM. Returns a job_id at once. For Ollama, use pull_model.",
+		define("download_model", alters, "Download a model from Hugging Face with the hf CLI, as a job, for llama.cpp or vLLM. Not for Ollama: use pull_model.",
 			func(ctx context.Context, c call, args downloadArgs) (*library.Downloaded, error) {
 				return l.Download(ctx, c.scope, library.Download(args), func(d library.Downloaded) { c.detach(detached{Repo: d.Repo}) }, c.downloading)
 			}).slow().online(),
-		define("unload_model", stages, "Free the memory of a loaded model. It stays installed.",
+		define("unload_model", alters, "Free the memory of a loaded model. It stays installed. Not while other work uses it.",
 			func(ctx context.Context, _ call, args modelArgs) (*library.Unloaded, error) {
 				return l.Unload(ctx, args.Provider, args.Model)
 			}),
-		define("delete_model", alters, "Delete an installed model for good. To free only its memory, use unload_model.",
+		define("delete_model", alters, "Delete an installed model for good. Not to free memory: use unload_model.",
 			func(ctx context.Context, _ call, args deleteModelArgs) (*library.Deleted, error) {
 				return l.Delete(ctx, args.Provider, args.Model, args.Force)
 			}),
-		define("prune_models", alters, "Delete every model that no rule keeps; the default and those that are loaded always stay. Unless dry_run is false, it only reports.",
+		define("prune_models", alters, "Delete every model that no rule keeps; the default and those that are loaded always stay. Unless dry_run is false, it only reports. Not for one model: use delete_model.",
 			func(ctx context.Context, _ call, args pruneArgs) (*library.Pruned, error) {
 				rules := library.Rules{Keep: args.Keep, KeepRecent: args.KeepRecent, MaxAgeDays: args.MaxAgeDays, UnusedDays: args.UnusedDays}
 				return l.Prune(ctx, args.Provider, rules, args.DryRun == nil || *args.DryRun)

@@ -21,7 +21,7 @@ type generation struct {
 	TopP        *float64      `json:"top_p,omitempty"`
 	Seed        *int          `json:"seed,omitempty"`
 	Stop        []string      `json:"stop,omitempty"`
-	Options     model.Options `json:"options,omitempty" jsonschema:"the provider's own options"`
+	Options     model.Options `json:"options,omitempty"`
 }
 
 func (g generation) params() model.Params {
@@ -84,7 +84,7 @@ type completion struct {
 
 func modelTools() []tool {
 	return []tool{
-		define("chat", reads, "Continue a conversation with a local model, which has no tools and sees no files. For work on the project, use run_local_agent.",
+		define("chat", reads, "Continue a conversation with a local model. Not for work on the project, since it has no tools and sees no files: use run_local_agent.",
 			func(ctx context.Context, c call, args chatArgs) (*model.Answer, error) {
 				var messages []model.Message
 				for _, m := range args.Messages {
@@ -92,7 +92,7 @@ func modelTools() []tool {
 				}
 				return args.ask(ctx, c, messages)
 			}).slow(),
-		define("complete", reads, "Have a local model answer one prompt. It has no tools and sees no files.",
+		define("complete", reads, "Have a local model answer one prompt. Not for files, which it cannot see: use summarize.",
 			func(ctx context.Context, c call, args completeArgs) (*completion, error) {
 				if args.Prompt == "" {
 					return nil, errors.New("the prompt is empty")

@@ -106,26 +106,25 @@ type compressed struct {
 func readingTools(r *read.Reader, a *agent.Agent, outputs *output.Store) []tool {
 	return []tool{
 		define("summarize", reads,
-			"Have a local model read logs, diffs or documents of any size, so that you need not, and return a few lines on each with quotes that the server has checked. "+
-				"Use it for the gist or one question; not for code that you will edit, or for security decisions.",
+			"Have a local model read logs, diffs or documents of any size, and return a few lines with checked quotes. Not for code that you will edit, or for security decisions.",
 			func(ctx context.Context, c call, args summarizeArgs) (*read.Summaries, error) {
 				return r.Summarize(ctx, args.reading(c, args.Concurrency), args.sources.sources(),
 					read.SummaryRequest{Instruction: args.Instruction, MaxCharsPerFile: args.MaxCharsPerFile, MaxSummaryChars: args.MaxSummaryChars})
 			}).slow(),
 		define("extract", reads,
-			"Have a local model read files of any size, and return JSON for each. The server validates it, and looks up its strings in the file. If a pattern would find it, use grep.",
+			"Have a local model read files of any size, and return validated JSON for each. Not if a pattern would find it: use search_codebase.",
 			func(ctx context.Context, c call, args extractArgs) (*read.Extracted, error) {
 				if string(args.Schema.RawMessage) == "null" {
 					args.Schema.RawMessage = nil
 				}
 				return r.Extract(ctx, args.reading(c, args.Concurrency), args.sources.sources(), args.Instruction, args.Schema.RawMessage)
 			}).slow(),
-		define("classify", reads, "Have a local model give each file one of your labels, and no other. Use it for triage, not where a wrong label does harm.",
+		define("classify", reads, "Have a local model give each file one of your labels, for triage. Not where a wrong label does harm.",
 			func(ctx context.Context, c call, args classifyArgs) (*read.Classified, error) {
 				return r.Classify(ctx, args.reading(c, args.Concurrency), args.sources.sources(), args.Labels, args.MultiLabel)
 			}).slow(),
 		define("map_files", stages,
-			"Have a local model apply one instruction to each file of a glob, for a report or one staged change. To have each file checked, use run_local_agent with for_each.",
+			"Have a local model apply one instruction to each file of a glob, for a report or one staged change. Not with a check: use run_local_agent with for_each.",
 			func(ctx context.Context, c call, args mapFilesArgs) (any, error) {
 				if cmp.Or(args.Output, "report") == "report" {
 					return r.Map(ctx, args.reading(c, args.Concurrency), args.Glob, args.On, args.Instruction, args.MaxFiles)
@@ -135,7 +134,7 @@ func readingTools(r *read.Reader, a *agent.Agent, outputs *output.Store) []tool 
 					On: args.On, Provider: args.Provider, Params: args.params(), Progress: c.tell,
 				})
 			}).slow(),
-		define("compress", reads, "Shorten text with no model: fold repeated lines, drop terminal escapes, minify JSON. Code is left as it is. For a file, use summarize.",
+		define("compress", reads, "Shorten text with no model: fold repeated lines, drop terminal escapes, minify JSON. Not for code, or for a file: use summarize.",
 			func(_ context.Context, _ call, args compressArgs) (compressed, error) {
 				result := compressed{Compressed: fold.Compress(args.Content, string(args.ContentType))}
 				if args.Reversible {

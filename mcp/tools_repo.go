@@ -68,7 +68,7 @@ func inContainer[Result any](ctx context.Context, c call, box *sandbox.Sandbox, 
 func repoTools(box *sandbox.Sandbox, tester *testrun.Tester, clones *workspace.Clones) []tool {
 	return []tool{
 		define("run_tests", stages,
-			"Run the project's tests in a container, and return the counts and the largest groups of failures. Trust success: a run with no tests is none. Not for other commands.",
+			"Run the project's tests in a container, and group the failures. Trust success. Not for other commands.",
 			func(ctx context.Context, c call, args runTestsArgs) (*testrun.Result, error) {
 				req := testrun.Request{Filter: args.Filter, Runner: string(args.Runner)}
 				if err := req.Check(c.config); err != nil {
@@ -85,7 +85,7 @@ func repoTools(box *sandbox.Sandbox, tester *testrun.Tester, clones *workspace.C
 				return tester.Summarize(c.scope, args.RunID, args.MaxFailures)
 			}),
 		define("search_codebase", reads,
-			"Find lines in the project's code, like grep, with no model. It does not search what git ignores or what is denied.",
+			"Search the project's code for lines, like grep, with no model. Not for what git ignores or what is denied.",
 			func(ctx context.Context, c call, args searchCodeArgs) (*codebase.Found, error) {
 				return inContainer(ctx, c, box, clones, args.inProject, func(session *sandbox.Session, w *workspace.Workspace) (*codebase.Found, error) {
 					return codebase.Search(ctx, session, w.Name, codebase.Query{

@@ -18,12 +18,12 @@ type discardWriteArgs struct {
 
 func reviewTools(changes *change.Store) []tool {
 	return []tool{
-		define("list_staged", reads, "List the staged changes in the roots, with their files and verdicts.",
+		define("list_staged", reads, "List the staged changes in the roots, with their files and verdicts. Not for their content: use get_diff.",
 			func(ctx context.Context, c call, _ noArgs) (*change.Listing, error) {
 				return changes.Listing(ctx, c.scope, c.config.WriteMode)
 			}),
 		define("get_diff", reads,
-			"Show a staged change as a git patch, with its verdict. A long one comes in pages; patch_path is a file with all of it, for `git apply`.",
+			"Review a staged change as a git patch; patch_path has all of it, for git apply. Not for the project's own git diff.",
 			func(ctx context.Context, c call, args getDiffArgs) (*change.Review, error) {
 				sel, err := changes.Find(ctx, c.scope, args.OpID)
 				if err != nil {
@@ -33,7 +33,7 @@ func reviewTools(changes *change.Store) []tool {
 					Offset: args.Offset, IncludeContent: args.IncludeContent, MaxBytes: c.config.Limits.MaxResultChars, WriteMode: c.config.WriteMode,
 				})
 			}),
-		define("discard_write", alters, "Drop a staged change, or one file of it, for good. The project is not touched.",
+		define("discard_write", alters, "Drop a staged change for good. Not to undo a commit.",
 			func(ctx context.Context, c call, args discardWriteArgs) (*change.Discarded, error) {
 				return changes.Discard(ctx, c.scope, args.OpID)
 			}),

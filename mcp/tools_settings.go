@@ -55,16 +55,16 @@ type whitelistUpdated struct {
 func settingsTools(settings *config.Live, version string) []tool {
 	return []tool{
 		define("set_write_mode", alters,
-			"Choose who applies staged changes. In propose, the default, you do, from get_diff; in write, commit_write does.",
+			"Choose who applies staged changes. In propose, the default, you do, from get_diff; in write, commit_write does. Not without the user's leave.",
 			func(_ context.Context, _ call, args setWriteModeArgs) (writeModeSet, error) {
 				return writeModeSet{args.Mode, args.Persist}, settings.SetWriteMode(change.WriteMode(args.Mode), args.Persist)
 			}),
-		define("get_command_whitelist", reads, "Show the programs that run_command, verify_staged and the local agent may run.",
+		define("get_command_whitelist", reads, "Show the programs that run_command, verify_staged and the local agent may run. Not for what run_tests runs.",
 			func(_ context.Context, c call, _ noArgs) (whitelist, error) {
 				return whitelist{c.config.CommandWhitelist, c.config.RunCommand,
 					"allow_args limits the first argument; null allows any. The list is a guard rail: the container is the boundary."}, nil
 			}),
-		define("update_command_whitelist", alters, "Add or remove whitelisted programs, and save the list in the user's config.",
+		define("update_command_whitelist", alters, "Add or remove whitelisted programs, and save the list in the user's config. Not without the user's leave.",
 			func(_ context.Context, c call, args updateWhitelistArgs) (*whitelistUpdated, error) {
 				if len(args.Add)+len(args.Remove) == 0 {
 					return nil, errors.New(`there is nothing to update; give add, as in [{"name":"sh"}], or remove`)
@@ -79,7 +79,7 @@ func settingsTools(settings *config.Live, version string) []tool {
 					Commands: settings.Now().CommandWhitelist.Commands, ConfigPath: c.config.Path,
 				}, err
 			}),
-		define("get_server_info", reads, "Show the settings in force: roots, providers, write mode, deny globs and limits.",
+		define("get_server_info", reads, "Show the settings in force: roots, providers, write mode, deny globs and limits. Not to change them.",
 			func(_ context.Context, c call, _ noArgs) (config.Info, error) {
 				return c.config.Info(c.scope, version), nil
 			}),

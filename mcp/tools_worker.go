@@ -27,7 +27,7 @@ type executeWithContextArgs struct {
 func workerTools(w *worker.Worker, cfg *config.Config) []tool {
 	const plain, withContext = "execute_task", "execute_task_with_context"
 	return []tool{
-		define("health_check", reads, "Show whether the model server that execute_task uses is online, and its models.",
+		define("health_check", reads, "Show whether the model server that execute_task uses is online, and its models. Not for other providers: use list_models.",
 			func(ctx context.Context, c call, _ noArgs) (model.Health, error) {
 				provider, err := c.config.Provider(c.config.Worker.Provider)
 				if err != nil {
@@ -36,11 +36,11 @@ func workerTools(w *worker.Worker, cfg *config.Config) []tool {
 				return model.CheckHealth(ctx, provider), nil
 			}),
 		define(plain, writing(cfg, plain),
-			"Have a worker CLI, by default Qwen Code, do a task on a local model in a throwaway container, and stage what it wrote. To have the work checked, use run_local_agent.",
+			"Have a worker CLI, by default Qwen Code, do a task on a local model in a container, and stage what it wrote. Not with a check: use run_local_agent.",
 			func(ctx context.Context, c call, args executeArgs) (*worker.Result, error) {
 				return w.Run(ctx, c.scope, worker.Task{Source: plain, Text: args.Task, Dir: args.WorkingDir, On: args.On, Files: args.Files})
 			}).slow(),
-		define(withContext, writing(cfg, withContext), "As execute_task, with the content of some files in the prompt.",
+		define(withContext, writing(cfg, withContext), "As execute_task, with the content of some files in the prompt. Not for files too long for its context.",
 			func(ctx context.Context, c call, args executeWithContextArgs) (*worker.Result, error) {
 				return w.Run(ctx, c.scope, worker.Task{Source: withContext, Text: args.Task, Dir: args.WorkingDir, On: args.On, ContextFiles: args.ContextFiles})
 			}).slow(),

@@ -15,7 +15,7 @@ type usageArgs struct {
 
 func usageTools(ledger *usage.Ledger) []tool {
 	return []tool{
-		define("get_usage_stats", reads, "Show what local models have done, and an estimate of the tokens that this spared you, less all that you were sent.",
+		define("get_usage_stats", reads, "Show what local models have done, and an estimate of the tokens that this spared you, less all that you were sent. Not for one call: its result has usage.",
 			func(ctx context.Context, _ call, args usageArgs) (*usage.Report, error) {
 				return ledger.Report(ctx, args.Days)
 			}),

@@ -43,3 +43,10 @@ func TestABadProposalIsNeverStaged(t *testing.T) {
 		Equal(t, len(r.staged()), 0)
 	}
 }
+
+func TestAModelThatWritesNoBlockIsGivenASchema(t *testing.T) {
+	r := newRig(t, "", Tree{"a": "old\r\n"}, done, turn{Say: `{"edits":[{"search":"old","replace":"new"}]}`})
+	edited, err := r.agent.Propose(t.Context(), r.Scope, Proposal{Path: "a", Instruction: "Edit.", ByHunks: true})
+	Check(t, err)
+	r.commitsTo(&Result{Receipt: edited.Receipt}, Tree{"a": "new\r\n"})
+}

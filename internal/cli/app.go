@@ -32,11 +32,12 @@ import (
 
 // app is one run of the program: its global flags, its streams, and the parts that open wires up.
 type app struct {
-	configFile string
-	json       bool
-	serving    bool // more calls will follow
-	overHTTP   bool
-	out, err   *screen
+	configFile  string
+	json        bool
+	serving     bool // more calls will follow
+	overHTTP    bool
+	configuring bool
+	out, err    *screen
 
 	db       *state.DB
 	settings *config.Live
@@ -61,6 +62,8 @@ func (a *app) open(ctx context.Context) error {
 	load := config.Load
 	if a.overHTTP {
 		load = config.LoadForHTTP
+	} else if a.configuring {
+		load = config.LoadOrNew
 	}
 	cfg, err := load(a.configFile)
 	if err != nil {

@@ -58,7 +58,8 @@ func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "understudy",
 		Short: "Hand routine work to a local model in a throwaway container, and review it before it lands",
-		Example: `  understudy run "Fix the failing test in ./parser"
+		Example: `  understudy configure
+  understudy run "Fix the failing test in ./parser"
   understudy verify 3f2a -- go test ./...
   understudy commit 3f2a`,
 		Version:       version(),
@@ -69,9 +70,10 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().StringVar(&a.configFile, "config", "", "the config `FILE`, in YAML or JSON")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 	cobra.EnableCommandSorting = false
-	root.AddCommand(a.serveCommand(), a.runCommand(), a.execCommand(), a.stagedCommand(), a.diffCommand(), a.verifyCommand(),
+	root.AddCommand(a.configureCommand(), a.doctorCommand(), a.serveCommand(), a.runCommand(), a.execCommand(), a.stagedCommand(), a.diffCommand(), a.verifyCommand(),
 		a.commitCommand(), a.discardCommand(), a.undoCommand(), a.logCommand(), a.callCommand(), a.reviewCommand(), a.evalCommand(),
 		a.devlogCommand(), a.usageCommand(), a.modelsCommand(), a.gpusCommand(), a.imagesCommand(), a.healthCommand())
+	a.addCompletion(root)
 	return root
 }
 

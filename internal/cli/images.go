@@ -15,8 +15,8 @@ import (
 )
 
 func (a *app) imagesCommand() *cobra.Command {
-	group := a.onEngine(&cobra.Command{Use: "images", Short: "List, build and prune the images of the Docker back end"}, 0, a.listImages)
-	list := a.onEngine(&cobra.Command{Use: "list", Short: "Show which images the engine has"}, 0, a.listImages)
+	group := a.onEngine(&cobra.Command{Use: "images", Short: "List, build and prune the images of the Docker back end", Example: "  understudy images build go"}, 0, a.listImages)
+	list := a.onEngine(&cobra.Command{Use: "list", Short: "Show which images the engine has", Example: "  understudy images list"}, 0, a.listImages)
 	group.AddCommand(list, a.buildCommand(), a.pruneCommand())
 	return group
 }
@@ -120,8 +120,9 @@ func imagesNamed(names []string) ([]images.Image, error) {
 func (a *app) pruneCommand() *cobra.Command {
 	var all bool
 	cmd := a.onEngine(&cobra.Command{
-		Use:   "prune",
-		Short: "Remove what the back end keeps on the engine, copies of projects included",
+		Use:     "prune",
+		Short:   "Remove what the back end keeps on the engine, copies of projects included",
+		Example: "  understudy images prune",
 	}, 0, func(ctx context.Context, e *engine.Engine, _ []string) error {
 		done, err := e.Prune(ctx, all)
 		if err != nil {

@@ -22,9 +22,9 @@ type models struct {
 
 func (a *app) modelsCommand() *cobra.Command {
 	m := &models{app: a}
-	cmd := a.command(&cobra.Command{Use: "models", Short: "List, find, pull, choose and delete models"}, 0, 0, m.list)
+	cmd := a.command(&cobra.Command{Use: "models", Short: "List, find, pull, choose and delete models", Example: "  understudy models\n  understudy models pull qwen3:8b"}, 0, 0, m.list)
 	cmd.PersistentFlags().StringVar(&m.provider, "provider", "", "the configured `PROVIDER` to use")
-	cmd.AddCommand(a.command(&cobra.Command{Use: "list", Short: "List the installed models"}, 0, 0, m.list), m.pull(), m.search(), m.recommend(), m.remove(), m.prune())
+	cmd.AddCommand(a.command(&cobra.Command{Use: "list", Short: "List the installed models", Example: "  understudy models list"}, 0, 0, m.list), m.pull(), m.search(), m.recommend(), m.remove(), m.prune())
 	return cmd
 }
 
@@ -67,17 +67,9 @@ func (m *models) list(ctx context.Context, _ []string) error {
 
 func (m *models) pull() *cobra.Command {
 	var insecure bool
-	cmd := m.command(&cobra.Command{Use: "pull MODEL", Short: "Have Ollama download a model"}, 1, 1, func(ctx context.Context, args []string) error {
-		var last string
-		pulled, err := m.library.Pull(ctx, m.provider, args[0], insecure, func(library.Pulled) {}, func(status string, completed, total int64) {
-			if m.err.colour && total > 0 {
-				m.err.showStatus(fmt.Sprintf("%s %3d%% of %s  %s", bar(completed, total, 24), completed*100/total, size(total), status))
-			} else if m.err.showStatus(status); !m.err.colour && status != last {
-				m.err.printf("%s\n", status)
-			}
-			last = status
-		})
-		if m.err.clearStatus(); err != nil {
+	cmd := m.command(&cobra.Command{Use: "pull MODEL", Short: "Have Ollama download a model", Example: "  understudy models pull qwen3:8b"}, 1, 1, func(ctx context.Context, args []string) error {
+		pulled, err := m.pullModel(ctx, m.provider, args[0], insecure)
+		if err != nil {
 			return err
 		}
 		return m.show(pulled, func() { m.out.printf("Pulled %s.\n", pulled.Model) })
@@ -86,10 +78,23 @@ func (m *models) pull() *cobra.Command {
 	return cmd
 }
 
+func (a *app) pullModel(ctx context.Context, provider, name string, insecure bool) (*library.Pulled, error) {
+	defer a.err.clearStatus()
+	var last string
+	return a.library.Pull(ctx, provider, name, insecure, func(library.Pulled) {}, func(status string, completed, total int64) {
+		if a.err.colour && total > 0 {
+			a.err.showStatus(fmt.Sprintf("%s %3d%% of %s  %s", bar(completed, total, 24), completed*100/total, size(total), status))
+		} else if a.err.showStatus(status); !a.err.colour && status != last {
+			a.err.printf("%s\n", status)
+		}
+		last = status
+	})
+}
+
 func (m *models) search() *cobra.Command {
 	var category string
 	var limit int
-	cmd := m.command(&cobra.Command{Use: "search WORDS…", Short: "Search Ollama's public library"}, 1, -1, func(ctx context.Context, args []string) error {
+	cmd := m.command(&cobra.Command{Use: "search WORDS…", Short: "Search Ollama's public library", Example: "  understudy models search coder --category tools"}, 1, -1, func(ctx context.Context, args []string) error {
 		found, err := m.library.Search(ctx, m.provider, strings.Join(args, " "), category, limit)
 		if err != nil {
 			return err
@@ -114,7 +119,7 @@ func (m *models) search() *cobra.Command {
 
 func (m *models) recommend() *cobra.Command {
 	var c library.Choice
-	cmd := m.command(&cobra.Command{Use: "recommend", Short: "Rank the installed models by what fits, and by their eval"}, 0, 0, func(ctx context.Context, _ []string) error {
+	cmd := m.command(&cobra.Command{Use: "recommend", Short: "Rank the installed models by what fits, and by their eval", Example: "  understudy models recommend --apply"}, 0, 0, func(ctx context.Context, _ []string) error {
 		c.Provider = m.provider
 		r, err := m.library.Recommend(ctx, m.scope, c)
 		if err != nil {
@@ -146,7 +151,7 @@ func (m *models) recommend() *cobra.Command {
 
 func (m *models) remove() *cobra.Command {
 	var force bool
-	cmd := m.command(&cobra.Command{Use: "rm MODEL", Short: "Delete a model for good"}, 1, 1, func(ctx context.Context, args []string) error {
+	cmd := m.command(&cobra.Command{Use: "rm MODEL", Short: "Delete a model for good", Example: "  understudy models rm llama3.1:8b"}, 1, 1, func(ctx context.Context, args []string) error {
 		deleted, err := m.library.Delete(ctx, m.provider, args[0], force)
 		if err != nil {
 			return err
@@ -160,7 +165,7 @@ func (m *models) remove() *cobra.Command {
 func (m *models) prune() *cobra.Command {
 	var rules library.Rules
 	var yes bool
-	cmd := m.command(&cobra.Command{Use: "prune", Short: "Show the models that no rule keeps, and with --yes delete them"}, 0, 0, func(ctx context.Context, _ []string) error {
+	cmd := m.command(&cobra.Command{Use: "prune", Short: "Show the models that no rule keeps, and with --yes delete them", Example: "  understudy models prune --keep-recent 2"}, 0, 0, func(ctx context.Context, _ []string) error {
 		r, err := m.library.Prune(ctx, m.provider, rules, !yes)
 		if err != nil {
 			return err

@@ -88,9 +88,10 @@ func (a *app) serveHTTP(ctx context.Context, given string) error {
 // healthCommand lets an image with no other program have a health check.
 func (a *app) healthCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "health [ADDR]",
-		Short: "Ask a server on HTTP whether it is up",
-		Args:  cobra.MaximumNArgs(1),
+		Use:     "health [ADDR]",
+		Short:   "Ask a server on HTTP whether it is up",
+		Example: "  understudy health 127.0.0.1:3000",
+		Args:    cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			cfg, err := config.LoadForHTTP(a.configFile)
 			if err != nil {

@@ -16,8 +16,9 @@ import (
 func (a *app) usageCommand() *cobra.Command {
 	var days int
 	cmd := a.command(&cobra.Command{
-		Use:   "usage",
-		Short: "Show what local models have done, and estimate the tokens that this saved",
+		Use:     "usage",
+		Short:   "Show what local models have done, and estimate the tokens that this saved",
+		Example: "  understudy usage --days 7",
 	}, 0, 0, func(ctx context.Context, _ []string) error {
 		report, err := a.usage.Report(ctx, days)
 		if err != nil {

@@ -10,11 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
-	markdown "github.com/yuin/goldmark/text"
 
 	"understudy/executor"
+	"understudy/internal/outline"
 	"understudy/internal/rank"
 	"understudy/internal/read"
 	"understudy/internal/sandbox"
@@ -132,8 +131,8 @@ func split(file, content string) (sections []Section) {
 			sections = append(sections, Section{file, heading, body})
 		}
 	}
-	for node := goldmark.DefaultParser().Parse(markdown.NewReader([]byte(content))).FirstChild(); node != nil; node = node.NextSibling() {
-		if h, ok := node.(*ast.Heading); ok && h.Lines().Len() > 0 {
+	for h := range outline.Of[*ast.Heading]([]byte(content)) {
+		if h.Lines().Len() > 0 {
 			title := h.Lines().At(h.Lines().Len() - 1)
 			at := strings.LastIndexByte(content[:title.Start], '\n') + 1
 			add(at)

@@ -53,7 +53,9 @@ var generated = []string{
 	".min.js", ".min.css", ".js.map", ".css.map", "/package-lock.json", "/pnpm-lock.yaml", "/yarn.lock", "/go.sum", "/Cargo.lock", "/uv.lock", "/poetry.lock",
 }
 
-func (q Query) compile(session *sandbox.Session) (executor.Query, error) {
+var escape = regexp.MustCompile(`\\[pP]\{\w+\}|\\.`)
+
+func (q Query) compile(ctx context.Context, session *sandbox.Session) (executor.Query, error) {
 	query := executor.Query{
 		Root: session.Top(session.Dir), Path: session.Dir, Pattern: q.Text, Glob: strings.TrimPrefix(strings.TrimPrefix(q.Glob, session.Dir+"/"), "./"),
 		Max: cmp.Or(q.MaxResults, 30), Context: *cmp.Or(q.Context, new(2)), Count: true,
@@ -69,20 +71,23 @@ func (q Query) compile(session *sandbox.Session) (executor.Query, error) {
 	if !q.IsRegex {
 		query.Pattern = regexp.QuoteMeta(q.Text)
 	}
-	if !strings.ContainsFunc(q.Text, unicode.IsUpper) {
+	if !strings.ContainsFunc(escape.ReplaceAllString(query.Pattern, ""), unicode.IsUpper) {
 		query.Pattern = "(?i)" + query.Pattern
 	}
-	if query.Glob == "" {
-		query.NotEnding = generated
-	} else if !strings.ContainsAny(query.Glob, "*?[{") { // a file, or a folder
-		query.Glob = fmt.Sprintf("{%s,%[1]s/**}", path.Clean(query.Glob))
+	if query.Glob = path.Clean(query.Glob); query.Glob == "." {
+		query.Glob, query.NotEnding = "", generated
+		return query, nil
 	}
+	if _, kind, err := session.Resolve(ctx, filepath.Join(session.Dir, query.Glob)); err == nil && kind != executor.Absent {
+		query.Glob = sandbox.Literal(query.Glob) // such as app/[id]
+	}
+	query.Glob = fmt.Sprintf("{%s,%[1]s/**}", query.Glob)
 	return query, nil
 }
 
 // Search counts every match, and returns the first. To fit the limit on a result it gives up context before matches.
 func Search(ctx context.Context, session *sandbox.Session, workspace string, q Query) (*Found, error) {
-	query, err := q.compile(session)
+	query, err := q.compile(ctx, session)
 	if err != nil {
 		return nil, err
 	}
@@ -93,6 +98,11 @@ func Search(ctx context.Context, session *sandbox.Session, workspace string, q Q
 	found := &Found{Workspace: workspace, Matches: []Match{}, Total: raw.Total, Files: raw.Files, Warnings: session.Warnings()}
 	for _, m := range raw.Matches {
 		found.Matches = append(found.Matches, Match{filepath.ToSlash(session.Show(m.Path)), m.Line, m.Text, append([]string{}, m.Before...), append([]string{}, m.After...)})
+	}
+	if query.Names, query.Count = true, false; raw.Total == 0 && query.Glob != "" {
+		if files, err := session.Search(ctx, query); err == nil && files.Total == 0 && strings.Contains(q.Glob, "/") {
+			found.Warnings = append(found.Warnings, "path_glob selects no file that is not ignored or denied")
+		}
 	}
 	if raw.Skipped > 0 {
 		found.Warnings = append(found.Warnings, text.Count(raw.Skipped, "file")+" could not be searched: unreadable, or past 16 MiB")

@@ -15,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"understudy/internal/change"
+	"understudy/internal/model"
 	"understudy/policy"
 )
 
@@ -34,6 +35,16 @@ func NewLive(c *Config) *Live {
 
 // Now returns the settings in force.
 func (l *Live) Now() *Config { return l.current.Load() }
+
+// Adopt adds a provider that a person has chosen, for this process.
+func (l *Live) Adopt(p model.Provider) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	next := *l.Now()
+	next.Providers = maps.Clone(next.Providers)
+	next.Providers[p.Name] = p
+	l.current.Store(&next)
+}
 
 // SetWriteMode changes the mode for this server and, with persist, in the file.
 func (l *Live) SetWriteMode(mode change.WriteMode, persist bool) error {

@@ -19,15 +19,18 @@ import (
 )
 
 // Load reads the settings. flag is the value of --config, or "".
-func Load(flag string) (*Config, error) { return loadFor(flag, false) }
+func Load(flag string) (*Config, error) { return loadFor(flag, false, false) }
+
+// LoadOrNew is Load, but a file that is named need not exist yet.
+func LoadOrNew(flag string) (*Config, error) { return loadFor(flag, false, true) }
 
 // LoadForHTTP is Load for a server whose callers are not its user.
-func LoadForHTTP(flag string) (*Config, error) { return loadFor(flag, true) }
+func LoadForHTTP(flag string) (*Config, error) { return loadFor(flag, true, false) }
 
 // Reread returns the settings that a new process would have.
-func (c *Config) Reread() (*Config, error) { return loadFor(c.flag, c.overHTTP) }
+func (c *Config) Reread() (*Config, error) { return loadFor(c.flag, c.overHTTP, false) }
 
-func loadFor(flag string, overHTTP bool) (*Config, error) {
+func loadFor(flag string, overHTTP, mayBeNew bool) (*Config, error) {
 	c := defaults()
 	c.flag = flag
 	c.overHTTP, c.Locked, c.TrustCwd = overHTTP, overHTTP, rootsFromEnv() == nil
@@ -36,7 +39,7 @@ func loadFor(flag string, overHTTP bool) (*Config, error) {
 		c.RunCommand = false
 	}
 	doc, err := readDocument(c.Path)
-	if errors.Is(err, fs.ErrNotExist) && !required {
+	if errors.Is(err, fs.ErrNotExist) && (!required || mayBeNew) {
 		err = nil
 	}
 	if err == nil {

@@ -39,23 +39,30 @@ func deleteEntry(mapping *yaml.Node, key string) (found bool) {
 	return false
 }
 
-// writeDocument replaces a file at one stroke. It keeps its format, comments, mode and any link to it.
-func writeDocument(path string, doc *yaml.Node) error {
-	if path == "" {
-		return errors.New("there is no home folder to keep a config in; give one with --config")
-	}
+var errNoHome = errors.New("there is no home folder to keep a config in; give one with --config")
+
+// encodeDocument writes JSON or YAML, as the path's end says.
+func encodeDocument(path string, doc *yaml.Node) ([]byte, error) {
 	var content bytes.Buffer
 	if strings.EqualFold(filepath.Ext(path), ".json") {
 		compact, err := appendJSON(nil, doc.Content[0])
-		if err = errors.Join(err, json.Indent(&content, append(compact, '\n'), "", "  ")); err != nil {
-			return err
-		}
-	} else {
-		enc := yaml.NewEncoder(&content)
-		enc.SetIndent(2)
-		if err := errors.Join(enc.Encode(doc), enc.Close()); err != nil {
-			return err
-		}
+		err = errors.Join(err, json.Indent(&content, append(compact, '\n'), "", "  "))
+		return content.Bytes(), err
+	}
+	enc := yaml.NewEncoder(&content)
+	enc.SetIndent(2)
+	err := errors.Join(enc.Encode(doc), enc.Close())
+	return content.Bytes(), err
+}
+
+// writeDocument replaces a file at one stroke. It keeps its format, comments, mode and any link to it.
+func writeDocument(path string, doc *yaml.Node) error {
+	if path == "" {
+		return errNoHome
+	}
+	content, err := encodeDocument(path, doc)
+	if err != nil {
+		return err
 	}
 	mode := os.FileMode(0o600)
 	if info, err := os.Stat(path); err == nil {
@@ -67,7 +74,7 @@ func writeDocument(path string, doc *yaml.Node) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return atomicwriter.WriteFile(path, content.Bytes(), mode)
+	return atomicwriter.WriteFile(path, content, mode)
 }
 
 // appendJSON writes a node with its keys in their order.

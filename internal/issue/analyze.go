@@ -7,12 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
-	markdown "github.com/yuin/goldmark/text"
 
 	"understudy/internal/fold"
 	"understudy/internal/forge"
+	"understudy/internal/outline"
 	"understudy/internal/rank"
 	"understudy/internal/text"
 	"understudy/internal/trace"
@@ -45,6 +44,7 @@ var (
 	errorLine = regexp.MustCompile(`(?m)(?:\b[\w.$]*(?:Error|Exception)(?: \[\w+\])?: |^\s*(?:panic|fatal error|(?i:error)(?:\[\w+\]| TS\d+)?): ).+|panicked at .*:\d+:\n.+`)
 	filePath  = regexp.MustCompile(`(?:^|[\s("'` + "`" + `\[]|/blob/[^/\s]+/)((?:\./)?(?:[\w@.-]+/)*[\w.-]*\w\.` +
 		`(?:go|[cm]?[jt]sx?|py|rs|java|kt|rb|php|c|h|cc|cpp|cs|swift|vue|svelte|sh|sql|css|html|md|json|ya?ml|toml))\b`)
+	codeSpan   = regexp.MustCompile("`([^`\n]+)`")
 	identifier = regexp.MustCompile(`^(?:[\w$]+(?:\.|::))*([A-Za-z_$][\w$]{2,})(?:\(.*\))?$`)
 	called     = regexp.MustCompile(`\b([a-z]+[A-Z_]\w+|[A-Z][a-z]+[A-Z]\w+)\(`)
 	lastName   = regexp.MustCompile(`([A-Za-z_$][\w$]{2,})(?:\.func[\d.]+|::\{\{closure\}\}|::h[0-9a-f]{16})*$`)
@@ -101,14 +101,12 @@ func (a *Analysis) read(source, body string) (spans []string) {
 		}
 	}
 	data := []byte(body)
-	_ = ast.Walk(goldmark.DefaultParser().Parse(markdown.NewReader(data)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
-		if block, ok := node.(*ast.FencedCodeBlock); ok && entering {
-			a.Blocks = append(a.Blocks, Block{source, text.Shorten(string(block.Language(data)), 30), cut(strings.TrimRight(string(block.Lines().Value(data)), "\n"), 2000)})
-		} else if code, ok := node.(*ast.Text); ok && entering && node.Parent().Kind() == ast.KindCodeSpan {
-			spans = append(spans, string(code.Value(data)))
-		}
-		return ast.WalkContinue, nil
-	})
+	for block := range outline.Of[*ast.FencedCodeBlock](data) {
+		a.Blocks = append(a.Blocks, Block{source, text.Shorten(string(block.Language(data)), 30), cut(strings.TrimRight(string(block.Lines().Value(data)), "\n"), 2000)})
+	}
+	for _, m := range codeSpan.FindAllStringSubmatch(body, -1) {
+		spans = append(spans, m[1])
+	}
 	return spans
 }
 

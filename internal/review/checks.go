@@ -19,6 +19,7 @@ import (
 type side struct {
 	Run
 	report  testrun.Report
+	lints   testrun.Report // beside its tests
 	printed string
 	hints   []string
 }
@@ -27,12 +28,13 @@ func (s side) passed() bool { return s.ExitCode == 0 && !s.TimedOut }
 
 // tellsNothing reports a failure that would hide a new one.
 func (s side) tellsNothing() bool {
-	return s.TimedOut || !slices.ContainsFunc(s.report.Failures, func(f testrun.Failure) bool { return !f.NotRun })
+	return s.TimedOut || s.report.Stopped || !slices.ContainsFunc(s.report.Failures, func(f testrun.Failure) bool { return !f.NotRun })
 }
 
 // compared is a check with its new failures.
 type compared struct {
 	Checked
+	how      string // it got worse as a whole, or ""
 	argv     []string
 	failures []testrun.Failure
 }
@@ -56,14 +58,19 @@ func (v *run) runCheck(ctx context.Context, command Command, onBase bool) (s sid
 		return s, fmt.Errorf("`%s`: %w", command.Text, sandbox.Cause(ctx, err))
 	}
 	s = side{Run: Run{ran.ExitCode, ran.TimedOut, ran.DurationMs}, hints: ran.Hints}
-	if s.printed, _ = both.Close(); s.passed() {
+	s.printed, _ = both.Close()
+	if s.report = testrun.FromText(s.printed); s.passed() {
+		s.report.Failures = nil
 		return s, nil
 	}
 	if both.Cut() {
 		v.warn("`%s` printed more than %d MiB, and the middle of that was not read", command.Text, testrun.MaxOutput>>20)
 	}
-	if s.report = testrun.FromText(s.printed); s.report.Locate(ctx, session) != nil { // a limit may have ended the container
-		s.report.Relativize(session.Dir)
+	s.lints = s.report.Besides(s.printed)
+	for _, report := range []testrun.Report{s.report, s.lints} {
+		if report.Locate(ctx, session) != nil { // a limit may have ended the container
+			report.Relativize(session.Dir)
+		}
 	}
 	s.printed = strings.ReplaceAll(s.printed, session.Dir+"/", "")
 	return s, nil
@@ -86,24 +93,46 @@ func (v *run) compare(ctx context.Context, command Command) (*compared, error) {
 		return nil, err
 	}
 	c := &compared{Checked: Checked{Command: command.Text, Base: base.Run, Head: head.Run}, argv: command.Argv, failures: newFailures(base.report.Failures, head.report.Failures)}
-	c.New, c.Old, c.Output = len(c.failures), len(head.report.Failures)-len(c.failures), output.Gist(head.printed, 2000)
-	switch {
+	c.Old, c.Output = len(head.report.Failures)-len(c.failures), output.Gist(head.printed, 2000)
+	if !base.passed() {
+		c.failures = append(c.failures, newFailures(base.lints.Failures, head.lints.Failures)...)
+	}
+	c.New, c.how = len(c.failures), worsened(base, head)
+	switch changed := v.subject.changedDependency(v.Config); {
+	case c.how != "" || c.New > 0:
+		c.Status = NewlyFails
 	case head.passed() && base.passed():
 		c.Status, c.Output = Passes, ""
 	case head.passed():
 		c.Status, c.Output = NowPasses, ""
-	case base.passed() || c.New > 0 || head.TimedOut && !base.TimedOut:
-		c.Status = NewlyFails
-	case head.tellsNothing():
+	case head.tellsNothing() || head.ExitCode != base.ExitCode:
 		c.Status = CouldNotRun
-		v.warn("`%s` fails on both sides, and names no test or line by which to compare them", command.Text)
+		v.warn("`%s` fails on both sides, in a way that would hide a new failure", command.Text)
+	case changed != "":
+		c.Status = CouldNotRun
+		v.warn("`%s` fails on both sides, but the base ran on the head's dependencies, and %s changed", command.Text, changed)
 	default:
 		c.Status = FailedBefore
+		v.warn("`%s` fails on the base too; if it stops at its first failure, what comes after was not compared", command.Text)
 	}
 	if len(head.hints) > 0 {
 		v.warn("`%s`: %s", command.Text, strings.Join(head.hints, " "))
 	}
 	return c, nil
+}
+
+func worsened(base, head side) string {
+	switch {
+	case head.TimedOut && !base.TimedOut:
+		return "it no longer ends in time"
+	case base.passed() && !head.passed():
+		return fmt.Sprintf("it now fails, with exit code %d", head.ExitCode)
+	case head.report.Stopped && !base.report.Stopped && !base.tellsNothing():
+		return "it now ends before all its tests have run"
+	case head.passed() && head.report.Passed == 0 && base.report.Passed > 0:
+		return "it exits 0, but no test runs any more"
+	}
+	return ""
 }
 
 // newFailures knows a test by its name, and a complaint by its file and its words, since lines move.
@@ -135,11 +164,7 @@ func (c *compared) findings() (findings []Finding) {
 		findings = append(findings, finding)
 	}
 	if c.Status == NewlyFails && findings == nil {
-		message := fmt.Sprintf("it now fails, with exit code %d", c.Head.ExitCode)
-		if c.Head.TimedOut {
-			message = "it no longer ends in time"
-		}
-		return []Finding{{Source: FromCheck, Severity: "error", Message: strings.TrimSpace(message + "\n" + text.Tail(c.Output, 800)), Check: c.Command}}
+		return []Finding{{Source: FromCheck, Severity: "error", Message: strings.TrimSpace(c.how + "\n" + text.Tail(c.Output, 800)), Check: c.Command}}
 	}
 	return findings
 }

@@ -3,19 +3,17 @@ package review
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"understudy/internal/agent"
 	"understudy/internal/change"
+	"understudy/internal/sandbox"
 	"understudy/internal/testrun"
 	"understudy/internal/text"
 )
 
 const maxCauses = 10
-
-var globSpecial = regexp.MustCompile(`[\\*?\[\]{}!]`)
 
 // fix has the agent take a check's causes in turn, each on its work so far, until the check passes.
 // It may change only the sources that the change or a failure names, and no test.
@@ -33,7 +31,7 @@ func (v *run) fix(ctx context.Context, c *compared) {
 	var globs []string
 	paths = slices.Compact(slices.Sorted(slices.Values(slices.DeleteFunc(paths, testrun.IsTestFile))))
 	for _, path := range paths {
-		globs = append(globs, globSpecial.ReplaceAllString(path, `\$0`))
+		globs = append(globs, sandbox.Literal(path))
 	}
 	if len(globs) == 0 {
 		v.warn("no fix was tried for `%s`: only tests changed, and no failure names a source file", c.Command)

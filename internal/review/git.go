@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
 	"understudy/executor"
+	"understudy/internal/config"
 	"understudy/internal/output"
 	"understudy/internal/sandbox"
 	"understudy/internal/text"
@@ -176,4 +178,20 @@ func (s *subject) rewind(ctx context.Context, session *sandbox.Session) error {
 		}
 	}
 	return nil
+}
+
+var manifest = regexp.MustCompile(`(^|/)(package\.json|pyproject\.toml|requirements[^/]*\.txt)$`)
+
+const submoduleMode = 0o160000
+
+// changedDependency names a changed file whose effect rewind cannot take back, or is "".
+func (s *subject) changedDependency(cfg *config.Config) string {
+	for _, f := range s.files {
+		name := nameOf(f)
+		isKey := slices.ContainsFunc(cfg.Sandbox.Setup, func(step config.Setup) bool { return slices.Contains(step.KeyFiles, name) })
+		if isKey || manifest.MatchString(name) || lockfile.MatchString(name) || f.OldMode == submoduleMode || f.NewMode == submoduleMode {
+			return name
+		}
+	}
+	return ""
 }

@@ -53,6 +53,8 @@ func nameOf(f *gitdiff.File) string { return cmp.Or(f.NewName, f.OldName) }
 
 var lockfile = regexp.MustCompile(`(^|/)(package-lock\.json|pnpm-lock\.yaml|go\.sum|(yarn|Cargo|uv|poetry)\.lock)$`)
 
+var sourceFile = regexp.MustCompile(`\.([cm]?[jt]sx?|go|py|rs|rb|php|java|kt|c|cc|cpp|h|cs|swift|sh|lua|pl|ya?ml|html|vue)$`)
+
 // read adds the model's findings. A model that nobody asked for by name may be absent, if there are checks.
 func (v *run) read(ctx context.Context) {
 	var docs []*read.Document
@@ -61,6 +63,7 @@ func (v *run) read(ctx context.Context) {
 		switch name := nameOf(f); {
 		case f.IsBinary:
 			v.report.Unread = append(v.report.Unread, Unread{name, "it is binary"})
+			v.gaps = v.gaps || sourceFile.MatchString(name) // one NUL would hide it
 		case lockfile.MatchString(name):
 			v.report.Unread = append(v.report.Unread, Unread{name, "it is a lockfile"})
 		case len(f.TextFragments) > 0:
@@ -73,6 +76,7 @@ func (v *run) read(ctx context.Context) {
 		}
 	}
 	if len(docs) == 0 {
+		v.gaps = v.gaps || len(v.Checks) == 0 && len(v.report.Unread) > 0
 		return
 	}
 	task, err := v.task(ctx)

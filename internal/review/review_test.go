@@ -69,3 +69,31 @@ func TestAReplyThatIsNoReviewIsNotClean(t *testing.T) {
 	report, _ := review(t, Tree{"a": "1\n"}, "echo 2 >a", "Looks good.", "true")
 	Equal(t, report.Status, CouldNotRun)
 }
+
+func TestAnOldFailureHidesNoNewOne(t *testing.T) {
+	NeedPrograms(t, "go", "node")
+	const tap = `echo TAP version 13; echo not ok 1 - old; `
+	goTests := func(old string) Tree {
+		return Tree{
+			"go.mod": "module m\n\ngo 1.22\n", "f.go": "package m\n\nimport \"os\"\n\nfunc F() { _ = os.Exit }\n",
+			"f_test.go": "package m\n\nimport \"testing\"\n\nfunc TestOld(t *testing.T) { " + old + " }\nfunc TestF(*testing.T) { F() }\n",
+		}
+	}
+	const crash = `sed -i 's/_ = os.Exit/os.Exit(3)/' f.go`
+	for name, c := range map[string]struct {
+		base                Tree
+		script, check, want string
+	}{
+		"a crash":           {goTests("t.Fail()"), crash, "go test ./...", HasFindings},
+		"a crash, in JSON":  {goTests("t.Fail()"), crash, "go test -json ./...", HasFindings},
+		"no crash":          {goTests("t.Fail()"), "echo >>f.go", "go test ./...", Clean},
+		"an old panic":      {goTests("panic(1)"), crash, "go test ./...", CouldNotRun},
+		"a dependency":      {Tree{"package.json": "1"}, "echo 2 >package.json", tap + "false", CouldNotRun},
+		"a linter":          {Tree{"a.py": "ok\n"}, "echo TODO >a.py", tap + "grep -Hn TODO a.py; false", HasFindings},
+		"no tests any more": {Tree{"a.test.js": `require("node:test")("a", () => {})`}, "git rm -q a.test.js", "node --test", HasFindings},
+		"a NUL in the code": {Tree{"a.js": "1"}, `printf '/*\0*/' >a.js`, "true", CouldNotRun},
+	} {
+		report, _ := review(t, c.base, c.script, `{"findings":[]}`, c.check)
+		Equal(t, name+": "+report.Status, name+": "+c.want)
+	}
+}

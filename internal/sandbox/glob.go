@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -30,6 +31,11 @@ func (s *Session) Resolve(ctx context.Context, name string) (string, executor.Ty
 	}
 	return info.Path, info.Type, s.Scope.Check(info.Path)
 }
+
+var globEscapes = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`, ",", `\,`, "!", `\!`)
+
+// Literal returns the glob that matches only one path, which has slashes.
+func Literal(path string) string { return globEscapes.Replace(path) }
 
 // Glob lists the container's files that match, in order. A relative glob starts at each root. Those that git
 // ignores count only if no other matches, since a log often is one; if some are left out, note says so.

@@ -64,10 +64,13 @@ type junitFailure struct {
 	Text    string `xml:",chardata"`
 }
 
+// notInXML matches the control characters that runners copy from what a test printed.
+var notInXML = regexp.MustCompile(`\x1b\[[\d;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f]|&#(27|x1[bB]);`)
+
 // parseJUnit reads JUnit XML, with one suite or several at its top.
 func parseJUnit(data []byte) (Report, error) {
 	var top junitSuite
-	dec := xml.NewDecoder(bytes.NewReader(data))
+	dec := xml.NewDecoder(bytes.NewReader(notInXML.ReplaceAll(data, nil)))
 	dec.CharsetReader = charset.NewReaderLabel
 	err := dec.Decode(&top)
 	return top.report(), err

@@ -30,7 +30,9 @@ func parseGo(printed string) Report {
 			events = append(events, e)
 		} else if m := goFraming.FindStringSubmatch(line); m != nil {
 			if current = m[1] + m[3]; current != "" {
-				pending = append(pending, goEvent{Action: cmp.Or(strings.ToLower(m[2]), "run"), Test: current})
+				pending = append(pending, goEvent{Action: strings.ToLower(cmp.Or(m[2], strings.Fields(line)[1])), Test: current})
+			} else {
+				pending = append(pending, goEvent{Action: "output", Output: line})
 			}
 		} else if m := goPackage.FindStringSubmatch(line); m != nil {
 			if m[1] == "FAIL" {
@@ -38,6 +40,7 @@ func parseGo(printed string) Report {
 			} else if m[1] == "ok  " && !strings.Contains(m[3], "[no tests to run]") && !slices.ContainsFunc(pending, func(e goEvent) bool { return e.Test != "" }) {
 				pending = append(pending, goEvent{Action: "pass", Test: m[2]}) // its tests are not listed, so it counts as one
 			}
+			pending = append(pending, goEvent{Action: "output", Output: line})
 			for _, e := range pending {
 				e.Package = m[2]
 				events = append(events, e)
@@ -57,6 +60,8 @@ type goTest struct {
 	isParent           bool
 	lastFailed         *goTest // among those below it
 	failedBuild        string
+	paused             bool
+	finished, ranNone  bool // of a package: it printed its verdict; its filter matched nothing
 }
 
 func goReport(events []goEvent, loose string) (r Report) {
@@ -71,15 +76,18 @@ func goReport(events []goEvent, loose string) (r Report) {
 		switch t := tests[key]; e.Action {
 		case "pass", "fail", "skip":
 			t.outcome, t.failedBuild = e.Action, e.FailedBuild
+		case "pause", "cont":
+			t.paused = e.Action == "pause"
 		case "output", "build-output":
+			t.finished, t.ranNone = t.finished || strings.TrimSpace(e.Output) == "FAIL", t.ranNone || strings.Contains(e.Output, "[no tests to run]")
 			if t.printed.Len() < maxTraceBytes && !goFraming.MatchString(e.Output) && !goPackage.MatchString(e.Output) {
 				t.printed.WriteString(e.Output)
 			}
 		}
 	}
 	for _, t := range order {
-		if pkg := tests[[2]string{t.pkg, ""}]; t.name != "" && t.outcome == "" && t.printed.Len() > 0 && (pkg == nil || pkg.outcome != "pass") {
-			t.outcome = "fail" // a panic or a timeout ended it
+		if pkg := tests[[2]string{t.pkg, ""}]; t.name != "" && t.outcome == "" && !t.paused && (pkg == nil || pkg.outcome == "fail" && !pkg.finished || pkg.outcome == "") {
+			t.outcome = "fail" // a panic, an exit or a timeout ended it
 		}
 		for name := t.name; name != ""; {
 			name = name[:max(strings.LastIndexByte(name, '/'), 0)]
@@ -91,7 +99,8 @@ func goReport(events []goEvent, loose string) (r Report) {
 		}
 	}
 	for _, t := range order {
-		switch printed := t.printed.String(); {
+		r.Stopped = r.Stopped || t.name == "" && t.outcome == "fail" && !t.finished
+		switch printed, pkg := t.printed.String(), tests[[2]string{t.pkg, ""}]; {
 		case t.lastFailed != nil: // a panic is printed after the failure of all that is above the test
 			if t.name != "" || t.lastFailed.printed.Len() == 0 {
 				t.lastFailed.printed.WriteString(printed)
@@ -103,7 +112,7 @@ func goReport(events []goEvent, loose string) (r Report) {
 			r.fail(Failure{Test: t.pkg, Suite: t.pkg, NotRun: true}, cmp.Or(printed, loose))
 		case t.outcome == "fail":
 			r.fail(Failure{Test: t.name, Suite: t.pkg, Message: goPanic.FindString(printed)}, printed)
-		case t.isParent || t.name == "":
+		case t.isParent || t.name == "" || pkg != nil && pkg.ranNone:
 		case t.outcome == "pass":
 			r.Passed++
 		case t.outcome == "skip":

@@ -18,7 +18,8 @@ var (
 // tapDetails is what node --test adds to a result.
 type tapDetails struct {
 	Type, Location, Error, Stack string
-	FailureType                  string `yaml:"failureType"`
+	FailureType                  string    `yaml:"failureType"`
+	ExitCode                     yaml.Node `yaml:"exitCode"` // only of a file
 }
 
 // parseTAP reads the Test Anything Protocol, in which a test comes after those below it.
@@ -37,7 +38,7 @@ func parseTAP(printed string) (r Report) {
 		}
 		indent, failed, name := len(m[1]), m[2] != "", strings.ReplaceAll(m[3], `\#`, "#")
 		details := tapDetailsIn(lines[i+1:], m[1]+"  ")
-		isParent, isFile := lastIndent > indent || details.Type == "suite", indent == 0 && nodeFile.MatchString(name)
+		isParent, isFile := lastIndent > indent || details.Type == "suite", indent == 0 && nodeFile.MatchString(name) && (!details.ExitCode.IsZero() || !failed && IsTestFile(name))
 		for j := len(depths) - 1; j >= 0 && depths[j] > indent; j-- {
 			depths[j], r.Failures[j].Test = indent, text.Shorten(name+" > "+r.Failures[j].Test, maxNameBytes)
 		}
@@ -75,7 +76,7 @@ func tapDetailsIn(lines []string, indent string) (d tapDetails) {
 			break
 		}
 		if key, _, _ := strings.Cut(line, ":"); line != "" && line[0] != ' ' {
-			wanted = key == "type" || key == "location" || key == "error" || key == "stack" || key == "failureType"
+			wanted = key == "type" || key == "location" || key == "error" || key == "stack" || key == "failureType" || key == "exitCode"
 		}
 		if wanted && block.Len() < maxTraceBytes {
 			block.WriteString(line + "\n")

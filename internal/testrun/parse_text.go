@@ -1,7 +1,9 @@
 package testrun
 
 import (
+	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"understudy/internal/fold"
@@ -82,7 +84,30 @@ func FromText(printed string) (r Report) {
 	if r.empty() {
 		return complaints(printed)
 	}
+	r.Stopped = r.Stopped || pytestStopped.MatchString(printed) || strings.Contains(printed, "error: test failed, to rerun") && !cargoWentOn.MatchString(printed)
 	return r
+}
+
+var (
+	pytestStopped = regexp.MustCompile(`!!! (stopping after|Interrupted|KeyboardInterrupt)`)
+	cargoWentOn   = regexp.MustCompile(`error: \d+ targets? failed`)
+)
+
+// Besides returns what a linter said beside the tests of r, which was read from the same text and is not yet located.
+func (r Report) Besides(printed string) Report {
+	told := map[string]bool{}
+	for _, f := range r.Failures {
+		for _, frame := range append(slices.Clip(f.Frames), trace.Frame{File: f.File, Line: f.Line}) {
+			told[fmt.Sprint(frame.File, ":", frame.Line)] = true
+		}
+	}
+	var rest strings.Builder
+	for line := range strings.Lines(fold.Plain(printed)) {
+		if m := complaint.FindStringSubmatch(line); m != nil && !told[m[1]+":"+m[2]] {
+			rest.WriteString(line)
+		}
+	}
+	return complaints(rest.String())
 }
 
 func (form textForm) parse(printed string) (r Report) {

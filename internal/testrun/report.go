@@ -16,6 +16,7 @@ import (
 type Report struct {
 	Passed, Failed, Skipped int
 	Failures                []Failure
+	Stopped                 bool // it ended before all its tests had run
 }
 
 // Failure is a test that failed, a suite that could not run, or a compiler's or linter's complaint.
@@ -49,7 +50,7 @@ func (r *Report) fail(f Failure, printed string) {
 
 func (r *Report) add(other Report) {
 	r.Passed, r.Failed, r.Skipped = r.Passed+other.Passed, r.Failed+other.Failed, r.Skipped+other.Skipped
-	r.Failures = append(r.Failures, other.Failures...)
+	r.Failures, r.Stopped = append(r.Failures, other.Failures...), r.Stopped || other.Stopped
 }
 
 func (r Report) empty() bool { return r.Passed+r.Failed+r.Skipped == 0 }

@@ -70,6 +70,8 @@ type Result struct {
 	RefusedHosts []string     `json:"refused_hosts,omitempty"`
 	Hints        []string     `json:"hints,omitempty"`
 	Warnings     []string     `json:"warnings,omitempty"`
+
+	partial bool // a report that was not read may hold a failure
 }
 
 const (
@@ -120,6 +122,9 @@ func (t *Tester) Run(ctx context.Context, session *sandbox.Session, req Request)
 	if err := report.Locate(ctx, session); err != nil { // a limit may have ended the container
 		report.Relativize(session.Dir)
 	}
+	if report.Stopped && report.Passed+report.Failed > 0 {
+		result.Warnings = append(result.Warnings, "the run ended early, so some tests may not have run")
+	}
 	if runner == "go" {
 		printed = goText(printed)
 	}
@@ -143,8 +148,8 @@ func command(ctx context.Context, session *sandbox.Session, req Request) (runner
 	if argv, err = p.filter(ctx, req.Filter).apply(runner, argv); err != nil {
 		return "", nil, err
 	}
-	if runner == "node" && slices.ContainsFunc(argv, func(arg string) bool { return !strings.HasPrefix(arg, "-") && strings.Contains(arg, "*") }) && req.Filter == "" && req.Command == nil {
-		argv = []string{"sh", "-c", "node --test-reporter=tap" + strings.TrimPrefix(p.script, "node")} // older versions expand no globs
+	if runner == "node" {
+		argv = p.expanding(argv)
 	}
 	return runner, argv, session.Put(ctx, reportFile, executor.File, 0, strings.NewReader("")) // its time tells which reports are new
 }
@@ -163,7 +168,7 @@ func (r *Result) read(ctx context.Context, session *sandbox.Session, printed str
 			Root: session.Top(session.Dir), Path: session.Dir, Glob: "*.xml", Pattern: "<testsuite", Ignored: true, NewerThan: reportFile, Max: maxReports,
 		})
 		if files = nil; found.More {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("only the first %d suites' reports were read", maxReports))
+			r.partial, r.Warnings = true, append(r.Warnings, fmt.Sprintf("only the first %d suites' reports were read", maxReports))
 		}
 		for _, m := range found.Matches {
 			files = append(files, m.Path)
@@ -177,7 +182,7 @@ func (r *Result) read(ctx context.Context, session *sandbox.Session, printed str
 			report.add(one)
 		}
 		if err != nil {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("the report %s could not be read: %v", session.Show(file), err))
+			r.partial, r.Warnings = true, append(r.Warnings, fmt.Sprintf("the report %s could not be read: %v", session.Show(file), err))
 		}
 	}
 	if report.empty() {
@@ -196,7 +201,7 @@ func (r *Result) conclude(report Report, exitCode int) {
 	case r.Passed == 0 && !slices.ContainsFunc(report.Failures, func(f Failure) bool { return !f.NotRun && !f.Linted }):
 		r.Status = NoneRan
 		r.Warnings = append(r.Warnings, "no test is known to have run, so this is no success, whatever the exit code")
-	case exitCode != 0 || r.Failed > 0:
+	case exitCode != 0 || r.Failed > 0 || r.partial:
 		r.Status = Failed
 	default:
 		r.Status, r.Success = Passed, true

@@ -3,7 +3,6 @@ package testrun
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -29,6 +28,7 @@ const (
 type project struct {
 	*sandbox.Session
 	script string // package.json's "test"
+	builds bool   // it has a "pretest", which only npm would run
 	needs  map[string]string
 }
 
@@ -42,14 +42,14 @@ func openProject(ctx context.Context, session *sandbox.Session) (project, error)
 		return p, err
 	}
 	manifest := struct {
-		Scripts                       struct{ Test string }
+		Scripts                       struct{ Test, Pretest string }
 		Dependencies, DevDependencies map[string]string
 	}{Dependencies: p.needs, DevDependencies: p.needs}
 	if err := json.Unmarshal([]byte(strings.TrimPrefix(string(data), text.BOM)), &manifest); err != nil {
 		return p, fmt.Errorf("package.json is not valid: %w", err)
 	}
 	if !strings.Contains(manifest.Scripts.Test, "no test specified") {
-		p.script = strings.TrimSpace(manifest.Scripts.Test)
+		p.script, p.builds = strings.TrimSpace(manifest.Scripts.Test), manifest.Scripts.Pretest != ""
 	}
 	return p, nil
 }
@@ -78,7 +78,7 @@ func (p project) detect(ctx context.Context) (string, error) {
 	switch scripted := p.scriptRunner(); {
 	case p.has(ctx, "go.mod", "go.work"):
 		return "go", nil
-	case scripted == "vitest" || scripted == "jest" || scripted == "node" && p.nodeScript() != nil:
+	case scripted == "vitest" || scripted == "jest" || scripted == "node" && p.nodeScript() != nil && !p.builds:
 		return scripted, nil
 	case p.script != "":
 		return "npm", nil
@@ -123,6 +123,9 @@ func (p project) usual(ctx context.Context, runner string) []string {
 	}
 	switch runner {
 	case "go":
+		if p.has(ctx, "go.work") {
+			return []string{"go", "test", "work"}
+		}
 		return []string{"go", "test", "./..."}
 	case "vitest", "jest":
 		if p.scriptRunner() == runner {
@@ -167,87 +170,18 @@ func runnerOf(argv []string) string {
 	return other
 }
 
-// filter is a path, or else a pattern for tests' names.
-type filter struct{ path, name string }
+var bareGlob = regexp.MustCompile(`^[\w./][\w./-]*\*[\w./*-]*$|^\*[\w./*-]*$`)
 
-var (
-	filterForm = regexp.MustCompile(`^[\pL\pN_./^*\[][\pL\pN_\-./ :\[\]|^$*+#>]{0,199}$`)
-	sourceName = regexp.MustCompile(`\.([cm]?[jt]sx?|py|go|rs)$`)
-)
-
-func checkFilter(given string) error {
-	switch {
-	case given == "":
-	case strings.HasPrefix(given, "-"):
-		return errors.New("filter must not start with -, since a runner would take it for a flag; give a path or a test's name")
-	case path.IsAbs(given) || slices.Contains(strings.Split(given, "/"), ".."):
-		return errors.New("filter must be relative to the project, with no ..")
-	case !filterForm.MatchString(given):
-		return errors.New("filter must be a path or a test's name, of at most 200 letters, digits and _-./ :[]|^$*+#>")
-	}
-	return nil
-}
-
-func (p project) filter(ctx context.Context, given string) filter {
-	file, _, _ := strings.Cut(strings.TrimSuffix(given, "/..."), "::")
-	if given != "" && (sourceName.MatchString(file) || p.has(ctx, file) && (strings.Contains(given, "/") || !p.has(ctx, "Cargo.toml"))) {
-		return filter{path: given}
-	}
-	return filter{name: given}
-}
-
-// apply returns a runner's command, asking for its report and for the tests that f chooses.
-func (f filter) apply(runner string, argv []string) ([]string, error) {
-	var byPath, byName []string
-	after := func(word string, flags ...string) []string {
-		return slices.Insert(slices.Clone(argv), 1+slices.IndexFunc(argv, func(arg string) bool { return path.Base(arg) == word }), flags...)
-	}
-	switch byPath = []string{f.path}; runner {
-	case "go":
-		if argv, byName = after("test", "-json"), []string{"-run=" + f.name}; f.path != "" {
-			dir := strings.TrimSuffix(path.Clean(f.path), "/...") + "/..."
-			if path.Ext(f.path) == ".go" {
-				dir = path.Dir(f.path)
-			}
-			argv, byPath = slices.DeleteFunc(argv, func(arg string) bool { return arg == "./..." }), []string{"./" + dir}
-		}
-	case "vitest":
-		argv, byName = append(argv, "--reporter=default", "--reporter=json", "--outputFile.json="+reportFile), []string{"--testNamePattern=" + f.name}
-	case "jest":
-		argv, byName = append(argv, "--json", "--outputFile="+reportFile), []string{"--testNamePattern=" + f.name}
-	case "pytest":
-		argv, byName = append(argv, "--junitxml="+reportFile, "--override-ini=junit_family=xunit1"), []string{"-k", f.name}
-	case "node":
-		if !strings.Contains(strings.Join(argv, " "), "--test-reporter") {
-			argv = after("node", "--test-reporter=tap")
-		}
-		if f.name != "" {
-			return after("node", "--test-name-pattern="+f.name), nil
-		} else if f.path != "" {
-			argv = argv[:slices.Index(argv, "--test")+1]
-		}
-	case "cargo":
-		if byPath, byName = nil, []string{f.name}; path.Base(path.Dir(f.path)) == "tests" {
-			byPath = []string{"--test=" + strings.TrimSuffix(path.Base(f.path), ".rs")}
-		}
-	case "maven":
-		byPath, byName = nil, []string{"-Dtest=" + f.name}
-	case "gradle":
-		byPath, byName = nil, []string{"--tests=" + f.name}
-	case "make":
-		byPath = nil
-	default:
-		if byName = []string{f.name}; argv[0] == "npm" && !slices.Contains(argv, "--") {
-			argv = append(argv, "--")
+// expanding has a shell expand the globs that the test script leaves to one, as Node 20 does not.
+func (p project) expanding(argv []string) []string {
+	words, globbed := make([]string, len(argv)), false
+	for i, arg := range argv {
+		if words[i] = config.JoinCommand(argv[i : i+1]); bareGlob.MatchString(arg) && slices.Contains(strings.Fields(p.script), arg) {
+			words[i], globbed = arg, true
 		}
 	}
-	switch {
-	case f.path != "" && byPath == nil, f.name != "" && byName == nil:
-		return nil, fmt.Errorf("the runner %s cannot be given the filter %q; try a test's name, or no filter", runner, f.path+f.name)
-	case f.path != "":
-		return append(argv, byPath...), nil
-	case f.name != "":
-		return append(argv, byName...), nil
+	if globbed {
+		return []string{"sh", "-c", strings.Join(words, " ")}
 	}
-	return argv, nil
+	return argv
 }

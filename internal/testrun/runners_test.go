@@ -156,6 +156,30 @@ func TestGoTestsThatEndTheirPackage(t *testing.T) {
 	}
 }
 
+func TestGoWorkspacesAndFilters(t *testing.T) {
+	NeedPrograms(t, "go")
+	r := newRig(t, "", Tree{
+		"go.work": "go 1.22\n\nuse ./a\n", "a/go.mod": "module a\n\ngo 1.22\n",
+		"a/a_test.go": "package a\n\nimport (\n\"os\"\n\"testing\"\n)\n\n" + `func TestA(t *testing.T) { t.Run("in", func(t *testing.T) { t.Fail() }) }; func TestExits(*testing.T) { os.Exit(3) }`,
+	})
+	WantText(t, r.run("", Request{}, "failed 0/2/0").Warnings[0], "ended early")
+	r.run("", Request{Filter: "TestA/nosuch"}, "none_ran 0/0/0")
+}
+
+func TestNodeScripts(t *testing.T) {
+	NeedPrograms(t, "npm")
+	files := Tree{
+		"package.json": `{"scripts": {"test": "node --test --require ./setup.js checks/*.js"}}`, "setup.js": "globalThis.ready = true",
+		"checks/a.js": `require("node:test")("adds", () => ready)`, "checks/b.js": `require("node:test")("index.js", () => { throw Error("no") })`,
+	}
+	r := newRig(t, "", files)
+	Equal(t, r.run("", Request{}, "failed 1/1/0").Groups[0].Tests, []string{"index.js"})
+	r.run("", Request{Filter: "checks/a.js"}, "passed 1/0/0")
+	r.run("", Request{Filter: "adds"}, "passed 1/0/")
+	files["package.json"] = `{"scripts": {"pretest": "cp checks/b.js checks/a.js", "test": "node --test checks/a.js"}}`
+	newRig(t, "", files).run("", Request{}, "failed 0/1/0")
+}
+
 func TestOtherCommands(t *testing.T) {
 	NeedPrograms(t, "python3", "node")
 	const report = `<?xml version="1.0" encoding="ISO-8859-1"?>` + "\n<testsuites><testsuite><testcase name='a'/><testcase name='caf\xe9'><error message='no'/></testcase></testsuite></testsuites>"
@@ -167,6 +191,8 @@ func TestOtherCommands(t *testing.T) {
 	sh := func(script string) Request { return Request{Command: []string{"sh", "-c", script}} }
 	Equal(t, r.run("", sh("cp old/report.xml new.xml"), "failed 1/1/0").Groups[0].Tests, []string{"café"})
 	WantText(t, r.run("", sh("python3 -m unittest"), "failed 1/1/0").Groups[0].Sample, "AssertionError: 1 != 2")
+	r.run("", sh(`printf '<testsuite><testcase name="a"><failure>\033[31mno</failure></testcase></testsuite>' >a.xml`), "failed 0/1/0")
+	r.run("", sh(`echo '<testsuite><testcase name="a"/></testsuite>' >a.xml; echo '<testsuite><testc' >b.xml`), "failed 1/0/0")
 	r.run("", sh("echo all is well"), "none_ran 0/0/0")
 	r.run("", Request{Runner: "node"}, "none_ran 0/0/0")
 	WantText(t, r.run("", Request{Command: []string{"no-such-runner"}}, "none_ran").Hints[0], "no-such-runner")

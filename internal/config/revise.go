@@ -1,0 +1,74 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"go.yaml.in/yaml/v3"
+
+	"understudy/internal/change"
+	"understudy/internal/model"
+)
+
+// Choices are what `understudy configure` saves. One that is empty is left as it is.
+type Choices struct {
+	Provider  model.Provider // its Name, Type, BaseURL, DefaultModel and Think
+	WriteMode change.WriteMode
+}
+
+// Revise returns the file as it is, and as it would be with the choices. If none is new, the two are equal.
+func (c *Config) Revise(choices Choices) (old, revised []byte, err error) {
+	if c.Path == "" {
+		return nil, nil, errNoHome
+	}
+	doc, err := readDocument(c.Path)
+	if old, _ = os.ReadFile(c.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, err
+	}
+	changed, file := false, doc.Content[0]
+	set := func(mapping *yaml.Node, key, value string) {
+		if value == "" {
+			return
+		}
+		if node := entry(mapping, key); node.Value != value {
+			if node.SetString(value); key == "think" && (value == "true" || value == "false") {
+				node.Tag, node.Style = "!!bool", 0
+			}
+			changed = true
+		}
+	}
+	if p := choices.Provider; p.Name != "" {
+		providers := entry(file, "providers")
+		if described := entry(providers, p.Name); described.Kind != yaml.MappingNode {
+			set(described, "type", p.Type)
+			set(described, "base_url", p.BaseURL)
+			set(described, "api_key_env", p.APIKeyEnv)
+		}
+		set(entry(providers, p.Name), "default_model", p.DefaultModel)
+		set(entry(providers, p.Name), "think", string(p.Think))
+		if p.Name != c.DefaultProvider && (len(providers.Content) > 2 || has(file, "default_provider")) {
+			set(file, "default_provider", p.Name)
+		}
+	}
+	if mode := cmp.Or(choices.WriteMode, c.WriteMode); mode != c.WriteMode {
+		if err := oneOf("the write mode", mode, change.Propose, change.Write); err != nil {
+			return nil, nil, err
+		}
+		set(file, "write_mode", string(mode))
+	}
+	if !changed {
+		return old, old, nil
+	}
+	if revised, err = encodeDocument(c.Path, doc); err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", c.Path, err)
+	}
+	return old, revised, nil
+}
+
+func has(mapping *yaml.Node, key string) bool {
+	var keys map[string]yaml.Node
+	return mapping.Decode(&keys) == nil && keys[key].Kind != 0
+}
