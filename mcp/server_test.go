@@ -170,7 +170,7 @@ func TestBadCallsAreToolErrors(t *testing.T) {
 }
 
 func TestSchemasSuitStrictClients(t *testing.T) {
-	server, _ := newServer(t, nil)
+	server, _ := newServerWith(t, "tools: all", nil)
 	listed, err := connect(t, server, newClient(), "").ListTools(t.Context(), nil)
 	Check(t, err)
 	Equal(t, len(listed.Tools), len(server.tools))

@@ -55,7 +55,7 @@ func commitTools(changes *change.Store) []tool {
 					ID: args.OpID, Path: args.Path, Summary: args.Summary, Force: args.Force, AllowProtected: args.AllowProtected,
 				})
 			}),
-		define("list_commits", reads, "List the newest 20 commits and undos that understudy made in the roots. Not for git's commits.",
+		define("list_commits", reads, "List the newest 20 changes that understudy wrote to the roots. Not for git's commits.",
 			func(ctx context.Context, c call, _ noArgs) (commitList, error) {
 				all, err := changes.Commits(ctx, c.scope)
 				shown := min(len(all), maxListedCommits)

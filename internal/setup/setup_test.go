@@ -1,0 +1,67 @@
+package setup
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	. "understudy/internal/testkit"
+)
+
+var server = Server{"/opt/a b/understudy", []string{"serve"}}
+
+func edited(t *testing.T, edit func([]byte, Server) ([]byte, error), content string) string {
+	t.Helper()
+	once, err := edit([]byte(content), server)
+	Check(t, err)
+	twice, err := edit(once, server)
+	Check(t, err)
+	Equal(t, string(twice), string(once))
+	return string(once)
+}
+
+func TestJSONKeepsAllElse(t *testing.T) {
+	const entry = `"understudy": {~~~"command": "/opt/a b/understudy",~~~"args": ["serve"]~~}`
+	lines := func(eol, step string) string {
+		return strings.NewReplacer("~~~", eol+step+step+step, "~~", eol+step+step).Replace(entry)
+	}
+	for content, want := range map[string]string{
+		"": "{\n  \"s\": {\n    " + lines("\n", "  ") + "\n  }\n}\n",
+		"\ufeff{\r\n\t// mine\r\n\t\"s\": {\r\n\t\t\"a\": {\"n\":1.50} // why\r\n\t},\r\n}": "\ufeff{\r\n\t// mine\r\n\t\"s\": {\r\n\t\t\"a\": {\"n\":1.50}, // why\r\n\t\t" + lines("\r\n", "\t") + "\r\n\t},\r\n}",
+		`{"s":{"understudy":{"command":"old", "env":{"A":"1"}, "args":[ "serve" ]}}}`:       `{"s":{"understudy":{"command":"/opt/a b/understudy", "env":{"A":"1"}, "args":[ "serve" ]}}}`,
+	} {
+		Equal(t, edited(t, serverIn("s", false), content), want)
+	}
+	for content, why := range map[string]string{`{"s":`: "not JSON", "[]": "object", `{"s":[]}`: "not an object", "\xff\xfe{\x00}\x00": "UTF-8"} {
+		_, err := serverIn("s", false)([]byte(content), server)
+		WantError(t, err, why)
+	}
+}
+
+func TestDevinsListsKeepTheUsersChoices(t *testing.T) {
+	allow, ask, _ := strings.Cut(edited(t, devinPermissions, `{"permissions": {"deny": ["mcp__understudy__chat"], "allow": ["mine"]}}`), `"ask"`)
+	WantText(t, allow, `"mine"`, "mcp__understudy__run_local_agent", "mcp__understudy__call_tool")
+	WantText(t, ask, "mcp__understudy__commit_write", "mcp__understudy__call_admin_tool")
+	Equal(t, strings.Count(allow+ask, "__chat"), 1)
+}
+
+func TestTOMLKeepsAllElse(t *testing.T) {
+	const table = "[mcp_servers.understudy]\ncommand = \"/opt/a b/understudy\"\nargs = [\"serve\"]\n"
+	Equal(t, edited(t, codexServer, "# mine\r\nmodel = 'x'"), strings.ReplaceAll("# mine\nmodel = 'x'\n\n"+table, "\n", "\r\n"))
+	const rest = "env = { A = '1' }\n\n[mcp_servers.b]\ncommand = 'b'\n"
+	Equal(t, edited(t, codexServer, "[mcp_servers.understudy]\ncommand = 'old'\n"+rest), table+rest)
+	_, err := codexServer([]byte("mcp_servers = { b = { command = 'b' } }\n"), server)
+	WantError(t, err, "codex mcp add")
+}
+
+func TestApplyKeepsTheLinkTheModeAndACopy(t *testing.T) {
+	dir := Dir(t)
+	Tree{"real": Executable + "old", "link": Link + "real"}.Write(t, dir)
+	e := Edit{dir + "/link", []byte("old"), []byte("new")}
+	backup, err := e.Apply()
+	Check(t, err)
+	WantTree(t, dir, Tree{"real": Executable + "new", "link": Link + "real", backup[len(dir)+1:]: Executable + "old"})
+	Check(t, os.WriteFile(dir+"/real", []byte("theirs"), 0o600))
+	_, err = e.Apply()
+	WantError(t, err, "changed meanwhile")
+}
