@@ -62,19 +62,28 @@ func TestHardWorkNeverGoesToALocalModel(t *testing.T) {
 	long := strings.Repeat("word ", 50_000)
 	for arguments, want := range map[string]string{
 		`"task_type":"security_audit","input_text":"` + long + `"`: "PREMIUM none", `"task_type":"Security Review","input_text":"x"`: "PREMIUM none",
-		`"task_type":"new_kind","input_text":"x"`: "STANDARD none", `"task_type":"classification","input_text":"x"`: "LOCAL local", `"task_type":"tts","input_text":""`: "FREE none",
+		`"task_type":"simple_qa","input_text":"Is this SQL injection exploitable?"`: "PREMIUM none", `"task_type":"new_kind","input_text":"x"`: "STANDARD none", `"task_type":"classification","input_text":"x"`: "LOCAL local", `"task_type":"tts","input_text":""`: "FREE none",
 	} {
 		got := resultOf[routed](s, "route_task", "{"+arguments+"}")
 		Equal(t, got.Tier+" "+got.Mode, want)
 	}
 	for arguments, want := range map[string]string{
 		`"prompt":"List and tag the XSS holes","task_type":"classification"`: "none", `"prompt":"Rename it","task_type":"architecture"`: "none",
+		`"prompt":"Is this JWT check safe?"`: "none", `"prompt":"List the flaws of verifyAuthToken"`: "none", `"prompt":"Write a Raft library"`: "none",
+		`"prompt":"List it","task_type":"formal_verification"`: "none", `"prompt":"List it","task_type":"bug_detect"`: "none", `"prompt":"x","task_type":"tts"`: "none",
 		`"prompt":"Why does this deadlock? Design a fix."`: "none", `"prompt":"Translate: good morning"`: "local", `"prompt":"Who is the author of this stage play?"`: "local",
 	} {
 		Equal(t, arguments+resultOf[routed](s, "auto_route", "{"+arguments+"}").Mode, arguments+want)
 	}
 	WantText(t, resultOf[routed](s, "auto_route", `{"prompt":"Find the vulnerability","execute":true}`).Error, "Do it yourself")
 	Equal(t, resultOf[quality.TaskStatus](s, "qa_task_status", `{"task_ref":"a:1"}`).State, "abstained")
+}
+
+func TestLocalMeansAServerThatRunsItsModel(t *testing.T) {
+	for _, yaml := range []string{"default_model: relay", "default_model: able-cloud"} {
+		server, _ := newServerWith(t, yaml, nil)
+		Equal(t, resultOf[routed](connect(t, server, newClient(), ""), "auto_route", `{"prompt":"Translate: yes"}`).Mode, "none")
+	}
 }
 
 func TestACloudModelIsUsedWithinABudgetThatLasts(t *testing.T) {

@@ -81,6 +81,8 @@ func (w *wizard) run(ctx context.Context, _ []string) (err error) {
 	server := setup.Server{Command: cfg.Binary, Args: []string{"serve"}}
 	if _, missing := os.Stat(cfg.Path); missing == nil && w.configFile+os.Getenv("UNDERSTUDY_CONFIG") != "" {
 		server.Args = append(server.Args, "--config", cfg.Path)
+	} else if missing == nil && os.Getenv("LOCAL_LLM_CONFIG") != "" {
+		server.LegacyConfig = cfg.Path
 	}
 	var failed error
 	for _, c := range clients {

@@ -41,8 +41,8 @@ func (w *wizard) findServer(ctx context.Context) (model.Provider, []model.Instal
 	}
 	p, _ := w.settings.Now().Provider("") // the config has been checked
 	installed, silent := model.List(ctx, p)
-	if silent == nil {
-		return p, installed, nil
+	if silent == nil || p.CheckKey() != nil || w.yes && w.settings.Now().NamesProvider() { // only a person may replace one
+		return p, installed, silent
 	}
 	found, err := w.library.Discover(ctx, nil, false)
 	if err != nil {
@@ -98,8 +98,8 @@ func (w *wizard) chooseModel(ctx context.Context, p model.Provider, installed []
 	} else if err == nil {
 		advised = library.StarterFor(*cmp.Or(r.BudgetMB, new(int64(0))), r.BudgetSource).Model
 		w.err.printf("It has no model yet. %s should suit this machine.\n", advised)
-	} else if len(installed) > 0 {
-		advised = installed[0].ID
+	} else if i := slices.IndexFunc(installed, func(m model.Installed) bool { return model.MayChat(m.ID) }); i >= 0 {
+		advised = installed[i].ID
 	}
 	if name = w.model; name == "" {
 		if name, err = w.ask(ctx, "Which model?", cmp.Or(p.DefaultModel, advised)); err != nil {

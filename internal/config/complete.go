@@ -108,7 +108,7 @@ func (c *Config) completeProviders() error {
 		}
 		c.Providers[workerProvider] = model.Provider{Type: model.OpenAI, BaseURL: os.Getenv("MODEL_BASE_URL"), DefaultModel: c.Worker.Model}
 	}
-	if len(c.Providers) == 0 {
+	if c.implicit = len(c.Providers) == 0; c.implicit {
 		local := model.LocalOllama()
 		local.BaseURL, local.DefaultModel = cmp.Or(os.Getenv("OLLAMA_URL"), local.BaseURL), os.Getenv("LOCAL_LLM_MODEL")
 		c.Providers["local"] = local
@@ -125,6 +125,11 @@ func (c *Config) completeProviders() error {
 		c.DefaultProvider = names[0]
 	}
 	c.DefaultProvider = cmp.Or(c.DefaultProvider, "local")
+	if p := c.Providers[c.DefaultProvider]; !c.implicit && os.Getenv("OLLAMA_URL") != "" && !strings.Contains(os.Getenv("OLLAMA_URL"), strings.TrimPrefix(p.BaseURL, "http://")) {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("OLLAMA_URL is not used, since the provider %q is configured", c.DefaultProvider))
+	} else if name := os.Getenv("LOCAL_WORKER_MODEL"); name != "" && cmp.Or(p.DefaultModel, name) != name {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("LOCAL_WORKER_MODEL is not used, since the provider %q has a default_model", c.DefaultProvider))
+	}
 	return oneOf("default_provider", c.DefaultProvider, names...)
 }
 

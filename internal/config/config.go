@@ -53,6 +53,7 @@ type Config struct {
 
 	flag     string
 	overHTTP bool
+	implicit bool // no provider is described, so there is only the usual Ollama
 	legacy   bool // the file is openai-mcp's
 	deny     policy.Globs
 }

@@ -42,6 +42,9 @@ func (c *Config) Revise(choices Choices) (old, revised []byte, err error) {
 	}
 	if p := choices.Provider; p.Name != "" {
 		providers := entry(file, "providers")
+		if c.implicit && p.Name == c.DefaultProvider { // "local" would outrank a client's LOCAL_LLM_BASE_URL
+			p.Name = p.Type
+		}
 		if described := entry(providers, p.Name); described.Kind != yaml.MappingNode {
 			set(described, "type", p.Type)
 			set(described, "base_url", p.BaseURL)
@@ -49,7 +52,7 @@ func (c *Config) Revise(choices Choices) (old, revised []byte, err error) {
 		}
 		set(entry(providers, p.Name), "default_model", p.DefaultModel)
 		set(entry(providers, p.Name), "think", string(p.Think))
-		if p.Name != c.DefaultProvider && (len(providers.Content) > 2 || has(file, "default_provider")) {
+		if p.Name != c.DefaultProvider && (!c.implicit || has(file, "default_provider")) {
 			set(file, "default_provider", p.Name)
 		}
 	}
@@ -62,8 +65,13 @@ func (c *Config) Revise(choices Choices) (old, revised []byte, err error) {
 	if !changed {
 		return old, old, nil
 	}
-	if revised, err = encodeDocument(c.Path, doc); err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", c.Path, err)
+	next := defaults()
+	next.Path, next.legacy = c.Path, c.legacy
+	if revised, err = encodeDocument(c.Path, doc); err == nil {
+		err = cmp.Or(next.decode(doc), next.complete())
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s was left as it is, since it would not load with that edit: %w", c.Path, err)
 	}
 	return old, revised, nil
 }
@@ -72,3 +80,6 @@ func has(mapping *yaml.Node, key string) bool {
 	var keys map[string]yaml.Node
 	return mapping.Decode(&keys) == nil && keys[key].Kind != 0
 }
+
+// NamesProvider reports whether the file or a variable describes a provider.
+func (c *Config) NamesProvider() bool { return !c.implicit }

@@ -20,6 +20,9 @@ func entry(mapping *yaml.Node, key string) *yaml.Node {
 	}
 	for pair := range slices.Chunk(mapping.Content, 2) {
 		if pair[0].Value == key {
+			if target := pair[1].Alias; target != nil { // an edit here must not reach the anchor, nor lose what it says
+				*pair[1] = *detached(target)
+			}
 			return pair[1]
 		}
 	}
@@ -27,6 +30,15 @@ func entry(mapping *yaml.Node, key string) *yaml.Node {
 	name.SetString(key)
 	mapping.Content = append(mapping.Content, name, value)
 	return value
+}
+
+func detached(n *yaml.Node) *yaml.Node {
+	own := *n
+	own.Anchor, own.Content = "", nil
+	for _, child := range n.Content {
+		own.Content = append(own.Content, detached(child))
+	}
+	return &own
 }
 
 func deleteEntry(mapping *yaml.Node, key string) (found bool) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -29,6 +30,11 @@ type Installed struct {
 	Digest string `json:"-"`
 	shape  shape
 }
+
+var notForChat = regexp.MustCompile(`(?i)embed|rerank|whisper|\b(tts|bge|e5|minilm)\b`)
+
+// MayChat guesses from a name, for a server that tells no more.
+func MayChat(name string) bool { return !notForChat.MatchString(name) }
 
 // Same reports whether two names are of one model, as "name" and "name:latest" are.
 func Same(a, b string) bool { return Canonical(a) == Canonical(b) }
@@ -75,7 +81,7 @@ func (m *ollama) installed(ctx context.Context) ([]Installed, error) {
 	for i, one := range listed.Models {
 		all[i] = Installed{
 			ID: one.Name, SizeBytes: one.Size, ParameterSize: one.Details.ParameterSize, Quantization: one.Details.QuantizationLevel,
-			ModifiedAt: one.ModifiedAt, Cloud: one.RemoteHost != "" || hasCloudTag(one.Name), Digest: one.Digest,
+			ModifiedAt: one.ModifiedAt, Cloud: one.RemoteHost != "" || HasCloudTag(one.Name), Digest: one.Digest,
 		}
 		group.Go(func() error {
 			if !all[i].Cloud { // Ollama would ask its cloud

@@ -63,7 +63,7 @@ func openOllama(ctx context.Context, p Provider, params Params) (*ollama, error)
 // show looks a model up, and refuses one that would take prompts off the server, unless the config names it.
 func (m *ollama) show(ctx context.Context, name string) (*api.ShowResponse, error) {
 	named := Canonical(name) == Canonical(m.provider.DefaultModel)
-	if hasCloudTag(name) && !named {
+	if HasCloudTag(name) && !named {
 		return nil, errForwarded(name)
 	}
 	shown, err := m.client.Show(ctx, &api.ShowRequest{Model: name})
@@ -81,8 +81,8 @@ func errForwarded(name string) error {
 		"use a local model, or allow this one by making it a provider's default_model in the config", name)
 }
 
-// hasCloudTag follows Ollama's internal/modelref.
-func hasCloudTag(name string) bool {
+// HasCloudTag follows Ollama's internal/modelref.
+func HasCloudTag(name string) bool {
 	colon := strings.LastIndexByte(name, ':')
 	tag := strings.ToLower(strings.TrimSpace(name[colon+1:]))
 	return colon >= 0 && (tag == "cloud" || strings.HasSuffix(tag, "-cloud"))

@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -41,7 +42,7 @@ func openCompatible(ctx context.Context, p Provider, params Params) (*compatible
 		return nil, err
 	}
 	m.info = Info{Provider: p.Name, Name: cmp.Or(params.Model, p.DefaultModel), NumCtx: cmp.Or(params.NumCtx, p.NumCtx)}
-	if hasCloudTag(m.info.Name) && Canonical(m.info.Name) != Canonical(p.DefaultModel) {
+	if HasCloudTag(m.info.Name) && Canonical(m.info.Name) != Canonical(p.DefaultModel) {
 		return nil, errForwarded(m.info.Name)
 	}
 	ctx, cancel := withLookupTimeout(ctx)
@@ -50,7 +51,7 @@ func openCompatible(ctx context.Context, p Provider, params Params) (*compatible
 	if m.info.Name == "" && len(listed) == 0 {
 		return nil, cmp.Or(err, fmt.Errorf("the server at %s lists no model; load one, or name one in the provider's default_model", p.url().Redacted()))
 	} else if m.info.Name == "" {
-		m.info.Name = listed[0].ID
+		m.info.Name = listed[max(slices.IndexFunc(listed, func(one openai.Model) bool { return MayChat(one.ID) }), 0)].ID
 	}
 	for _, one := range listed {
 		if one.ID == m.info.Name && one.Context > 0 {

@@ -55,7 +55,7 @@ func Best[T any](query string, items []T, textOf func(T) Text) (hits []Hit[T]) {
 	return hits
 }
 
-var filler = strings.Fields("a an and are as at be by can do does for from how i in is it me my of on or that the this to what when which with")
+var filler = strings.Fields("a an and any are as at be by can do does for from how i in is it me my of on or that the there this to what when which with")
 
 // Scripts with no spaces are taken a character at a time.
 var word = regexp.MustCompile(`[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|\p{Lu}+[\p{Ll}\pM\pN]*|[\p{Ll}\pM\pN]+|[\p{Lo}\pM]+`)

@@ -48,16 +48,21 @@ func tierNamed(name string) (t Tier) {
 }
 
 // tierOf takes a type that it does not know for hard.
-func tierOf(taskType string) (t Tier, known bool) {
+func tierOf(taskType string) Tier {
 	for i, tier := range tiers {
 		if slices.Contains(strings.Fields(tier.types), strings.Join(rank.Words(taskType), "_")) {
-			return Tier(i), true
+			return Tier(i)
 		}
 	}
-	if securityWords.MatchString(strings.Join(rank.Words(taskType), " ")) {
-		return Premium, true
+	if concernsSecurity(taskType) {
+		return Premium
 	}
-	return Standard, false
+	return Standard
+}
+
+// concernsSecurity also looks inside names, such as check_password.
+func concernsSecurity(s string) bool {
+	return securityWords.MatchString(strings.Join(rank.Words(s), " "))
 }
 
 // Effort is how hard a prompt looks.
@@ -69,10 +74,12 @@ type Effort struct {
 
 var (
 	securityWords = regexp.MustCompile(`(?i)\b(security|(in)?secure(ly)?|vulnerab\w+|exploit\w*|cves?|xss|csrf|ssrf|rce|injections?|threats?|malware|backdoors?|pentest\w*|` +
-		`privilege|auth|oauth|authenticat\w+|authori[sz]\w+|crypto\w*|(en|de)crypt\w*|passwords?|credentials?)\b`)
+		`privilege|auth|oauth|authenticat\w+|authori[sz]\w+|crypto\w*|(en|de)crypt\w*|passwords?|credentials?|` +
+		`attack\w*|bypass\w*|sqli|jwts?|tls|overflows?|traversal|use after free|sanitiz\w+|sandbox\w*|signatures?|hijack\w*|spoof\w*|phishing|secrets?)\b`)
 	reasoningWords = regexp.MustCompile(`(?i)\b(architect\w*|(re)?design\w*|prove|proof|trade-?offs?|root cause|debug\w*|race|deadlock\w*|concurren\w+|distributed|` +
-		`refactor\w*|migrat\w+|optimi[sz]\w+|algorithm\w*|strategy|analy[sz]\w+|why)\b`)
+		`implement\w*|lock.free|consensus|bugs?|refactor\w*|migrat\w+|optimi[sz]\w+|algorithm\w*|strategy|analy[sz]\w+|why)\b`)
 	routineWords = regexp.MustCompile(`(?i)\b(classify|label|tag|extract|translate|summari[sz]e|rename|reformat|format|typos?|spell\w*|list|convert|count)\b`)
+	makes        = regexp.MustCompile(`(?i)\b(write|build|create|fix|review|check|find)\b`)
 	codeMarks    = regexp.MustCompile("```|(?m)^\\s*(func|def|class|fn|import|#include) ")
 	pathMarks    = regexp.MustCompile(`[\w-]+/[\w./-]+\.\w+`)
 )
@@ -80,15 +87,16 @@ var (
 // maxRated bounds the time that a long prompt takes. Its instruction is at one end.
 const maxRated = 256 << 10
 
-// Rate scores a prompt by its whole words. Routine words cannot lower a hard type's tier, and nothing lowers security's.
+// Rate scores a prompt by its whole words. They cannot lower its type's tier, and with no type, only a routine or a short one is local.
 func Rate(prompt, taskType string) Effort {
-	e, floor := Effort{Score: 0.3, Reasons: []string{}}, Free
-	if tier, known := tierOf(taskType); known {
-		if e.Score, e.Reasons = tiers[tier].effort, []string{"its type"}; tier >= Standard {
-			floor = tier
+	e, floor := Effort{Score: 0.3, Reasons: []string{}}, Local
+	if strings.TrimSpace(taskType) != "" {
+		if floor = tierOf(taskType); floor == Free {
+			return Effort{Reasons: []string{"its type"}}
 		}
+		e.Score, e.Reasons = tiers[floor].effort, []string{"its type"}
 	}
-	if securityWords.MatchString(prompt) {
+	if concernsSecurity(prompt) {
 		floor, e.Reasons = Premium, append(e.Reasons, "it is about security")
 	}
 	if len(prompt) > maxRated {
@@ -101,7 +109,7 @@ func Rate(prompt, taskType string) Effort {
 	}
 	words, reasoning, routine := len(strings.Fields(prompt)), different(reasoningWords, prompt), different(routineWords, prompt)
 	add(words > 400, 0.15, "it is long")
-	add(words < 25 && len(prompt) < 200 && reasoning == 0, -0.10, "it is short")
+	add(words < 25 && len(prompt) < 200 && reasoning == 0 && !makes.MatchString(prompt), -0.10, "it is short")
 	add(reasoning > 0, min(0.13*reasoning, 0.40), "it asks for reasoning")
 	add(routine > 0 && reasoning == 0, -min(0.12*routine, 0.30), "it asks for routine work")
 	add(codeMarks.MatchString(prompt), 0.10, "it holds code")

@@ -60,13 +60,28 @@ func (r *Router) local(ctx context.Context) (p model.Provider, name string, err 
 	err = errors.New("every provider has a tier or a key")
 	for _, p := range providers(r.settings.Now()) {
 		if p.Tier == "" && (p.APIKeyEnv == "" || p.Summary().IsLocal) {
-			var m model.Model
-			if m, err = model.Open(ctx, p, model.Params{}); err == nil {
-				return p, m.Info().Name, nil
+			if name, err = ownModel(ctx, p); err == nil {
+				return p, name, nil
 			}
 		}
 	}
 	return p, "", err
+}
+
+// ownModel returns a provider's model, if the server answers and runs it by itself.
+func ownModel(ctx context.Context, p model.Provider) (string, error) {
+	installed, err := model.List(ctx, p)
+	if err != nil {
+		return "", err
+	}
+	m, err := model.Open(ctx, p, model.Params{})
+	if err != nil {
+		return "", err
+	}
+	if model.HasCloudTag(m.Info().Name) || slices.ContainsFunc(installed, func(one model.Installed) bool { return one.Cloud && model.Same(one.ID, m.Info().Name) }) {
+		return "", fmt.Errorf("Ollama forwards %s to its cloud", m.Info().Name)
+	}
+	return m.Info().Name, nil
 }
 
 func priceOf(p model.Provider) float64 {
@@ -103,9 +118,12 @@ func (r *Router) decide(ctx context.Context, project quality.Project, prompt str
 	switch {
 	case err != nil:
 		return nil, err
+	case e.Tier == Free:
+		d.Reason = "This needs a program, not a language model."
+		return d, nil
 	case e.Tier == Cheap && local >= cloud+2:
 		d.Tier, d.Effort.Reasons = Local, append(e.Reasons, "feedback says that a local model does for such prompts")
-	case e.Tier <= Local && cloud > local:
+	case e.Tier == Local && cloud > local:
 		d.Tier, d.Effort.Reasons = Cheap, append(e.Reasons, "feedback says that a local model does not do for such prompts")
 	}
 	if d.Tier > Local {
@@ -139,20 +157,20 @@ var replyShare = map[string]float64{
 	"classification": 0.05, "summarize_short": 0.2, "simple_qa": 0.3, "spell_check": 1, "template_fill": 1, "doc_generate": 1.5, "test_generate": 2, "system_design": 2,
 }
 
-// Suggest goes by the type alone, and spends nothing.
+// Suggest goes by the type, unless the input is about security. It spends nothing.
 func (r *Router) Suggest(ctx context.Context, project quality.Project, taskType, input string, complexity float64) (*Suggestion, error) {
 	if complexity < 0 || complexity > 100 {
 		return nil, errors.New("complexity must be from 0 to 100")
 	}
-	tier, _ := tierOf(taskType)
+	tier := tierOf(taskType)
+	if tier > Free && concernsSecurity(input) {
+		tier = Premium
+	}
 	s := &Suggestion{InputTokens: tokensIn(input)}
 	s.OutputTokens = int(float64(s.InputTokens) * cmp.Or(replyShare[taskType], 0.5) * complexity)
-	d := &Decision{Mode: "none", Reason: "This needs a program, not a language model."}
-	if tier > Free {
-		var err error
-		if d, err = r.decide(ctx, project, input, Effort{Tier: tier}, s.OutputTokens); err != nil {
-			return nil, err
-		}
+	d, err := r.decide(ctx, project, input, Effort{Tier: tier}, s.OutputTokens)
+	if err != nil {
+		return nil, err
 	}
 	s.Tier, s.Mode, s.Reason, s.Backend, s.Model = d.Tier, d.Mode, d.Reason, d.Via, d.Model
 	if s.Cost = d.Cost; d.Mode == "none" {

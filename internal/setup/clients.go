@@ -2,11 +2,15 @@ package setup
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/tailscale/hujson"
 )
 
 // serverName is what a client calls understudy.
@@ -16,6 +20,32 @@ const serverName = "understudy"
 type Server struct {
 	Command string
 	Args    []string
+	// LegacyConfig, if set, is a config of openai-mcp's, which keeps its meaning only through its variable.
+	LegacyConfig string
+}
+
+const legacyVariable = "LOCAL_LLM_CONFIG"
+
+// registered is the entry that a client's config already has.
+type registered struct {
+	Command, URL string
+	Args         []string
+	Env          map[string]string
+}
+
+// over keeps the flags that the user gave the server, unless there are new ones.
+func (s Server) over(old registered) (Server, error) {
+	if old.URL != "" {
+		return s, errors.New("it already reaches understudy by a URL; remove that entry, to have one that starts it")
+	}
+	if len(s.Args) == 1 && len(old.Args) > 0 && old.Args[0] == s.Args[0] {
+		s.Args = old.Args
+	}
+	return s, nil
+}
+
+func (r registered) starts(s Server) bool {
+	return r.Command == s.Command && slices.Equal(r.Args, s.Args) && (s.LegacyConfig == "" || r.Env[legacyVariable] == s.LegacyConfig)
 }
 
 // Client is an MCP client, with its config for all of the user's projects.
@@ -77,11 +107,17 @@ func serverIn(section string, typed bool) func([]byte, Server) ([]byte, error) {
 	return func(content []byte, s Server) ([]byte, error) {
 		return editJSON(content, func(top *object) {
 			entry := top.child(section).child(serverName)
-			if typed {
+			var old registered
+			decode(&hujson.Value{Value: entry.node}, &old)
+			s, err := s.over(old)
+			if top.doc.err = cmp.Or(top.doc.err, err); typed {
 				entry.set("type", "stdio")
 			}
 			entry.set("command", s.Command)
 			entry.set("args", s.Args)
+			if s.LegacyConfig != "" {
+				entry.child("env").set(legacyVariable, s.LegacyConfig)
+			}
 		})
 	}
 }
@@ -97,7 +133,7 @@ var devinLists = [][2]string{
 		call_admin_tool`},
 }
 
-// devinPermissions adds no tool that the user has already put in a list.
+// devinPermissions adds no tool that the user has already put in a list, by its name or by a pattern.
 func devinPermissions(content []byte, _ Server) ([]byte, error) {
 	return editJSON(content, func(top *object) {
 		for _, list := range devinLists {

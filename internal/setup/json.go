@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/tailscale/hujson"
 
@@ -80,13 +82,18 @@ func (o *object) child(key string) *object {
 	return &object{node, o.margin + o.doc.step, o.doc}
 }
 
+// decode fills in as much as is of the right types.
+func decode(value *hujson.Value, into any) {
+	plain := value.Clone()
+	plain.Standardize()
+	_ = json.Unmarshal(plain.Pack(), into)
+}
+
 // set takes a string, or a list of them.
 func (o *object) set(key string, value any) {
 	member := o.get(key, hujson.Literal("null"))
-	now := member.Clone()
-	now.Standardize()
 	var decoded any
-	_ = json.Unmarshal(now.Pack(), &decoded) // it has been parsed
+	decode(member, &decoded)
 	had, _ := output.Marshal(decoded)
 	if want, _ := output.Marshal(value); !bytes.Equal(had, want) {
 		parsed, _ := hujson.Parse(want)
@@ -103,11 +110,13 @@ func (o *object) push(key, item string) {
 	list.Elements = append(list.Elements, hujson.Value{BeforeExtra: o.newLine(&list.AfterExtra, o.margin+o.doc.step), Value: hujson.String(item)})
 }
 
-// holds reports whether a string stands anywhere in the object.
+// holds reports whether a string, or a pattern for it, stands anywhere in the object.
 func (o *object) holds(s string) bool {
 	for value := range (&hujson.Value{Value: o.node}).All() {
-		if literal, ok := value.Value.(hujson.Literal); ok && literal.String() == s {
-			return true
+		if literal, ok := value.Value.(hujson.Literal); ok {
+			if matches, _ := path.Match(literal.String(), s); matches || strings.HasPrefix(s, literal.String()+"__") {
+				return true
+			}
 		}
 	}
 	return false

@@ -8,7 +8,7 @@ import (
 	. "understudy/internal/testkit"
 )
 
-var server = Server{"/opt/a b/understudy", []string{"serve"}}
+var server = Server{Command: "/opt/a b/understudy", Args: []string{"serve"}}
 
 func edited(t *testing.T, edit func([]byte, Server) ([]byte, error), content string) string {
 	t.Helper()
@@ -27,12 +27,12 @@ func TestJSONKeepsAllElse(t *testing.T) {
 	}
 	for content, want := range map[string]string{
 		"": "{\n  \"s\": {\n    " + lines("\n", "  ") + "\n  }\n}\n",
-		"\ufeff{\r\n\t// mine\r\n\t\"s\": {\r\n\t\t\"a\": {\"n\":1.50} // why\r\n\t},\r\n}": "\ufeff{\r\n\t// mine\r\n\t\"s\": {\r\n\t\t\"a\": {\"n\":1.50}, // why\r\n\t\t" + lines("\r\n", "\t") + "\r\n\t},\r\n}",
-		`{"s":{"understudy":{"command":"old", "env":{"A":"1"}, "args":[ "serve" ]}}}`:       `{"s":{"understudy":{"command":"/opt/a b/understudy", "env":{"A":"1"}, "args":[ "serve" ]}}}`,
+		"\ufeff{\r\n\t// mine\r\n\t\"s\": {\r\n\t\t\"a\": {\"n\":1.50} // why\r\n\t},\r\n}":               "\ufeff{\r\n\t// mine\r\n\t\"s\": {\r\n\t\t\"a\": {\"n\":1.50}, // why\r\n\t\t" + lines("\r\n", "\t") + "\r\n\t},\r\n}",
+		`{"s":{"understudy":{"command":"old", "env":{"A":"1"}, "args":[ "serve", "--config", "mine" ]}}}`: `{"s":{"understudy":{"command":"/opt/a b/understudy", "env":{"A":"1"}, "args":[ "serve", "--config", "mine" ]}}}`,
 	} {
 		Equal(t, edited(t, serverIn("s", false), content), want)
 	}
-	for content, why := range map[string]string{`{"s":`: "not JSON", "[]": "object", `{"s":[]}`: "not an object", "\xff\xfe{\x00}\x00": "UTF-8"} {
+	for content, why := range map[string]string{`{"s":`: "not JSON", "[]": "object", `{"s":[]}`: "not an object", `{"s":{"understudy":{"url":"u"}}}`: "by a URL", "\xff\xfe{\x00}\x00": "UTF-8"} {
 		_, err := serverIn("s", false)([]byte(content), server)
 		WantError(t, err, why)
 	}
@@ -43,15 +43,24 @@ func TestDevinsListsKeepTheUsersChoices(t *testing.T) {
 	WantText(t, allow, `"mine"`, "mcp__understudy__run_local_agent", "mcp__understudy__call_tool")
 	WantText(t, ask, "mcp__understudy__commit_write", "mcp__understudy__call_admin_tool")
 	Equal(t, strings.Count(allow+ask, "__chat"), 1)
+	const all = `{"permissions": {"ask": ["mcp__understudy__*"]}}`
+	Equal(t, edited(t, devinPermissions, all), all)
 }
 
 func TestTOMLKeepsAllElse(t *testing.T) {
 	const table = "[mcp_servers.understudy]\ncommand = \"/opt/a b/understudy\"\nargs = [\"serve\"]\n"
 	Equal(t, edited(t, codexServer, "# mine\r\nmodel = 'x'"), strings.ReplaceAll("# mine\nmodel = 'x'\n\n"+table, "\n", "\r\n"))
-	const rest = "env = { A = '1' }\n\n[mcp_servers.b]\ncommand = 'b'\n"
+	const rest = "env = { A = '1' }\n\n  [mcp_servers.b]\n  command = 'b'\n"
 	Equal(t, edited(t, codexServer, "[mcp_servers.understudy]\ncommand = 'old'\n"+rest), table+rest)
 	_, err := codexServer([]byte("mcp_servers = { b = { command = 'b' } }\n"), server)
 	WantError(t, err, "codex mcp add")
+	_, err = codexServer([]byte("[mcp_servers.understudy]\nurl = 'u'\n"), server)
+	WantError(t, err, "by a URL")
+	legacy := func(content []byte, s Server) ([]byte, error) {
+		s.LegacyConfig = "/old.json"
+		return codexServer(content, s)
+	}
+	Equal(t, edited(t, legacy, ""), table+"env.LOCAL_LLM_CONFIG = \"/old.json\"\n")
 }
 
 func TestApplyKeepsTheLinkTheModeAndACopy(t *testing.T) {

@@ -2,8 +2,10 @@ package setup
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 
@@ -14,49 +16,61 @@ import (
 )
 
 var (
-	codexTable = regexp.MustCompile(`(?m)^\[mcp_servers\.["']?` + serverName + `["']?\].*\n(?:(?:[^\[\n].*)?\n)*`)
-	codexKeys  = regexp.MustCompile(`(?m)^[ \t]*(command|args)[ \t]*=.*\n`)
+	codexHeading = regexp.MustCompile(`(?m)^[ \t]*\[mcp_servers\.["']?` + serverName + `["']?\].*\n`)
+	anyHeading   = regexp.MustCompile(`(?m)^[ \t]*\[`)
 )
 
-func codexEntry(content []byte) (Server, error) {
+// codexEntry returns understudy's entry, and all else that the file says.
+func codexEntry(content []byte) (entry registered, rest map[string]any, err error) {
 	var config struct {
-		Servers map[string]Server `toml:"mcp_servers"`
+		Servers map[string]registered `toml:"mcp_servers"`
 	}
-	err := toml.Unmarshal(bytes.TrimPrefix(content, []byte(text.BOM)), &config)
-	return config.Servers[serverName], err
-}
-
-func (s Server) equal(other Server) bool {
-	return s.Command == other.Command && slices.Equal(s.Args, other.Args)
+	content = bytes.TrimPrefix(content, []byte(text.BOM))
+	err = cmp.Or(toml.Unmarshal(content, &rest), toml.Unmarshal(content, &config))
+	if servers, ok := rest["mcp_servers"].(map[string]any); ok {
+		if delete(servers, serverName); len(servers) == 0 {
+			delete(rest, "mcp_servers")
+		}
+	}
+	return config.Servers[serverName], rest, err
 }
 
 // codexServer edits lines, since no TOML library keeps comments, and then reads what it made.
 func codexServer(content []byte, s Server) ([]byte, error) {
-	if now, err := codexEntry(content); err != nil {
+	before, rest, err := codexEntry(content)
+	if err != nil {
 		return nil, fmt.Errorf("it is not TOML in UTF-8: %w", err)
-	} else if now.equal(s) {
-		return content, nil
 	}
-	eol := "\n"
+	if s, err = s.over(before); err != nil || before.starts(s) {
+		return content, err
+	}
+	eol, edited := "\n", bytes.Clone(content)
 	if bytes.Contains(content, []byte("\r\n")) {
 		eol = "\r\n"
 	}
-	command, _ := output.Marshal(s.Command) // JSON's strings are TOML's too
-	args, _ := output.Marshal(s.Args)
-	keys, edited := fmt.Appendf(nil, "command = %s%sargs = %s%[2]s", command, eol, args), bytes.Clone(content)
+	line := func(key string, value any) []byte {
+		written, _ := output.Marshal(value) // JSON's strings are TOML's too
+		return fmt.Appendf(nil, "%s = %s%s", key, written, eol)
+	}
 	if len(edited) > 0 && !bytes.HasSuffix(edited, []byte("\n")) {
 		edited = append(edited, eol...)
 	}
-	if at := codexTable.FindIndex(edited); at != nil {
-		heading := at[0] + bytes.IndexByte(edited[at[0]:], '\n') + 1
-		edited = slices.Concat(edited[:heading], keys, codexKeys.ReplaceAll(edited[heading:at[1]], nil), edited[at[1]:])
-	} else {
+	if !codexHeading.Match(edited) {
 		if len(edited) > 0 {
 			edited = append(edited, eol...)
 		}
-		edited = slices.Concat(edited, []byte("[mcp_servers."+serverName+"]"+eol), keys)
+		edited = append(edited, "[mcp_servers."+serverName+"]"+eol...)
 	}
-	if now, err := codexEntry(edited); err != nil || !now.equal(s) {
+	keys, stale := slices.Concat(line("command", s.Command), line("args", s.Args)), "command|args"
+	if s.LegacyConfig != "" {
+		keys, stale = append(keys, line("env."+legacyVariable, s.LegacyConfig)...), stale+"|env."+legacyVariable
+	}
+	start, end := codexHeading.FindIndex(edited)[1], len(edited)
+	if next := anyHeading.FindIndex(edited[start:]); next != nil {
+		end = start + next[0]
+	}
+	edited = slices.Concat(edited[:start], keys, regexp.MustCompile(`(?m)^[ \t]*(`+stale+`)[ \t]*=.*\n`).ReplaceAll(edited[start:end], nil), edited[end:])
+	if after, restAfter, err := codexEntry(edited); err != nil || !after.starts(s) || len(rest)+len(restAfter) > 0 && !reflect.DeepEqual(rest, restAfter) {
 		return nil, errors.New("its mcp_servers has a form that is not edited here; run `codex mcp add " + serverName + " -- understudy serve`")
 	}
 	return edited, nil

@@ -17,6 +17,8 @@ type textForm struct {
 	end     *regexp.Regexp // ends one, as the next heading does
 	totals  *regexp.Regexp // a line with counts
 	message func(section string) string
+	// tidy, if set, first brings the output to a form that the rest can read.
+	tidy func(printed string) string
 }
 
 var textForms = []textForm{
@@ -45,7 +47,7 @@ var textForms = []textForm{
 		marker: "ℹ tests ", heading: regexp.MustCompile(`^✖ (?P<test>.+) \([\d.]+ms\)$`), end: regexp.MustCompile(`^\S`), totals: regexp.MustCompile(`^ℹ (pass|skipped) `),
 	},
 	{ // mocha
-		marker: " passing (", heading: regexp.MustCompile(`^  \d+\) (?P<test>.+)$`), end: regexp.MustCompile(`^\S|^  \d+ passing`), totals: regexp.MustCompile(`^  \d+ (passing|pending)`),
+		marker: " passing (", tidy: mochaSummary, heading: regexp.MustCompile(`^  \d+\) (?P<test>.+):$`), end: regexp.MustCompile(`^npm |^  \d+ passing`), totals: regexp.MustCompile(`^  \d+ (passing|pending)`),
 		message: func(s string) string { return thrown.FindString(strings.ReplaceAll(s, "\n     ", "\n")) },
 	},
 	{ // Maven's Surefire
@@ -60,6 +62,17 @@ var (
 	// These count all that ran, and then those that did not pass.
 	ranTotal = regexp.MustCompile(`(?m)^(?:\[\w+\] )?Tests run: (\d+), Failures: (\d+), Errors: (\d+), Skipped: (\d+)$|^Ran (\d+) tests? in .*\n\n(?:OK|FAILED)(?:.*?failures=(\d+))?(?:.*?errors=(\d+))?(?:.*?skipped=(\d+))?`)
 )
+
+var (
+	mochaTitle = regexp.MustCompile(`(?m)^  \d+\) (?:.*[^:\n]\n +)*.*:$`)
+	nextLine   = regexp.MustCompile(`\n +`)
+)
+
+// mochaSummary drops the list of tests, and puts each failure's title on one line.
+func mochaSummary(printed string) string {
+	printed = printed[strings.LastIndexByte(printed[:strings.Index(printed, " passing (")], '\n')+1:]
+	return mochaTitle.ReplaceAllStringFunc(printed, func(title string) string { return nextLine.ReplaceAllString(title, " > ") })
+}
 
 // FromText reads whatever a command printed. Where no known runner's words are in it, the failures are the lines that name a place in a file.
 func FromText(printed string) (r Report) {
@@ -111,6 +124,9 @@ func (r Report) Besides(printed string) Report {
 }
 
 func (form textForm) parse(printed string) (r Report) {
+	if form.tidy != nil {
+		printed = form.tidy(printed)
+	}
 	var open *Failure
 	var section strings.Builder
 	seen := map[string]bool{} // some runners list their failures twice

@@ -90,13 +90,16 @@ func TestRealRunners(t *testing.T) {
 			Shell(t, r.Root, f.Prepare)
 
 			result := r.run("", Request{}, "failed 1/3/1")
-			Equal(t, result.Runner, runner)
-			Equal(t, result.Structured, runner != "cargo")
+			Equal(t, result.Runner, strings.Replace(runner, "mocha", "npm", 1))
+			Equal(t, result.Structured, runner != "cargo" && runner != "mocha")
 			summary, err := r.tester.Summarize(r.Scope, result.RunID, 0)
 			Check(t, err)
 			f.want(t, summary.Failures)
 			f.want(t, r.plain(f.Plain).Failures)
 
+			if runner == "mocha" { // only its text is known
+				return
+			}
 			r.run("", Request{Filter: f.Name}, "failed 0/1/")
 			r.run("", Request{Filter: "NoSuchTest"}, "none_ran 0/0/")
 			if runner != "maven" {

@@ -85,7 +85,7 @@ func (s *Server) tags(w http.ResponseWriter, _ *http.Request) {
 	defer s.mu.Unlock()
 	var list api.ListResponse
 	for _, name := range s.models {
-		list.Models = append(list.Models, api.ListModelResponse{Name: name})
+		list.Models = append(list.Models, api.ListModelResponse{Name: name, RemoteHost: map[string]string{"relay": "https://cloud.invalid"}[name]})
 	}
 	send(w, list)
 }
