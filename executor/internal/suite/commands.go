@@ -120,7 +120,7 @@ func searching(r *rig) {
 	query := executor.Query{Root: r.root, Path: r.root, Pattern: "needle$", Glob: "*.go", Max: 10}
 	found, err := r.box.Search(r.Context(), query)
 	Check(r, err)
-	Equal(r, found, executor.Found{Matches: []executor.Match{
+	Equal(r, found, executor.Found{Total: 2, Files: 2, Matches: []executor.Match{
 		{Path: r.root + "/a.go", Line: 2, Text: "needle"}, {Path: r.root + "/new/d.go", Line: 1, Text: "a needle"},
 	}})
 	query.Glob, query.Max = "", 2
