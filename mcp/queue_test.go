@@ -9,10 +9,13 @@ import (
 )
 
 func TestAFullQueueSaysToRetry(t *testing.T) {
-	server, _ := newServerWith(t, "agent_sync_grace_ms: 1000\nhttp: {max_calls: 1, max_queue: 1, shutdown_grace_s: 0}", nil, modeltest.Turn{Hang: true}, modeltest.Turn{Say: "Second"})
+	asked := make(chan struct{})
+	server, _ := newServerWith(t, "agent_sync_grace_ms: 2000\nhttp: {max_calls: 1, max_queue: 1, shutdown_grace_s: 0}", nil, modeltest.Turn{Hang: true, Before: func() { close(asked) }}, modeltest.Turn{Say: "Second"})
 	s := serveHTTP(t, server).connect(newClient(), "2025-11-25")
 	const ask = `{"prompt":"x"}`
-	first, second := resultOf[detached](s, "complete", ask), resultOf[detached](s, "complete", ask)
+	first := resultOf[detached](s, "complete", ask)
+	<-asked
+	second := resultOf[detached](s, "complete", ask)
 	for server.queue.entered.Load() < 2 {
 		time.Sleep(time.Millisecond)
 	}

@@ -85,6 +85,7 @@ func goReport(events []goEvent, loose string) (r Report) {
 			}
 		}
 	}
+	slices.SortStableFunc(order, func(a, b *goTest) int { return cmp.Compare(a.pkg, b.pkg) }) // packages run side by side
 	for _, t := range order {
 		if pkg := tests[[2]string{t.pkg, ""}]; t.name != "" && t.outcome == "" && !t.paused && (pkg == nil || pkg.outcome == "fail" && !pkg.finished || pkg.outcome == "") {
 			t.outcome = "fail" // a panic, an exit or a timeout ended it

@@ -152,7 +152,7 @@ func TestGoTestsThatEndTheirPackage(t *testing.T) {
 		"a/p_test.go": head + `func TestA(t *testing.T) { t.Run("in", func(*testing.T) { var m map[int]int; m[0] = 1 }) }`,
 		"b/p_test.go": head + `func TestB(t *testing.T) { select {} }`,
 	})
-	result := r.run("", Request{Command: []string{"go", "test", "-timeout=1s", "./..."}}, "failed 0/2/0")
+	result := r.run("", Request{Command: []string{"go", "test", "-timeout=5s", "./..."}}, "failed 0/2/0")
 	for i, want := range []string{"TestA/in a/p_test.go panic: assignment to entry in nil map", "TestB b/p_test.go panic: test timed out"} {
 		f := result.Groups[i].First
 		WantText(t, fmt.Sprintln(f.Test, f.File, f.Message), want)

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -105,12 +106,12 @@ func (c *clone) hold() (root string, release func(), err error) {
 	return c.root, c.users[c.newer].Done, nil
 }
 
-// note shows a step only until there is something to serve.
+// note shows a step only until there is something to serve. A failure is still told while the next try goes on.
 func (c *clone) note(status string, failure error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.root == "" {
-		c.status, c.failure = status, failure
+		c.status, c.failure = status, cmp.Or(failure, c.failure)
 	}
 }
 
