@@ -15,11 +15,17 @@ import (
 func (s *Scope) Helper(name string) (string, error) {
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		path, err := exec.LookPath(filepath.Join(dir, name))
-		if err == nil && filepath.IsAbs(dir) && !s.Contains(realEntry(path)) && !s.Contains(RealPath(path)) {
+		if err == nil && filepath.IsAbs(dir) && !s.isAProjects(path) {
 			return path, nil
 		}
 	}
 	return "", fmt.Errorf("%s is not on PATH, outside the roots; install it", name)
+}
+
+// isAProjects reports whether a path, or what it links to, lies in a root or in one that Narrow left out.
+func (s *Scope) isAProjects(path string) bool {
+	entry, real := realEntry(path), RealPath(path)
+	return slices.ContainsFunc(slices.Concat(s.roots, s.former), func(r Root) bool { return Within(r.Path, entry) || Within(r.Path, real) })
 }
 
 // findsCode matches the variables by which a program finds other programs, libraries or modules.
@@ -37,7 +43,7 @@ func (s *Scope) HelperCommand(ctx context.Context, name string, args ...string) 
 	for i, item := range cmd.Env {
 		if name, value, _ := strings.Cut(item, "="); findsCode.MatchString(name) {
 			kept := slices.DeleteFunc(filepath.SplitList(value), func(path string) bool {
-				return filepath.IsAbs(path) && (s.Contains(realEntry(path)) || s.Contains(RealPath(path)))
+				return filepath.IsAbs(path) && s.isAProjects(path)
 			})
 			cmd.Env[i] = name + "=" + strings.Join(kept, string(filepath.ListSeparator))
 		}

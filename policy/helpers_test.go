@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	. "understudy/internal/testkit"
+	"understudy/policy"
 )
 
 func TestAHelperLoadsNothingFromARoot(t *testing.T) {
@@ -13,8 +14,10 @@ func TestAHelperLoadsNothingFromARoot(t *testing.T) {
 	t.Chdir(root)
 	t.Setenv("PATH", root+"/bin:"+tools+":/usr/bin:/bin")
 	t.Setenv("PYTHONPATH", root+":/opt/lib:"+tools+"/link/src")
-	cmd, err := Scope(t, root).HelperCommand(t.Context(), "tool")
-	Check(t, err)
-	printed, err := cmd.Output()
-	Equal(t, []any{string(printed), err}, []any{"/ /opt/lib\n", nil})
+	for _, scope := range []*policy.Scope{Scope(t, root), Scope(t, root).Narrow(Dir(t))} {
+		cmd, err := scope.HelperCommand(t.Context(), "tool")
+		Check(t, err)
+		printed, err := cmd.Output()
+		Equal(t, []any{string(printed), err}, []any{"/ /opt/lib\n", nil})
+	}
 }

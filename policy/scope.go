@@ -20,7 +20,7 @@ type Rules struct {
 // Scope answers the questions about paths for one call. It is immutable.
 type Scope struct {
 	roots   []Root
-	former  []Root // those before Narrow, at which the deny globs are still anchored
+	former  []Root // those before Narrow: deny globs are still anchored there, and no helper is taken from them
 	aliases map[string]string
 	refused []string
 	deny    Globs
