@@ -36,6 +36,7 @@ func (s *Server) ServeStreamable(ctx context.Context, l net.Listener) error {
 	defer cancelCalls()
 	s.queue = newQueue(settings.MaxCalls, settings.MaxQueue)
 	protocol := s.sdkServer(calls, nil)
+	protocol.AddReceivingMiddleware(limitSessions(protocol, maxSessions))
 	guard := newGuard(settings)
 	routes := http.NewServeMux()
 	routes.Handle("/mcp", guard.private(newEndpoint(ctx, protocol, int64(settings.MaxBodyBytes))))

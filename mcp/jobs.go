@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"understudy/internal/config"
 	"understudy/internal/job"
 )
 
@@ -49,7 +50,7 @@ func (s *Server) runAsJob(ctx context.Context, t tool, c call, arguments json.Ra
 			return s.do(ctx, t, c, arguments)
 		},
 	})
-	grace := time.Duration(c.config.AgentSyncGraceMs) * time.Millisecond
+	grace := config.Seconds(float64(c.config.AgentSyncGraceMs) / 1000).Duration()
 	if t.steers {
 		args := struct {
 			RunAsync bool `json:"run_async"`

@@ -8,24 +8,24 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// queue bounds the calls that hold a container or a model, and those that wait to. A nil queue bounds nothing.
+// queue bounds the calls that hold a container or a model, and those that wait to.
 type queue struct {
 	running *semaphore.Weighted
 	bound   int64
 	entered atomic.Int64
 }
 
+// The bounds on stdio, whose one client is the user's own.
+const stdioCalls, stdioQueue = 64, 1024
+
 func newQueue(running, waiting int) *queue {
 	return &queue{running: semaphore.NewWeighted(int64(running)), bound: int64(running + waiting)}
 }
 
-var errBusy = errors.New("the server is busy, and its queue is full (http.max_queue); nothing was done, so retry in a few seconds")
+var errBusy = errors.New("the server is busy, and its queue is full (over HTTP, http.max_queue); nothing was done, so retry in a few seconds")
 
 // enter waits for a turn, in order of arrival.
 func (q *queue) enter(ctx context.Context) (leave func(), err error) {
-	if q == nil {
-		return func() {}, nil
-	}
 	if q.entered.Add(1) > q.bound {
 		err = errBusy
 	} else if q.running.Acquire(ctx, 1) != nil {

@@ -8,8 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -24,6 +22,7 @@ import (
 	"understudy/internal/job"
 	"understudy/internal/library"
 	"understudy/internal/output"
+	"understudy/internal/panics"
 	"understudy/internal/quality"
 	"understudy/internal/read"
 	"understudy/internal/route"
@@ -72,7 +71,7 @@ type Server struct {
 	clones   *workspace.Clones
 	tools    []tool
 	prompts  []prompt
-	queue    *queue // set only over HTTP
+	queue    *queue
 	started  time.Time
 	metrics  *meters
 	running  sync.RWMutex // each call holds it for reading
@@ -81,6 +80,7 @@ type Server struct {
 // New returns a server with every tool of its mode.
 func New(o Options) *Server {
 	s := &Server{version: o.Version, settings: o.Settings, outputs: o.Outputs, jobs: o.Jobs, usage: o.Usage, clones: o.Clones, started: time.Now(), metrics: newMeters()}
+	s.queue = newQueue(stdioCalls, stdioQueue)
 	s.tools, s.prompts = s.allTools(o), []prompt{delegatePrompt, summaryPrompt, triagePrompt}
 	if o.Settings.Now().IsRemote() {
 		s.tools, s.prompts = slices.DeleteFunc(s.tools, func(t tool) bool { return !slices.Contains(remoteTools, t.Name) }), []prompt{triagePrompt}
@@ -92,7 +92,7 @@ func (s *Server) allTools(o Options) []tool {
 	cfg := o.Settings.Now()
 	return slices.Concat(
 		inSet("agent", agentTools(o.Agent), commandTools(o.Sandbox, o.Outputs), dynamicTools(o.Dynamic)),
-		inSet("changes", reviewTools(o.Changes), commitTools(o.Changes)),
+		inSet("changes", stagedTools(o.Changes), commitTools(o.Changes)),
 		inSet("reading", readingTools(o.Reader, o.Agent, o.Outputs)),
 		inSet("documents", draftTools(o.Drafter, cfg)),
 		inSet("repo", repoTools(o.Sandbox, o.Tester, o.Clones), issueTools(o.Clones)),
@@ -120,6 +120,7 @@ func (s *Server) run(ctx context.Context, t tool, arguments json.RawMessage, fro
 		return nil, errShuttingDown
 	}
 	defer s.running.RUnlock()
+	defer panics.Catch(&err)
 	if t.forwards {
 		if t, arguments, err = s.forwarded(ctx, t, arguments); err != nil {
 			return nil, err
@@ -143,12 +144,7 @@ func (s *Server) run(ctx context.Context, t tool, arguments json.RawMessage, fro
 func (s *Server) do(ctx context.Context, t tool, c call, arguments json.RawMessage) (_ json.RawMessage, err error) {
 	end := s.metrics.call(t.Name)
 	defer func() { end(err) }()
-	defer func() {
-		if p := recover(); p != nil { // the SDK would let it end the server
-			slog.Error("a tool panicked", "tool", t.Name, "panic", p, "stack", string(debug.Stack()))
-			err = fmt.Errorf("%s hit a bug in understudy (%v); the server's log has the trace to report", t.Name, p)
-		}
-	}()
+	defer panics.Catch(&err)
 	if t.lasts {
 		leave, err := s.queue.enter(ctx)
 		if err != nil {

@@ -41,10 +41,13 @@ func newServer(t *testing.T, files Tree, script ...modeltest.Turn) (*Server, *sa
 }
 
 func newServerWith(t *testing.T, yaml string, files Tree, script ...modeltest.Turn) (*Server, *sandboxtest.Project) {
-	models := modeltest.Start(script...)
+	return newServerOn(t, modeltest.Start(script...), yaml, files)
+}
+
+func newServerOn(t *testing.T, models *modeltest.Server, yaml string, files Tree) (*Server, *sandboxtest.Project) {
 	t.Cleanup(models.Close)
 	p := sandboxtest.New(t, "providers: {local: {type: ollama, base_url: '"+models.URL+"'}}\n"+yaml, files)
-	extra := dynamic.NewRegistry(p.Settings, agent.ToolNames)
+	extra := dynamic.NewRegistry(p.Settings, p.DB, agent.ToolNames)
 	builtIn := agent.New(p.Settings, p.Sandbox, p.Changes, agent.NewLog(p.DB), extra)
 	reader, ledger := read.New(p.Settings, p.Sandbox, p.DB), usage.NewLedger(p.DB)
 	t.Cleanup(func() { Check(t, ledger.Flush()) })

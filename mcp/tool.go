@@ -109,3 +109,8 @@ func define[Args, Result any](name string, e effect, description string, handle 
 }
 
 type noArgs struct{}
+
+// jsonObject is an argument that is passed on as it was written.
+type jsonObject struct{ json.RawMessage }
+
+func (jsonObject) JSONSchema() *jsonschema.Schema { return &jsonschema.Schema{Type: "object"} }

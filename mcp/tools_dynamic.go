@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -14,19 +13,15 @@ type toolKind string
 
 func (toolKind) JSONSchema() *jsonschema.Schema { return schema.Enum(dynamic.Shell, dynamic.JS) }
 
-type inputSchema struct{ json.RawMessage }
-
-func (inputSchema) JSONSchema() *jsonschema.Schema { return &jsonschema.Schema{Type: "object"} }
-
 type registerArgs struct {
-	Name         string      `json:"name"`
-	Description  string      `json:"description"`
-	InputSchema  inputSchema `json:"input_schema" jsonschema:"a JSON schema of its arguments"`
-	Kind         toolKind    `json:"kind"`
-	Command      string      `json:"command,omitempty" jsonschema:"for shell: the program"`
-	ArgsTemplate []string    `json:"args_template,omitempty" jsonschema:"for shell: its arguments, in which ${name} is an argument's value"`
-	Body         string      `json:"body,omitempty" jsonschema:"for js: the body of a function of args"`
-	Persist      bool        `json:"persist,omitempty" jsonschema:"also save it for later servers"`
+	Name         string     `json:"name"`
+	Description  string     `json:"description"`
+	InputSchema  jsonObject `json:"input_schema" jsonschema:"a JSON schema of its arguments"`
+	Kind         toolKind   `json:"kind"`
+	Command      string     `json:"command,omitempty" jsonschema:"for shell: the program"`
+	ArgsTemplate []string   `json:"args_template,omitempty" jsonschema:"for shell: its arguments, in which ${name} is an argument's value"`
+	Body         string     `json:"body,omitempty" jsonschema:"for js: the body of a function of args"`
+	Persist      bool       `json:"persist,omitempty" jsonschema:"also save it for later servers"`
 }
 
 type registered struct {

@@ -3,7 +3,6 @@ package mcp
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -49,11 +48,6 @@ type summarizeArgs struct {
 	Concurrency     concurrency `json:"concurrency,omitempty"`
 	generation
 }
-
-// jsonObject is an argument that is passed on as it was written.
-type jsonObject struct{ json.RawMessage }
-
-func (jsonObject) JSONSchema() *jsonschema.Schema { return &jsonschema.Schema{Type: "object"} }
 
 type extractArgs struct {
 	Instruction string     `json:"instruction"`

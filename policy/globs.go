@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"understudy/internal/bounded"
+
 	"github.com/bmatcuk/doublestar/v4"
 )
 
@@ -35,13 +37,20 @@ type globRule struct {
 	needle  string // text that every match contains: spares most paths the matcher
 }
 
+const maxGlobs = 10_000
+
 // ParseGlobs checks and compiles patterns, which are relative to a root.
 func ParseGlobs(patterns []string) (Globs, error) {
+	if len(patterns) > maxGlobs {
+		return Globs{}, fmt.Errorf("there are %d globs, past the limit of %d", len(patterns), maxGlobs)
+	}
 	g := Globs{source: slices.Clone(patterns)}
 	for _, source := range patterns {
 		pattern, except := strings.CutPrefix(strings.ToLower(source), "!")
 		pattern = path.Clean(pattern)
-		if !doublestar.ValidatePattern(pattern) || pattern == "." {
+		if err := bounded.Glob(pattern); err != nil {
+			return Globs{}, err
+		} else if pattern == "." {
 			return Globs{}, fmt.Errorf("%q is not a valid glob", source)
 		}
 		if path.IsAbs(pattern) || strings.HasPrefix(pattern, "~/") || strings.HasPrefix(pattern, "../") {

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"understudy/internal/text"
 )
 
 // Rules is what a Scope is built from.
@@ -98,12 +100,18 @@ func (s *Scope) DenyKey() string {
 	return fmt.Sprintf("%q %q %q %q", s.roots, s.former, s.hidden, s.deny.source)
 }
 
+// maxPathBytes is Linux's own limit.
+const maxPathBytes = 4096
+
 // Abs makes path absolute against the first root, and resolves the links on
-// the way to it but not a final one. It fails only if there is no root.
+// the way to it but not a final one. It fails only if there is no root, or the path is too long.
 func (s *Scope) Abs(path string) (string, error) {
 	if len(s.roots) == 0 {
 		why := strings.Join(append(s.Refused(), "start understudy in a project folder, or set allowed_roots in the config"), "; ")
 		return "", fmt.Errorf("there is no root to work in: %s", why)
+	}
+	if len(path) > maxPathBytes {
+		return "", fmt.Errorf("the path %q is past the limit of %d bytes", text.Shorten(path, 100), maxPathBytes)
 	}
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(s.roots[0].Path, path)

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -103,6 +104,9 @@ func (runtime) Launch(ctx context.Context, b core.Blueprint) (core.Process, erro
 	var ours, theirs [3]*os.File
 	for fd := range ours {
 		if ours[fd], theirs[fd], err = os.Pipe(); err != nil {
+			for _, f := range slices.Concat(ours[:fd], theirs[:fd]) {
+				_ = f.Close()
+			}
 			return nil, err
 		}
 		if fd == 0 {

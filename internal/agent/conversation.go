@@ -42,7 +42,7 @@ func (c *conversation) over(mark float64) bool {
 // learn takes the server's count of the prompt that was just sent. Some leave out what they had cached, hence the bounds.
 func (c *conversation) learn(promptTokens int) {
 	if promptTokens > 0 {
-		c.bytesPerToken = min(max(float64(c.size())/float64(promptTokens), 1), bytesPerToken)
+		c.bytesPerToken = min(max(float64(c.size())/float64(promptTokens), 1), text.BytesPerToken)
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"understudy/internal/model"
 	"understudy/internal/state"
@@ -70,8 +69,8 @@ func (l *Log) of(ctx context.Context, changeID string) (r Run, err error) {
 	return r, err
 }
 
-// Collect deletes the runs that started before cutoff.
-func (l *Log) Collect(ctx context.Context, cutoff time.Time) error {
-	_, err := l.db.ExecContext(ctx, `DELETE FROM runs WHERE started_at < ?`, cutoff.UnixMilli())
+// Collect deletes old runs, but for those that a staged change can be continued from.
+func (l *Log) Collect(ctx context.Context, before state.Cutoff) error {
+	_, err := l.db.ExecContext(ctx, `DELETE FROM runs WHERE started_at < ? AND change_id NOT IN (SELECT id FROM changes)`, before.Work.UnixMilli())
 	return err
 }

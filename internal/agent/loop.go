@@ -20,7 +20,6 @@ import (
 const (
 	maxIdenticalCalls = 3 // with no new edit or command between them
 	maxUselessReplies = 3
-	bytesPerToken     = 4
 )
 
 // loop is the state of one attempt's conversation.
@@ -76,7 +75,7 @@ func (l *loop) begin(ctx context.Context) error {
 	l.specs, l.result.DelegatedBytes = l.tools.specs(), inlined
 	l.talk.overhead = model.Size(model.Request{Tools: l.specs})
 	// The server counts exactly, and refuses. This spares it a prompt that is far too large.
-	if tokens, numCtx := len(prompt)/bytesPerToken, l.talk.numCtx; tokens > 2*numCtx {
+	if tokens, numCtx := len(prompt)/text.BytesPerToken, l.talk.numCtx; tokens > 2*numCtx {
 		return fmt.Errorf("%w of %d tokens: it has about %d; name large files in paths rather than files, or raise num_ctx", model.ErrContextFull, numCtx, tokens)
 	} else if tokens*10 > numCtx*6 {
 		l.result.ContextWarning = fmt.Sprintf("the task and its files take about %d of the context's %d tokens", tokens, numCtx)
@@ -153,11 +152,8 @@ func (l *loop) ask(ctx context.Context) (reply model.Reply, err error) {
 		}
 		l.talk.bytesPerToken = min(l.talk.bytesPerToken, float64(l.talk.size())/float64(l.talk.numCtx))
 	}
-	if l.talk.learn(reply.PromptTokens); len(reply.Calls) == 0 {
-		if reply.Calls = toolcall.Parse(reply.Content, l.specs); len(reply.Calls) > 0 {
-			reply.Content = ""
-		}
-	}
+	l.talk.learn(reply.PromptTokens)
+	toolcall.Adopt(&reply.Message, l.specs)
 	return reply, err
 }
 

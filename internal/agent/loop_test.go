@@ -85,7 +85,7 @@ func TestDynamicToolsRunInTheContainer(t *testing.T) {
 	WantText(t, r.told()[3], "ENOENT")
 	Equal(t, len(result.StagedOps), 1)
 
-	next := dynamic.NewRegistry(r.Settings, ToolNames)
+	next := dynamic.NewRegistry(r.Settings, r.DB, ToolNames)
 	saved, err := next.Tools()
 	Check(t, err)
 	Equal(t, len(saved) == 1 && saved[0].Name == "say", true)

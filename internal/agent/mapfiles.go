@@ -14,7 +14,9 @@ import (
 
 	"understudy/internal/change"
 	"understudy/internal/model"
+	"understudy/internal/panics"
 	"understudy/internal/sandbox"
+	"understudy/internal/text"
 	"understudy/internal/usage"
 	"understudy/policy"
 )
@@ -80,12 +82,15 @@ func (a *Agent) Rewrite(ctx context.Context, scope *policy.Scope, job Rewrite) (
 	var group errgroup.Group
 	group.SetLimit(cmp.Or(job.Concurrency, 2))
 	for i, path := range matched.Paths {
-		group.Go(func() error {
+		group.Go(func() (err error) {
+			defer panics.Catch(&err)
 			r.result.Results[i] = r.file(ctx, path)
 			return nil
 		})
 	}
-	_ = group.Wait() // each has kept its own error
+	if err := group.Wait(); err != nil { // a file's own failure is in its result
+		return nil, err
+	}
 	origin := change.Origin{Source: "map_files", Summary: job.Instruction}
 	if first := r.result.Results[0]; r.failed == len(matched.Paths) {
 		return nil, fmt.Errorf("nothing was staged, as every file failed; %s: %s", first.Path, first.Error)
@@ -118,16 +123,22 @@ type rewriting struct {
 	done, failed int
 }
 
+func (r *rewriting) read(ctx context.Context, path string) (string, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.workspace.readText(context.WithoutCancel(ctx), path)
+}
+
 func (r *rewriting) file(ctx context.Context, path string) RewrittenFile {
 	d := &draft{Proposal: Proposal{Instruction: r.job.Instruction}, name: r.workspace.Show(path), result: &Proposed{}, mayStay: true}
 	var content string
 	err := ctx.Err()
-	if r.mu.Lock(); err == nil {
-		d.old, err = r.workspace.readText(context.WithoutCancel(ctx), path)
+	if err == nil {
+		d.old, err = r.read(ctx, path)
 	}
-	if r.mu.Unlock(); err == nil {
+	if err == nil {
 		// Small models do better with whole files, so hunks are only for one that cannot be written again.
-		d.ByHunks = len(d.old)/bytesPerToken > r.model.Info().NumCtx/3 || !utf8.ValidString(d.old)
+		d.ByHunks = len(d.old)/text.BytesPerToken > r.model.Info().NumCtx/3 || !utf8.ValidString(d.old)
 		content, err = d.write(ctx, r.model)
 	}
 	r.mu.Lock()

@@ -142,7 +142,7 @@ func (d *draft) write(ctx context.Context, m model.Model) (string, error) {
 	if d.old != "" {
 		prompt = fmt.Sprintf("The file %q:\n%s", d.name, text.Fenced(edit.Plain(d.old)))
 	}
-	switch tokens, numCtx := len(d.old)/bytesPerToken, m.Info().NumCtx; {
+	switch tokens, numCtx := len(d.old)/text.BytesPerToken, m.Info().NumCtx; {
 	case tokens > numCtx:
 		return "", fmt.Errorf("%w of %d tokens: the file has about %d; raise num_ctx, or use run_local_agent, which reads by parts", model.ErrContextFull, numCtx, tokens)
 	case d.ByHunks && d.mayStay:

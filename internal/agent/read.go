@@ -88,7 +88,7 @@ func (w *workspace) searchFiles(ctx context.Context, args searchArgs) (string, e
 	if info.Type == executor.Absent {
 		return "", w.missing(info.Path)
 	}
-	found, err := w.Search(ctx, executor.Query{Root: w.Top(info.Path), Path: info.Path, Pattern: args.Pattern, Glob: args.Glob, Max: maxMatches})
+	found, err := w.Search(ctx, executor.Query{Path: info.Path, Pattern: args.Pattern, Glob: args.Glob, Max: maxMatches})
 	if err != nil {
 		return "", err
 	}

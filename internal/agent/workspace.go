@@ -74,14 +74,11 @@ func (w *workspace) target(ctx context.Context, name string) (executor.FileInfo,
 }
 
 func (w *workspace) readText(ctx context.Context, path string) (string, error) {
-	content, err := w.ReadFile(ctx, path, int64(w.Config.Limits.MaxReadBytes))
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
+	content, err := w.ReadText(ctx, path)
+	if errors.Is(err, fs.ErrNotExist) {
 		return "", w.missing(path)
-	case err == nil && text.IsBinary(content):
-		return "", fmt.Errorf("%s is binary or UTF-16, not UTF-8 text", w.Show(path))
 	}
-	return string(content), err
+	return content, err
 }
 
 func (w *workspace) missing(path string) error {

@@ -1,5 +1,5 @@
 // Package change keeps staged changes, shows them as patches, and commits and
-// undoes them. It is the only code that writes to a project.
+// undoes them. It is the only code by which a tool writes to a project.
 package change
 
 import (

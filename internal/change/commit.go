@@ -63,9 +63,9 @@ func (s *Store) Commit(ctx context.Context, scope *policy.Scope, req CommitReque
 	}
 	if len(protected) > 0 && !req.AllowProtected {
 		return nil, fmt.Errorf("nothing was written: the change needs a review, as it touches %s; "+
-			"read its diff, then commit with allow_protected (--allow-protected), or discard those files", someOf(protected))
+			"read its diff, then commit with allow_protected (--allow-protected), or discard those files", text.Some(protected, namedPaths))
 	}
-	c := &Commit{ID: commitPrefix + sel.SelectedID(), Summary: cmp.Or(req.Summary, sel.Summary)}
+	c := &Commit{ID: CommitPrefix + sel.SelectedID(), Summary: cmp.Or(req.Summary, sel.Summary)}
 	p, err := s.write(ctx, scope, c, ops, req.Force, func(tx *sql.Tx) error { return unstage(ctx, tx, sel.Change, ops) })
 	if err != nil {
 		return nil, err

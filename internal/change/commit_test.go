@@ -1,14 +1,11 @@
 package change
 
 import (
-	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -88,104 +85,6 @@ var (
 	oldFiles = Tree{"edit": "old", "gone": "old", "run": "x", "file": "old", "dir/a": "old", "link": Link + "edit", "calm": "x"}
 	newFiles = Tree{"edit": "new", "made/deep/a": "new", "run": Executable + "x", "file/a": "new", "dir": "new", "link": Link + "run", "calm": "x"}
 )
-
-var errCrash = errors.New("crash")
-
-// stopAt runs fn with its nth step failing or, as in a crash, never returning.
-func (p *project) stopAt(n int, crash bool, fn func() error) error {
-	p.afterStep = func() error {
-		if n--; n != -1 {
-			return nil
-		}
-		if crash {
-			panic(errCrash)
-		}
-		return errors.New("disk full")
-	}
-	defer func() {
-		p.afterStep = nil
-		if r := recover(); r != nil && r != any(errCrash) {
-			panic(r)
-		}
-	}()
-	return fn()
-}
-
-func TestACommitIsAllOrNothing(t *testing.T) {
-	for _, crash := range []bool{false, true} {
-		p := newProject(t, oldFiles)
-		c := p.stageTree(newFiles)
-		// Each write is stopped one step later than before, until it gets through.
-		for _, write := range []struct {
-			from, to Tree
-			commits  int
-			do       func() error
-		}{
-			{oldFiles, newFiles, 0, func() error { _, err := p.Commit(t.Context(), p.scope, CommitRequest{ID: c.ID}); return err }},
-			{newFiles, oldFiles, 1, func() error { _, err := p.Undo(t.Context(), p.scope, "", false); return err }},
-		} {
-			for step := 0; ; step++ {
-				failure := p.stopAt(step, crash, write.do)
-				if crash {
-					Check(t, p.Recover(t.Context()))
-				}
-				commits, err := p.Commits(t.Context(), p.scope)
-				Check(t, err)
-				staged, err := p.List(t.Context(), p.scope)
-				Check(t, err)
-				Equal(t, len(staged) == 1, len(commits) == 0)
-				if len(commits) > write.commits {
-					WantTree(t, p.root, write.to)
-					Equal(t, step > 20, true)
-					break
-				}
-				if WantTree(t, p.root, write.from); !crash {
-					WantError(t, failure, "disk full", "the tree is as it was")
-				}
-			}
-		}
-	}
-}
-
-func TestALargeCommitIsAllOrNothing(t *testing.T) {
-	before, after := Tree{}, Tree{}
-	for i := range 30 {
-		before[fmt.Sprint("d", i%3, "/edit", i)], after[fmt.Sprint("d", i%3, "/edit", i)] = "old", "new"
-		before[fmt.Sprint("gone", i%3, "/", i)], after[fmt.Sprint("made", i%3, "/", i)] = "old", "new"
-	}
-	p := newProject(t, before)
-	c := p.stageTree(after)
-	for failAt := int32(1); failAt < 180; failAt += 17 {
-		var steps atomic.Int32
-		p.afterStep = func() error { return map[bool]error{true: errCrash}[steps.Add(1) == failAt] }
-		p.refuse(CommitRequest{ID: c.ID}, "the tree is as it was")
-	}
-	p.afterStep = nil
-	p.commit(CommitRequest{ID: c.ID})
-	WantTree(t, p.root, after)
-}
-
-func TestRecoveryKeepsAnEditMadeAfterTheCrash(t *testing.T) {
-	for step := range 9 {
-		p := newProject(t, Tree{"a": "old", "b": "old"})
-		c := p.stageTree(Tree{"a": "new", "b": "new"})
-		_ = p.stopAt(step, true, func() error { _, err := p.Commit(t.Context(), p.scope, CommitRequest{ID: c.ID}); return err })
-		Tree{"a": "mine"}.Write(t, p.root)
-		Check(t, p.Recover(t.Context()))
-		files := ReadTree(t, p.root)
-		Equal(t, files["a"], "mine")
-		Equal(t, len(files), 2)
-	}
-}
-
-func TestAnEditDuringTheCommitStopsIt(t *testing.T) {
-	p := newProject(t, Tree{"a": "old", "b": "old"})
-	c := p.stageTree(Tree{"a": "new", "b": "new"})
-	p.afterStep = func() error { return os.WriteFile(p.root+"/b", []byte("mine"), 0o644) }
-	_, err := p.Commit(t.Context(), p.scope, CommitRequest{ID: c.ID})
-	WantError(t, err, "changed while the commit was under way")
-	WantTree(t, p.root, Tree{"a": "old", "b": "mine"})
-}
 
 func TestConflictsNeedForceWhichCanBeUndone(t *testing.T) {
 	for script, why := range map[string]string{

@@ -13,7 +13,8 @@ import (
 	"understudy/policy"
 )
 
-const commitPrefix = "commit_"
+// CommitPrefix starts a commit's id.
+const CommitPrefix = "commit_"
 
 // Commit is one write to a project. An undo is a commit too, and undoing it redoes.
 type Commit struct {
@@ -45,7 +46,7 @@ func (s *Store) commitRows(ctx context.Context, condition string) ([]*Commit, er
 
 // Commits returns the commits, newest first.
 func (s *Store) Commits(ctx context.Context, scope *policy.Scope) ([]*Commit, error) {
-	commits, err := s.commitRows(ctx, `phase <> 'applying'`)
+	commits, err := s.commitRows(ctx, `phase IN ('applied', 'done')`)
 	return slices.DeleteFunc(commits, func(c *Commit) bool { return !visible(scope, c.folders) }), err
 }
 
@@ -60,7 +61,7 @@ func (s *Store) FindCommit(ctx context.Context, scope *policy.Scope, id string) 
 		if id == "" {
 			return c.isUndo || c.UndoneBy != ""
 		}
-		return !strings.HasPrefix(c.ID, commitPrefix+strings.TrimPrefix(id, commitPrefix))
+		return !strings.HasPrefix(c.ID, CommitPrefix+strings.TrimPrefix(id, CommitPrefix))
 	})
 	switch {
 	case len(found) == 0 && id == "":
@@ -103,7 +104,7 @@ func (s *Store) Undo(ctx context.Context, scope *policy.Scope, id string, force 
 		return nil, fmt.Errorf("%s changed no file, so there is nothing to undo", done.ID)
 	}
 	verb := map[bool]string{false: "undo: ", true: "redo: "}[done.isUndo]
-	c := &Commit{ID: commitPrefix + state.NewID(), Undoes: done.ID, isUndo: !done.isUndo, Summary: verb + done.Summary}
+	c := &Commit{ID: CommitPrefix + state.NewID(), Undoes: done.ID, isUndo: !done.isUndo, Summary: verb + done.Summary}
 	if done.Undoes != "" {
 		_, summary, _ := strings.Cut(done.Summary, ": ")
 		c.Summary = verb + summary

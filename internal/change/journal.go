@@ -8,12 +8,12 @@ import (
 	"log/slog"
 )
 
-// The phases of a commit. A crash while it is applying is rolled back, and one
-// after it is applied is rolled forward.
+// The phases of a commit. A crash before it is applied is rolled back, and one after is rolled forward.
 const (
-	phaseApplying = "applying"
-	phaseApplied  = "applied"
-	phaseDone     = "done"
+	phasePreparing = "preparing" // only spare names are written, so any other file is the user's
+	phaseApplying  = "applying"
+	phaseApplied   = "applied"
+	phaseDone      = "done"
 )
 
 // lock excludes every other commit, undo and discard, and mends what a crash left.
@@ -59,16 +59,21 @@ func (s *Store) mend(ctx context.Context, c *Commit) error {
 	if c.phase == phaseApplied {
 		return s.finish(ctx, c, w)
 	}
-	return s.rollBack(ctx, c, w)
+	if err := s.rollBack(ctx, c, w); err != nil {
+		return err
+	}
+	slog.Warn("an interrupted commit or undo was rolled back, and can be made again", "path", c.Path, "summary", c.Summary)
+	return nil
 }
 
 // apply carries out a plan as the commit c, all or nothing. alsoRecord runs in
 // the transaction that makes the commit count. The caller holds the lock.
 func (s *Store) apply(ctx context.Context, t *tree, c *Commit, p *plan, alsoRecord func(*sql.Tx) error) error {
+	c.phase = phasePreparing
 	err := s.db.Write(ctx, func(tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, `INSERT INTO commits (id, committed_at, summary, path, files, folders, phase, undoes, is_undo, undone_by)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, '')`,
-			c.ID, c.CommittedAt, c.Summary, c.Path, c.Files, joinList(c.folders), phaseApplying, c.Undoes, c.isUndo)
+			c.ID, c.CommittedAt, c.Summary, c.Path, c.Files, joinList(c.folders), c.phase, c.Undoes, c.isUndo)
 		if err != nil {
 			return err
 		}
@@ -78,7 +83,13 @@ func (s *Store) apply(ctx context.Context, t *tree, c *Commit, p *plan, alsoReco
 		return fmt.Errorf("nothing was written: record the commit: %w", err)
 	}
 	w := s.newSwap(t, c.ID, p.steps)
-	if err = w.forward(ctx, p.seen); err == nil {
+	if err = w.prepare(ctx, p.seen); err == nil {
+		err = s.enter(ctx, c, phaseApplying)
+	}
+	if err == nil {
+		err = w.forward(p.seen)
+	}
+	if err == nil {
 		err = s.db.Write(ctx, func(tx *sql.Tx) error {
 			_, err := tx.ExecContext(ctx, `UPDATE commits SET phase = ? WHERE id = ?`, phaseApplied, c.ID)
 			return errors.Join(err, alsoRecord(tx))
@@ -103,16 +114,41 @@ func (s *Store) finish(ctx context.Context, c *Commit, w *swap) error {
 	if err := errors.Join(w.tidy(oldSuffix), w.sync()); err != nil {
 		return err
 	}
-	_, err := s.db.ExecContext(ctx, `UPDATE commits SET phase = ? WHERE id = ?`, phaseDone, c.ID)
-	return err
+	return s.enter(ctx, c, phaseDone)
+}
+
+func (s *Store) enter(ctx context.Context, c *Commit, phase string) error {
+	return s.db.Write(ctx, func(tx *sql.Tx) error {
+		c.phase = phase
+		_, err := tx.ExecContext(ctx, `UPDATE commits SET phase = ? WHERE id = ?`, phase, c.ID)
+		return err
+	})
 }
 
 func (s *Store) rollBack(ctx context.Context, c *Commit, w *swap) error {
-	if err := w.back(); err != nil {
+	if c.phase != phasePreparing {
+		displaced, err := w.back()
+		if err == nil && len(displaced) > 0 {
+			err = s.offerBack(ctx, c, displaced)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(w.tidy(newSuffix, oldSuffix), w.sync()); err != nil {
 		return err
 	}
 	return s.db.Write(ctx, func(tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, `DELETE FROM ops WHERE owner = ?1; DELETE FROM commits WHERE id = ?1`, c.ID)
 		return err
 	})
+}
+
+// offerBack stages the old entries that a rollback left out, since an edit had taken their place.
+func (s *Store) offerBack(ctx context.Context, c *Commit, displaced Ops) error {
+	staged, err := s.record(ctx, displaced.inverse(), Origin{Source: "recovery", Summary: "as it was before: " + c.Summary})
+	if err == nil {
+		slog.Warn("files that were edited after a commit had replaced them are kept; a staged change holds what they were before", "path", displaced.Path(), "change", staged.ID)
+	}
+	return err
 }

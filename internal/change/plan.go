@@ -6,10 +6,10 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	"understudy/executor"
 	"understudy/internal/state"
+	"understudy/internal/text"
 )
 
 // plan is a list of ops held against the host's tree as it is now.
@@ -20,7 +20,7 @@ type plan struct {
 	kept    []string          // folders that stay because they hold other files
 }
 
-// makePlan saves to blobs whatever the ops would overwrite and did not expect.
+// makePlan saves to blobs whatever the ops would overwrite that is not there.
 // It fails if no force could apply them.
 func makePlan(t *tree, ops Ops, blobs *state.BlobWriter) (*plan, error) {
 	p := &plan{drifted: map[string]string{}}
@@ -57,11 +57,13 @@ func (p *plan) add(t *tree, op Op, blobs *state.BlobWriter) error {
 	if op.Conflict != "" {
 		p.drifted[op.Abs()] = op.Conflict
 	}
-	if !now.Same(op.Old) {
-		p.drifted[op.Abs()] = describeDrift(op.Old, now)
+	if !now.Same(op.Old) || hasContent(now) && !blobs.Has(now.Digest) { // an undo will need it
 		if now, err = e.state(blobs.Save); err != nil {
 			return err
 		}
+	}
+	if !now.Same(op.Old) {
+		p.drifted[op.Abs()] = describeDrift(op.Old, now)
 	}
 	if now.Type == executor.File && op.New.Type == executor.File && now.Mode != op.Old.Mode && op.Old.Type == executor.File {
 		op.New.Mode = now.Mode&^0o111 | op.New.Mode&0o111 // a chmod made meanwhile stands
@@ -129,18 +131,21 @@ func (p *plan) spareFolders(t *tree) error {
 			p.steps, p.seen = slices.Delete(p.steps, i, i+1), slices.Delete(p.seen, i, i+1)
 		default:
 			return fmt.Errorf("%s cannot be written: it is a folder that holds files outside this change (%s); move them first",
-				step.Abs(), someOf(others))
+				step.Abs(), text.Some(others, namedPaths))
 		}
 	}
 	return nil
 }
+
+// namedPaths is how many a message names.
+const namedPaths = 5
 
 func (p *plan) conflicts() string {
 	paths := slices.Sorted(maps.Keys(p.drifted))
 	for i, path := range paths {
 		paths[i] = path + " " + p.drifted[path]
 	}
-	return someOf(paths)
+	return text.Some(paths, namedPaths)
 }
 
 // remarks says, in sentences, what applying the plan does that its ops did not say.
@@ -149,41 +154,7 @@ func (p *plan) remarks() (sentences []string) {
 		sentences = append(sentences, "Overwritten by force: "+p.conflicts()+".")
 	}
 	if len(p.kept) > 0 {
-		sentences = append(sentences, "Not removed, as other files are in them: "+someOf(p.kept)+".")
+		sentences = append(sentences, "Not removed, as other files are in them: "+text.Some(p.kept, namedPaths)+".")
 	}
 	return sentences
-}
-
-// someOf names the first few of a list, and counts the rest.
-func someOf(items []string) string {
-	const shown = 5
-	if len(items) <= shown {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
-}
-
-// Drifted returns the paths at which the host no longer has what the ops expect.
-func (ops Ops) Drifted() ([]string, error) {
-	t := newTree()
-	defer t.close()
-	var paths []string
-	for _, op := range ops {
-		now, err := t.state(op.Root, op.Path)
-		if err != nil {
-			return nil, err
-		}
-		if !op.IsFolder() && !now.Same(op.Old) {
-			paths = append(paths, op.Abs())
-		}
-	}
-	return paths, nil
-}
-
-func (t *tree) state(root, name string) (executor.State, error) {
-	e, err := t.look(root, name)
-	if err != nil {
-		return executor.State{}, err
-	}
-	return e.state(state.Digest)
 }

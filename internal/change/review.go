@@ -119,7 +119,7 @@ func (s *Store) Review(ctx context.Context, scope *policy.Scope, sel Selection, 
 			notes = append([]string{"new_content is left out: " + why}, notes...)
 		}
 	}
-	if r.Note = someOf(notes); err != nil {
+	if r.Note = text.Some(notes, namedPaths); err != nil {
 		return nil, err
 	}
 	if r.PatchPath, err = s.PatchFile(ctx, ops); err != nil {

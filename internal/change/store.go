@@ -85,15 +85,19 @@ func (s *Store) Describe(ctx context.Context, c *Change, summary, unfinished str
 }
 
 func (s *Store) stage(ctx context.Context, scope *policy.Scope, ops Ops, origin Origin) (*Change, error) {
+	if err := s.markProtected(ctx, scope, ops); err != nil {
+		return nil, err
+	}
+	return s.record(ctx, ops, origin)
+}
+
+func (s *Store) record(ctx context.Context, ops Ops, origin Origin) (*Change, error) {
 	c := &Change{
 		ID: state.NewID(), CreatedAt: time.Now(), Ops: ops,
 		Source: origin.Source, Summary: text.Shorten(origin.Summary, 200), Unfinished: origin.Unfinished,
 	}
 	for i := range ops {
 		ops[i].ID, ops[i].seq = state.NewID(), i
-	}
-	if err := s.markProtected(ctx, scope, ops); err != nil {
-		return nil, err
 	}
 	err := s.db.Write(ctx, func(tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, `INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)`, c.ID, c.CreatedAt.UnixMilli(),
@@ -189,18 +193,6 @@ func (s *Store) Content(ctx context.Context, of executor.State) ([]byte, error) 
 		return nil, nil
 	}
 	return s.db.ReadBlob(ctx, of.Digest)
-}
-
-// Collect deletes expired changes, and the content and patches that nothing needs.
-func (s *Store) Collect(ctx context.Context) error {
-	now := time.Now()
-	err := s.db.Write(ctx, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `DELETE FROM ops WHERE owner IN (SELECT id FROM changes WHERE expires_at <= ?1);
-			DELETE FROM changes WHERE expires_at <= ?1`, now.UnixMilli())
-		return err
-	})
-	// Content is saved before the ops that name it, so young blobs are spared.
-	return errors.Join(err, s.db.CollectBlobs(ctx, now.Add(-24*time.Hour)), s.db.RemoveOlder("patches", now.Add(-s.ttl), nil))
 }
 
 func visible(scope *policy.Scope, folders []string) bool {

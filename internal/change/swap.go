@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"understudy/executor"
+	"understudy/internal/panics"
 )
 
 // swap carries out one commit on the host. It writes every new entry under a
@@ -40,20 +41,22 @@ func (s *Store) newSwap(t *tree, commitID string, steps Ops) *swap {
 		for moving[[2]string{step.Root, dir}] {
 			dir = path.Dir(dir)
 		}
-		w.spare[i] = path.Join(dir, fmt.Sprintf(".understudy-%s-%d", strings.TrimPrefix(commitID, commitPrefix), i))
+		w.spare[i] = path.Join(dir, fmt.Sprintf(".understudy-%s-%d", strings.TrimPrefix(commitID, CommitPrefix), i))
 	}
 	return w
 }
 
-// forward leaves the tree all new, and on disk. seen is from the plan.
-func (w *swap) forward(ctx context.Context, seen []fs.FileInfo) error {
+// prepare puts every new entry on disk under its spare name. seen is from the plan.
+func (w *swap) prepare(ctx context.Context, seen []fs.FileInfo) error {
+	if err := w.each(runtime.GOMAXPROCS(0), func(w *swap, i int) error { return w.did(w.steps[i], w.writeSpare(ctx, i, seen[i])) }); err != nil {
+		return err
+	}
+	return w.sync()
+}
+
+// forward leaves a prepared tree all new, and on disk.
+func (w *swap) forward(seen []fs.FileInfo) error {
 	inPlace := func(step Op) bool { return hasContent(step.Old) && hasContent(step.New) }
-	if err := w.each(runtime.GOMAXPROCS(0), func(w *swap, i int) error { return w.did(w.steps[i], w.prepare(ctx, i, seen[i])) }); err != nil {
-		return err
-	}
-	if err := w.sync(); err != nil {
-		return err
-	}
 	for i, step := range slices.Backward(w.steps) {
 		if !inPlace(step) {
 			if err := w.did(step, w.moveAside(i, seen[i])); err != nil {
@@ -102,7 +105,8 @@ func (w *swap) each(workers int, do func(w *swap, i int) error) error {
 	workers = min(workers, maxWorkers)
 	var all errgroup.Group
 	for n := range workers {
-		all.Go(func() error {
+		all.Go(func() (err error) {
+			defer panics.Catch(&err)
 			own := *w
 			own.tree = newTree()
 			defer own.tree.close()
@@ -122,7 +126,7 @@ func (w *swap) did(step Op, err error) error {
 	return nil
 }
 
-func (w *swap) prepare(ctx context.Context, i int, replaces fs.FileInfo) error {
+func (w *swap) writeSpare(ctx context.Context, i int, replaces fs.FileInfo) error {
 	step := w.steps[i]
 	if step.New.Type == executor.Absent {
 		return nil
@@ -249,44 +253,6 @@ func withFile(dir *os.Root, use func(*os.File) error) error {
 	}
 	defer f.Close()
 	return use(f)
-}
-
-// back leaves the tree all old, from wherever forward stopped. It can be run
-// again after a crash, and overwrites nothing that was edited since.
-func (w *swap) back() error {
-	for i, step := range slices.Backward(w.steps) {
-		if err := w.takeOut(i); err != nil {
-			return fmt.Errorf("%s: %w", step.Abs(), err)
-		}
-	}
-	for i, step := range w.steps {
-		// With no old entry aside, or with the user's own in its place, there is nothing to put back.
-		if err := w.rename(step, w.spare[i]+oldSuffix, step.Path); err != nil && !errors.Is(err, errChanged) {
-			return fmt.Errorf("%s: %w", step.Abs(), err)
-		}
-	}
-	return errors.Join(w.tidy(newSuffix, oldSuffix), w.sync())
-}
-
-// takeOut removes a step's new entry, if it was moved in and is as it was written.
-func (w *swap) takeOut(i int) error {
-	step := w.steps[i]
-	waiting, err := w.tree.look(step.Root, w.spare[i]+newSuffix)
-	if err != nil || waiting.info != nil || step.New.Type == executor.Absent {
-		return err
-	}
-	aside, err := w.tree.look(step.Root, w.spare[i]+oldSuffix)
-	if err != nil || aside.info == nil && step.Old.Type != executor.Absent {
-		return err
-	}
-	now, err := w.tree.state(step.Root, step.Path)
-	if err != nil || !now.Same(step.New) {
-		return err
-	}
-	if inside, err := w.tree.names(step.Root, step.Path); err != nil || len(inside) > 0 {
-		return err
-	}
-	return w.remove(step.Root, step.Path)
 }
 
 // tidy removes the spare entries with the given suffixes.

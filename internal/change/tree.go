@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"understudy/executor"
+	"understudy/internal/state"
 )
 
 // maxOpenFolders bounds the descriptors that a tree holds.
@@ -158,4 +159,29 @@ func (t *tree) names(root, dir string) ([]string, error) {
 	}
 	defer f.Close()
 	return f.Readdirnames(-1)
+}
+
+// Drifted returns the paths at which the host no longer has what the ops expect.
+func (ops Ops) Drifted() ([]string, error) {
+	t := newTree()
+	defer t.close()
+	var paths []string
+	for _, op := range ops {
+		now, err := t.state(op.Root, op.Path)
+		if err != nil {
+			return nil, err
+		}
+		if !op.IsFolder() && !now.Same(op.Old) {
+			paths = append(paths, op.Abs())
+		}
+	}
+	return paths, nil
+}
+
+func (t *tree) state(root, name string) (executor.State, error) {
+	e, err := t.look(root, name)
+	if err != nil {
+		return executor.State{}, err
+	}
+	return e.state(state.Digest)
 }

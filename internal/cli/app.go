@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"sync"
 	"time"
 
 	"understudy/executor/embedded"
@@ -83,8 +84,8 @@ func (a *app) open(ctx context.Context) error {
 	if !a.serving {
 		box.Prestart = 0
 	}
-	a.sandbox = sandbox.New(sandbox.NewBackend(box, a.db.Path("containers")), a.settings, a.changes, a.outputs)
-	a.jobs, a.dynamic = job.NewStore(a.db), dynamic.NewRegistry(a.settings, agent.ToolNames)
+	a.sandbox = sandbox.New(sandbox.NewBackend(box, a.db.Path(state.Containers)), a.settings, a.changes, a.outputs)
+	a.jobs, a.dynamic = job.NewStore(a.db), dynamic.NewRegistry(a.settings, a.db, agent.ToolNames)
 	a.agent = agent.New(a.settings, a.sandbox, a.changes, a.runs, a.dynamic)
 	a.quality = quality.NewLedger(a.db)
 	a.agent.Outcomes = a.quality
@@ -107,19 +108,40 @@ func (a *app) close() {
 	if a.db == nil {
 		return
 	}
-	if err := errors.Join(a.sandbox.Close(), a.usage.Flush(), a.collect(), a.db.Close()); err != nil {
+	if err := errors.Join(a.sandbox.Close(), a.usage.Flush(), a.collect(context.Background()), a.db.Close()); err != nil {
 		slog.Warn("the state was not tidied", "cause", err)
 	}
 }
 
-// collect deletes what has expired, at most once a day.
-func (a *app) collect() error {
-	marker := a.db.Path("collected")
-	if info, err := os.Stat(marker); err == nil && time.Since(info.ModTime()) < 24*time.Hour {
-		return nil
+func (a *app) retention() state.Retention {
+	limits := a.settings.Now().Limits
+	return state.Retention{TTL: limits.StageTTL.Duration(), MaxBytes: int64(limits.MaxStateBytes)}
+}
+
+func (a *app) collect(ctx context.Context) error {
+	return a.db.Collect(ctx, a.retention(), a.changes, a.outputs, a.runs, a.jobs, a.reader, a.tester)
+}
+
+// keepCollecting serves a process that may run for months. stop returns once no collection is under way.
+func (a *app) keepCollecting(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var work sync.WaitGroup
+	work.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(a.retention().Every()):
+			}
+			if err := a.collect(context.WithoutCancel(ctx)); err != nil {
+				slog.Warn("the state was not tidied", "cause", err)
+			}
+		}
+	})
+	return func() {
+		cancel()
+		work.Wait()
 	}
-	ctx, cutoff := context.Background(), time.Now().Add(-a.settings.Now().Limits.StageTTL.Duration())
-	return errors.Join(os.WriteFile(marker, []byte{'\n'}, 0o600), a.changes.Collect(ctx), a.outputs.Collect(cutoff), a.runs.Collect(ctx, cutoff), a.jobs.Collect(ctx, cutoff), a.reader.Collect(cutoff), a.tester.Collect(cutoff))
 }
 
 // here returns the working directory if it is in a root, or else "", which is the first root.

@@ -14,7 +14,7 @@ import (
 )
 
 // shortID is enough of an id to type.
-func shortID(id string) string { return text.Head(strings.TrimPrefix(id, "commit_"), 8) }
+func shortID(id string) string { return text.Head(strings.TrimPrefix(id, change.CommitPrefix), 8) }
 
 // nearby writes a path relative to the working directory, if it lies there.
 func nearby(path string) string {
@@ -54,7 +54,7 @@ func (s *screen) standing(c *change.Change) {
 		s.printf("  %s %s\n", styled{yellow, "unfinished:"}, c.Unfinished)
 	}
 	if c.Verdict != nil {
-		s.printf("  %s %s\n", verdictWord(c.Verdict), strings.Join(c.Verdict.Argv, " "))
+		s.printf("  %s %s\n", verdictWord(c.Verdict), text.JoinCommand(c.Verdict.Argv))
 	}
 }
 

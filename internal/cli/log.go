@@ -37,7 +37,7 @@ func (a *app) logCommand() *cobra.Command {
 		if len(args) == 0 {
 			return a.show(h, func() { a.listHistory(h) })
 		}
-		return a.showHistory(ctx, h, strings.TrimPrefix(args[0], "commit_"))
+		return a.showHistory(ctx, h, strings.TrimPrefix(args[0], change.CommitPrefix))
 	})
 }
 
@@ -73,7 +73,7 @@ func (a *app) listHistory(h history) {
 
 func (a *app) showHistory(ctx context.Context, h history, id string) error {
 	h.Runs = slices.DeleteFunc(h.Runs, func(r agent.Run) bool { return !strings.HasPrefix(r.ID, id) && !strings.HasPrefix(r.ChangeID, id) })
-	h.Commits = slices.DeleteFunc(h.Commits, func(c *change.Commit) bool { return !strings.HasPrefix(c.ID, "commit_"+id) })
+	h.Commits = slices.DeleteFunc(h.Commits, func(c *change.Commit) bool { return !strings.HasPrefix(c.ID, change.CommitPrefix+id) })
 	switch {
 	case len(h.Runs)+len(h.Commits) == 0:
 		return fmt.Errorf("no run or commit has the id %q; `understudy log` lists them", id)

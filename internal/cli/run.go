@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -42,8 +43,11 @@ func (a *app) runCommand() *cobra.Command {
 			}
 		}
 		if info, err := os.Stdin.Stat(); err == nil && (info.Mode().IsRegular() || info.Mode()&fs.ModeNamedPipe != 0) {
+			slow := time.AfterFunc(5*time.Second, func() {
+				newScreen(os.Stderr).printf("Waiting for the input that is piped in to end. If there is none, add </dev/null.\n")
+			})
 			input, err := a.readInput(os.Stdin)
-			if err != nil {
+			if slow.Stop(); err != nil {
 				return err
 			}
 			task.Context = string(input)

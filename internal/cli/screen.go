@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -54,7 +56,7 @@ type styled struct {
 // block is text that keeps its newlines. In any other string they are escaped.
 type block string
 
-// printf escapes its string arguments, but not the format.
+// printf escapes the text in its arguments, but not the format.
 func (s *screen) printf(format string, args ...any) {
 	for i, arg := range args {
 		switch arg := arg.(type) {
@@ -64,6 +66,10 @@ func (s *screen) printf(format string, args ...any) {
 			args[i] = text.Printable(string(arg))
 		case styled:
 			args[i] = s.paint(arg.style, text.OneLine(arg.text))
+		default:
+			if _, isErr := arg.(error); isErr || slices.Contains([]reflect.Kind{reflect.String, reflect.Slice}, reflect.ValueOf(arg).Kind()) {
+				args[i] = text.OneLine(fmt.Sprintf("%s", arg))
+			}
 		}
 	}
 	s.write(fmt.Sprintf(format, args...))
@@ -95,7 +101,7 @@ func (s *screen) showStatus(line string) {
 func (s *screen) clearStatus() { s.write("") }
 
 // unsafeInJSON matches what JSON lets stand unescaped, but a terminal acts on.
-var unsafeInJSON = regexp.MustCompile(`[\x7f-\x{9f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
+var unsafeInJSON = regexp.MustCompile(`[\x7f-\x{9f}\x{61c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
 
 // json prints one line in a pipe, and indents on a terminal.
 func (s *screen) json(data []byte) error {

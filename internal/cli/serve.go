@@ -39,6 +39,7 @@ func (a *app) serveCommand() *cobra.Command {
 		if len(args) > 0 {
 			return fmt.Errorf("%q is one argument too many; an address goes after --http", args[0])
 		}
+		defer a.keepCollecting(ctx)()
 		if a.settings.Now().Mode == "remote" {
 			return a.serveHTTP(ctx, address)
 		}

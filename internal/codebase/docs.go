@@ -45,6 +45,7 @@ const (
 	docsGlob    = "{README*,readme*,*.{md,mdx,rst,adoc},{docs,doc,documentation}/**/*.{md,mdx,markdown,rst,adoc,txt}}"
 	maxDocs     = 5000
 	maxDocBytes = 32 << 20 // of all that one call reads
+	maxDocLines = 500_000  // likewise
 	maxListed   = 60
 )
 
@@ -53,7 +54,7 @@ func GetDocs(ctx context.Context, session *sandbox.Session, workspace string, q 
 	if q.MaxChars = cmp.Or(q.MaxChars, 8000); q.MaxChars < 200 || q.MaxChars > 50_000 || len(q.Topic) > 1000 {
 		return nil, errors.New("max_chars must be from 200 to 50000, and topic a few words")
 	}
-	found, err := session.Search(ctx, executor.Query{Root: session.Top(session.Dir), Path: session.Dir, Glob: docsGlob, Names: true, Max: maxDocs, Count: true})
+	found, err := session.Search(ctx, executor.Query{Glob: docsGlob, Names: true, Max: maxDocs, Count: true})
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +99,7 @@ func prominence(file string) int {
 
 // read fails only for a single file. Of several, one that cannot be read is a warning.
 func (d *Docs) read(ctx context.Context, session *sandbox.Session, files []string) (sections []Section, err error) {
-	room := int64(maxDocBytes)
+	room, lines := int64(maxDocBytes), 0
 	for i, name := range files {
 		if room < 0 {
 			d.Warnings = append(d.Warnings, fmt.Sprintf("%s, from %s on, were not read: the docs are past %d MiB", text.Count(len(files)-i, "file"), name, maxDocBytes>>20))
@@ -111,6 +112,11 @@ func (d *Docs) read(ctx context.Context, session *sandbox.Session, files []strin
 		content, size := "", int64(0)
 		if err == nil {
 			content, size, err = read.Text(ctx, session, file)
+		}
+		if n := strings.Count(content, "\n"); lines+n > maxDocLines {
+			content, err = "", fmt.Errorf("%s was not read: it would take the docs past the limit of %d lines", name, maxDocLines)
+		} else {
+			lines += n
 		}
 		if err != nil && (len(files) == 1 || ctx.Err() != nil) {
 			return nil, err

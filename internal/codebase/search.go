@@ -57,7 +57,7 @@ var escape = regexp.MustCompile(`\\[pP]\{\w+\}|\\.`)
 
 func (q Query) compile(ctx context.Context, session *sandbox.Session) (executor.Query, error) {
 	query := executor.Query{
-		Root: session.Top(session.Dir), Path: session.Dir, Pattern: q.Text, Glob: strings.TrimPrefix(strings.TrimPrefix(q.Glob, session.Dir+"/"), "./"),
+		Pattern: q.Text, Glob: strings.TrimPrefix(strings.TrimPrefix(q.Glob, session.Dir+"/"), "./"),
 		Max: cmp.Or(q.MaxResults, 30), Context: *cmp.Or(q.Context, new(2)), Count: true,
 	}
 	switch {

@@ -75,6 +75,7 @@ type Limits struct {
 	MaxSteps              int     `yaml:"max_steps" json:"max_steps"`
 	AgentTimeout          Seconds `yaml:"agent_timeout_s" json:"agent_timeout_s"`
 	StageTTL              Seconds `yaml:"stage_ttl_s" json:"stage_ttl_s"`
+	MaxStateBytes         Size    `yaml:"max_state_bytes" json:"max_state_bytes"`
 	MaxResultChars        int     `yaml:"max_result_chars" json:"max_result_chars"`
 	MaxToolResultChars    int     `yaml:"max_tool_result_chars" json:"max_tool_result_chars"`
 	MaxMapFiles           int     `yaml:"max_map_files" json:"max_map_files"`
@@ -103,7 +104,7 @@ func defaults() *Config {
 		RunCommand:       true,
 		CommandWhitelist: CommandWhitelist{Enabled: true},
 		Limits: Limits{
-			MaxReadBytes: 64 << 20, MaxSteps: 30, AgentTimeout: 900, StageTTL: 7 * 24 * 3600,
+			MaxReadBytes: 64 << 20, MaxSteps: 30, AgentTimeout: 900, StageTTL: 7 * 24 * 3600, MaxStateBytes: 2 << 30,
 			MaxResultChars: 16000, MaxToolResultChars: 8000, MaxMapFiles: 50, MaxGlobMatches: 500,
 			RequestTimeout: 300, RunCommandTimeout: 300, RunCommandOutputChars: 8000, NumCtx: 16384,
 		},

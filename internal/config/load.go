@@ -15,6 +15,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"understudy/internal/bounded"
 	"understudy/internal/text"
 )
 
@@ -114,7 +115,7 @@ func homeDir() string {
 // readDocument parses a YAML or JSON file. With an error too, it returns a document that holds a mapping.
 func readDocument(path string) (*yaml.Node, error) {
 	empty := &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{{Kind: yaml.MappingNode}}}
-	content, err := os.ReadFile(path)
+	content, err := bounded.ReadSettings(path)
 	if err != nil {
 		return empty, err
 	}
@@ -132,6 +133,9 @@ func readDocument(path string) (*yaml.Node, error) {
 		return empty, nil
 	case doc.Content[0].Kind != yaml.MappingNode:
 		return empty, errors.New("it must hold keys with values, as in `write_mode: write`")
+	}
+	if err := bounded.YAML(&doc); err != nil {
+		return empty, err
 	}
 	return &doc, nil
 }

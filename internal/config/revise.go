@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 
 	"go.yaml.in/yaml/v3"
 
+	"understudy/internal/bounded"
 	"understudy/internal/change"
 	"understudy/internal/model"
 )
@@ -25,7 +25,7 @@ func (c *Config) Revise(choices Choices) (old, revised []byte, err error) {
 		return nil, nil, errNoHome
 	}
 	doc, err := readDocument(c.Path)
-	if old, _ = os.ReadFile(c.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if old, _ = bounded.ReadSettings(c.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, err
 	}
 	changed, file := false, doc.Content[0]

@@ -2,6 +2,7 @@ package config
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -33,4 +34,15 @@ func (c *Config) completeTools() error {
 		}
 	}
 	return nil
+}
+
+// DynamicToolsPath returns the file that holds the saved dynamic tools.
+func (c *Config) DynamicToolsPath() string {
+	switch {
+	case c.legacy:
+		return filepath.Join(xdgDir("XDG_CONFIG_HOME", "~/.config"), "openai-mcp", "dynamic_tools.json")
+	case c.Path == "": // a relative path would be the project's
+		return filepath.Join(c.StateDir, "dynamic_tools.json")
+	}
+	return filepath.Join(filepath.Dir(c.Path), "dynamic_tools.json")
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"maps"
-	"path/filepath"
 	"slices"
 )
 
@@ -36,15 +35,4 @@ func (c *Config) completeWorker() error {
 		return errors.New("worker.cli must name a program, and worker.timeout_s be more than 0")
 	}
 	return oneOf("worker.provider", c.Worker.Provider, slices.Sorted(maps.Keys(c.Providers))...)
-}
-
-// DynamicToolsPath returns the file that holds the saved dynamic tools.
-func (c *Config) DynamicToolsPath() string {
-	switch {
-	case c.legacy:
-		return filepath.Join(xdgDir("XDG_CONFIG_HOME", "~/.config"), "openai-mcp", "dynamic_tools.json")
-	case c.Path == "": // a relative path would be the project's
-		return filepath.Join(c.StateDir, "dynamic_tools.json")
-	}
-	return filepath.Join(filepath.Dir(c.Path), "dynamic_tools.json")
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"understudy/internal/panics"
+
 	"golang.org/x/sync/singleflight"
 )
 
@@ -16,8 +18,12 @@ var calls singleflight.Group
 // So the result may be shared, and must not be changed.
 func Call[T any](ctx context.Context, key string, limit time.Duration, read func() (T, error)) (result T, err error) {
 	select {
-	case done := <-calls.DoChan(key, func() (any, error) { return read() }):
-		return done.Val.(T), done.Err
+	case done := <-calls.DoChan(key, func() (_ any, err error) {
+		defer panics.Catch(&err)
+		return read()
+	}):
+		result, _ = done.Val.(T) // there is none after a panic
+		return result, done.Err
 	case <-time.After(limit):
 		return result, fmt.Errorf("no answer within %v", limit)
 	case <-ctx.Done():

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"understudy/internal/config"
+	"understudy/internal/panics"
 	"understudy/internal/state"
 	"understudy/internal/text"
 )
@@ -50,7 +51,8 @@ func Scan(ctx context.Context, db *state.DB, settings config.Discovery, named []
 	var group errgroup.Group
 	group.SetLimit(workers)
 	for i := range each {
-		group.Go(func() error {
+		group.Go(func() (err error) {
+			defer panics.Catch(&err)
 			each[i] = Probe(ctx, hosts[i/len(ports)], ports[i%len(ports)])
 			return ctx.Err()
 		})

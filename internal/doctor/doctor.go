@@ -3,6 +3,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -73,13 +74,18 @@ func (e *Exam) config() {
 func (e *Exam) state(ctx context.Context) {
 	var verdict string
 	err := e.DB.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&verdict)
-	if err == nil {
+	if err == nil && verdict != "ok" {
+		err = errors.New(verdict)
+	} else if err == nil {
 		var probe string
-		probe, err = e.DB.WriteTemp("outputs", func(f *os.File) error { return f.Truncate(1) })
+		probe, err = e.DB.WriteTemp("outputs", func(f *os.File) error {
+			_, err := f.WriteString("a full disk would refuse this")
+			return err
+		})
 		_ = os.Remove(probe) // or else it expires
 	}
-	if err != nil || verdict != "ok" {
-		e.add("state", Failed, fmt.Sprintf("%s: %s %v", e.Config.StateDir, verdict, err), "make room there, or move that folder aside; it holds the staged changes and what undo needs")
+	if err != nil {
+		e.add("state", Failed, fmt.Sprintf("%s: %v", e.Config.StateDir, err), "make room there, or move that folder aside; it holds the staged changes and what undo needs")
 		return
 	}
 	e.add("state", OK, e.Config.StateDir, "")

@@ -88,7 +88,7 @@ func printPage(ctx context.Context, session *sandbox.Session, page []byte) ([]by
 		switch {
 		case err != nil:
 			return nil, sandbox.Cause(ctx, err)
-		case ran.ExitCode == 127 && strings.HasPrefix(ran.Stderr, browser+": not found"):
+		case ran.NotFound(browser):
 			continue
 		case ran.TimedOut:
 			return nil, fmt.Errorf("%s did not finish within %d s; split the document", browser, printTimeout)

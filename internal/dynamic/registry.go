@@ -2,6 +2,7 @@ package dynamic
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,7 +14,9 @@ import (
 
 	"github.com/moby/sys/atomicwriter"
 
+	"understudy/internal/bounded"
 	"understudy/internal/config"
+	"understudy/internal/state"
 	"understudy/internal/text"
 )
 
@@ -24,6 +27,7 @@ const maxTools = 64
 // It is safe for concurrent use.
 type Registry struct {
 	settings *config.Live
+	db       *state.DB
 	reserved func() []string
 
 	mu  sync.Mutex
@@ -31,8 +35,8 @@ type Registry struct {
 }
 
 // NewRegistry returns a registry that refuses the names that reserved returns.
-func NewRegistry(settings *config.Live, reserved func() []string) *Registry {
-	return &Registry{settings: settings, reserved: reserved}
+func NewRegistry(settings *config.Live, db *state.DB, reserved func() []string) *Registry {
+	return &Registry{settings: settings, db: db, reserved: reserved}
 }
 
 // Tools returns none while dynamic tools are off.
@@ -78,6 +82,11 @@ func (r *Registry) replace(name string, with *Tool) (was bool, err error) {
 	case cfg.Locked:
 		return false, fmt.Errorf("the settings are locked, so no tool may change the agent's tools; edit %s", cfg.DynamicToolsPath())
 	}
+	unlock, err := r.db.Lock(context.Background(), "dynamic_tools") // other servers share the file
+	if err != nil {
+		return false, err
+	}
+	defer unlock()
 	before, err := r.read()
 	if err != nil {
 		return false, err
@@ -106,7 +115,7 @@ func (r *Registry) replace(name string, with *Tool) (was bool, err error) {
 
 func (r *Registry) read() (tools []Tool, err error) {
 	path := r.settings.Now().DynamicToolsPath()
-	content, err := os.ReadFile(path)
+	content, err := bounded.ReadSettings(path)
 	if content = bytes.TrimSpace(bytes.TrimPrefix(content, []byte(text.BOM))); errors.Is(err, fs.ErrNotExist) || err == nil && len(content) == 0 {
 		return nil, nil
 	} else if err == nil {
@@ -126,6 +135,9 @@ func (r *Registry) read() (tools []Tool, err error) {
 func (r *Registry) write(tools []Tool) error {
 	path := r.settings.Now().DynamicToolsPath()
 	content, err := json.MarshalIndent(append([]Tool{}, tools...), "", "  ")
+	if len(content) >= bounded.MaxSettingsBytes {
+		return fmt.Errorf("%s would be past the limit of %d bytes; unregister a tool", path, bounded.MaxSettingsBytes)
+	}
 	if err := errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
 		return err
 	}

@@ -93,7 +93,7 @@ func (t Tool) Invocation(arguments json.RawMessage) (sandbox.Command, error) {
 	}
 	input, err := t.Schema()
 	if err == nil {
-		err = input.Validate(given)
+		err = schema.Validate(input, given)
 	}
 	if err != nil {
 		return sandbox.Command{}, err

@@ -93,7 +93,7 @@ func apply(content, search, replace string) (_ string, exact bool, err error) {
 	if at.byLines {
 		var even bool
 		if replace, even = shift(restyle(search, fileStyle), matched, replace); !even {
-			return "", false, &Mismatch{"the search text is indented differently from the file; copy it exactly", excerpt(content, lineAt(content, at.start), search)}
+			return "", false, &mismatch{"the search text is indented differently from the file; copy it exactly", excerpt(content, lineAt(content, at.start), search)}
 		}
 	}
 	if search == "" && content != "" && !strings.HasSuffix(content, "\n") {
@@ -132,7 +132,7 @@ func locate(content, search string) (span, error) {
 		switch found := re.FindAllStringIndex(content, 2); {
 		case len(found) == 2:
 			first, second := lineAt(content, found[0][0]), lineAt(content, found[1][0])
-			return span{}, &Mismatch{
+			return span{}, &mismatch{
 				fmt.Sprintf("the search text is at line %d and again at line %d; include more of the lines around it", first, second),
 				excerpt(content, first, search) + "\n…\n" + excerpt(content, second, search),
 			}
@@ -141,7 +141,7 @@ func locate(content, search string) (span, error) {
 			return span{start: found[0][0], end: found[0][1], exact: i == 0, byLines: i == 2}, nil
 		}
 	}
-	return span{}, &Mismatch{"the search text is not in the file; copy the text exactly", excerpt(content, nearestLine(content, search), search)}
+	return span{}, &mismatch{"the search text is not in the file; copy the text exactly", excerpt(content, nearestLine(content, search), search)}
 }
 
 func isOneWholeLine(s string) bool { return !isBlank(s) && strings.Index(s, "\n") == len(s)-1 }
@@ -160,7 +160,10 @@ func ParseHunks(blocks string) ([]Hunk, error) {
 		hunks []Hunk
 		into  *string // the part that is being read
 	)
-	for line := range strings.Lines(Plain(blocks)) {
+	blocks = Plain(blocks)
+	end := 0 // of the line
+	for line := range strings.Lines(blocks) {
+		end += len(line)
 		switch marker := markerOf(line); {
 		case into == nil && marker == "<":
 			hunks = append(hunks, Hunk{})
@@ -171,11 +174,11 @@ func ParseHunks(blocks string) ([]Hunk, error) {
 		case into == &hunks[len(hunks)-1].Replace && marker == ">":
 			into = nil
 		case marker == "=":
-			return nil, &Mismatch{fmt.Sprintf("edit %d has two lines of =======; choose lines that hold none", len(hunks)), text.Tail(*into, maxLineBytes)}
+			return nil, &mismatch{fmt.Sprintf("edit %d has two lines of =======; choose lines that hold none", len(hunks)), text.Tail(*into, maxLineBytes)}
 		case marker == "<", marker == ">":
 			return nil, unterminated(hunks)
 		default:
-			*into += line
+			*into = blocks[end-len(line)-len(*into) : end]
 		}
 	}
 	if into != nil {
@@ -193,7 +196,7 @@ func markerOf(line string) string {
 
 func unterminated(hunks []Hunk) error {
 	last := hunks[len(hunks)-1]
-	return &Mismatch{
+	return &mismatch{
 		fmt.Sprintf("edit %d is unfinished: a block is <<<<<<< SEARCH, the old lines, =======, the new lines, >>>>>>> REPLACE", len(hunks)),
 		text.Tail(last.Search+last.Replace, maxLineBytes),
 	}

@@ -8,13 +8,13 @@ import (
 	"understudy/internal/text"
 )
 
-// Mismatch is an edit that has no one place in a file.
-type Mismatch struct {
+// mismatch is an edit that has no one place in a file.
+type mismatch struct {
 	Why     string
 	Nearest string // lines of the file
 }
 
-func (m *Mismatch) Error() string { return m.Why + ". The nearest lines are:\n" + m.Nearest }
+func (m *mismatch) Error() string { return m.Why + ". The nearest lines are:\n" + m.Nearest }
 
 const (
 	maxExcerptLines = 12

@@ -15,6 +15,7 @@ import (
 	"understudy/internal/model"
 	"understudy/internal/output"
 	"understudy/internal/sandbox"
+	"understudy/internal/text"
 	"understudy/internal/worker"
 	"understudy/policy"
 )
@@ -84,8 +85,6 @@ func (r *Report) Add(o Outcome) {
 	r.TokensRead, r.TokensReturned = r.TokensRead+o.TokensRead, r.TokensReturned+o.TokensReturned
 }
 
-const bytesPerToken = 4
-
 // Run does one task in a scratch project, and leaves nothing staged.
 func (r Runner) Run(ctx context.Context, t Task, opts Options) (o Outcome, err error) {
 	root, err := os.MkdirTemp("", "understudy-eval-")
@@ -131,7 +130,7 @@ func (r Runner) byAgent(ctx context.Context, scope *policy.Scope, t Task, opts O
 		return "", "", err
 	}
 	o.Reported, o.Problem, o.ModelTokens = result.Succeeded(), result.Aborted, result.Usage.PromptTokens+result.Usage.CompletionTokens
-	o.TokensRead, o.TokensReturned = result.DelegatedBytes/bytesPerToken, output.Size(result)/bytesPerToken
+	o.TokensRead, o.TokensReturned = result.DelegatedBytes/text.BytesPerToken, output.Size(result)/text.BytesPerToken
 	return result.FinalAnswer, result.ChangeID, nil
 }
 
@@ -144,7 +143,7 @@ func (r Runner) byWorker(ctx context.Context, scope *policy.Scope, t Task, opts 
 		return "", result.ChangeID, fmt.Errorf("no worker CLI can be measured: %s", *result.Warning)
 	}
 	o.Reported, o.Problem, o.ModelTokens = result.Status == "success", result.Error, result.Usage.PromptTokens+result.Usage.CompletionTokens
-	o.TokensReturned = output.Size(result) / bytesPerToken
+	o.TokensReturned = output.Size(result) / text.BytesPerToken
 	return result.Stdout, result.ChangeID, nil
 }
 

@@ -22,7 +22,7 @@ func runScripted(t *testing.T, task Task, opts Options, script ...modeltest.Turn
 	server := modeltest.Start(script...)
 	defer server.Close()
 	p := sandboxtest.New(t, "sandbox: {prestart: 0}\nproviders: {local: {type: ollama, base_url: '"+server.URL+"'}}", nil)
-	runner := Runner{Agent: agent.New(p.Settings, p.Sandbox, p.Changes, agent.NewLog(p.DB), dynamic.NewRegistry(p.Settings, agent.ToolNames)), Sandbox: p.Sandbox, Changes: p.Changes}
+	runner := Runner{Agent: agent.New(p.Settings, p.Sandbox, p.Changes, agent.NewLog(p.DB), dynamic.NewRegistry(p.Settings, p.DB, agent.ToolNames)), Sandbox: p.Sandbox, Changes: p.Changes}
 	outcome, err := runner.Run(t.Context(), task, opts)
 	Check(t, err)
 	for _, req := range server.Requests() {

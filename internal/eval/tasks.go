@@ -2,6 +2,7 @@
 package eval
 
 import (
+	"bytes"
 	_ "embed"
 	"maps"
 	"os"
@@ -33,7 +34,7 @@ type Task struct {
 
 // Tasks returns them all.
 func Tasks() (tasks []Task, err error) {
-	decoder := yaml.NewDecoder(strings.NewReader(string(tasksYAML)))
+	decoder := yaml.NewDecoder(bytes.NewReader(tasksYAML))
 	decoder.KnownFields(true)
 	err = decoder.Decode(&tasks)
 	return tasks, err

@@ -49,9 +49,9 @@ func Compress(content, kind string) Compressed {
 	case Text:
 		c.Data, c.Strategy = folded(bare, Exact), "fold_lines"
 	case ToolOutput:
-		c.Data, c.Strategy = folded(Plain(bare), Exact), "strip_escapes+fold_lines"
+		c.Data, c.Strategy = folded(StripEscapes(bare), Exact), "strip_escapes+fold_lines"
 	case Log:
-		c.Data, c.Strategy = folded(Plain(bare), Untimed), "strip_escapes+fold_lines"
+		c.Data, c.Strategy = folded(StripEscapes(bare), Untimed), "strip_escapes+fold_lines"
 	}
 	if len(c.Data) >= len(content) {
 		c.Data, c.Strategy = content, "none"
@@ -68,7 +68,7 @@ var (
 )
 
 func kindOf(content string) string {
-	start := Plain(text.Head(content, 8000))
+	start := StripEscapes(text.Head(content, 8000))
 	often := func(re *regexp.Regexp, oneIn int) bool {
 		return len(re.FindAllStringIndex(start, -1))*oneIn > strings.Count(start, "\n")
 	}

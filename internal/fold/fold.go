@@ -12,8 +12,8 @@ import (
 // escapes matches the control sequences of ECMA-48: CSI, OSC, and those of a few bytes.
 var escapes = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])`)
 
-// Plain drops terminal escapes.
-func Plain(s string) string {
+// StripEscapes drops terminal escapes.
+func StripEscapes(s string) string {
 	if !strings.Contains(s, "\x1b") {
 		return s
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/google/go-github/v93/github"
 
+	"understudy/internal/bounded"
 	"understudy/policy"
 )
 
@@ -55,7 +56,7 @@ func Token() string {
 
 // Connect takes the token from GITHUB_TOKEN or GH_TOKEN, or else from gh. With none, public repositories still work.
 func Connect(ctx context.Context, scope *policy.Scope) (*Client, error) {
-	options, host := []github.ClientOptionsFunc{github.WithTimeout(time.Minute)}, "github.com"
+	options, host := []github.ClientOptionsFunc{github.WithTimeout(time.Minute), github.WithTransport(bounded.Replies(64 << 20))}, "github.com"
 	if base := os.Getenv("GITHUB_API_URL"); base != "" {
 		u, err := url.Parse(base)
 		if err != nil || u.Host == "" {

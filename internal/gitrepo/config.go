@@ -3,11 +3,14 @@ package gitrepo
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"understudy/internal/text"
 
 	"github.com/go-git/gcfg"
 	"github.com/go-git/go-git/v5/plumbing/format/config"
@@ -89,10 +92,17 @@ func UserSettings() (scrubbed, excludes []byte) {
 	return scrubbed, excludes
 }
 
+// maxKeys bounds the time, since go-git looks through all the sections for each key.
+const maxKeys = 30_000
+
 // decodeConfig differs from go-git's decoder in that a key with no value is true, as in git.
 func decodeConfig(content []byte, cfg *config.Config) error {
-	content = bytes.TrimPrefix(content, []byte("\ufeff"))
+	content = bytes.TrimPrefix(content, []byte(text.BOM))
+	keys := 0
 	return gcfg.ReadWithCallback(bytes.NewReader(content), func(section, subsection, key, value string, blank bool) error {
+		if keys++; keys > maxKeys {
+			return fmt.Errorf("it is past the limit of %d sections and keys", maxKeys)
+		}
 		if blank {
 			value = "true"
 		}

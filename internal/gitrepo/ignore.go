@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"understudy/internal/text"
+
 	"github.com/bmatcuk/doublestar/v4"
 )
 
@@ -44,7 +46,7 @@ var braces = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, 
 // With adds the rules of a .gitignore that lies in dir.
 func (g Ignore) With(dir string, content []byte) Ignore {
 	g.rules = slices.Clip(g.rules)
-	for line := range strings.Lines(strings.TrimPrefix(string(content), "\ufeff")) {
+	for line := range strings.Lines(strings.TrimPrefix(string(content), text.BOM)) {
 		line = strings.TrimRight(line, "\r\n")
 		if !strings.HasSuffix(line, `\ `) {
 			line = strings.TrimRight(line, " ")

@@ -1,6 +1,8 @@
 package gitrepo
 
 import (
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing/format/index"
+	gitbinary "github.com/go-git/go-git/v5/utils/binary"
 )
 
 // Index is the set of paths that a repository tracks.
@@ -21,22 +24,58 @@ type Index struct {
 	names []string
 }
 
-func (r Repo) readIndex() (_ *Index, err error) {
-	x := &Index{top: r.Top}
-	f, err := openRegular(filepath.Join(r.GitDir, "index"))
+// maxIndexBytes is room for two million files.
+const maxIndexBytes = 256 << 20
+
+func (r Repo) readIndex() (*Index, error) {
+	path := filepath.Join(r.GitDir, "index")
+	content, err := readRegular(r.GitDir, path, maxIndexBytes)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
+	x, err := decodeIndex(r.Top, content)
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", path, err)
+	}
+	return x, nil
+}
+
+// namesFit adds up the names of version 4, in which each is told by how it differs from the last, so a small file can stand for any amount.
+func namesFit(content []byte) bool {
+	const fixed, extendedFlag = 62, 0x40
+	rest, isV4 := bytes.CutPrefix(content, []byte("DIRC\x00\x00\x00\x04"))
+	if !isV4 || len(rest) < 4 {
+		return true
+	}
+	var name, total int64
+	count, rest := binary.BigEndian.Uint32(rest), rest[4:]
+	for ; count > 0 && len(rest) > fixed+2 && total <= maxIndexBytes; count-- {
+		entry := bytes.NewBuffer(rest[fixed:])
+		if rest[fixed-2]&extendedFlag != 0 {
+			entry.Next(2)
+		}
+		dropped, _ := gitbinary.ReadVariableWidthInt(entry) // the decoder meets the same fault
+		added, after, _ := bytes.Cut(entry.Bytes(), []byte{0})
+		name = min(max(name-dropped, 0), name) + int64(len(added))
+		total, rest = total+name, after
+	}
+	return total <= maxIndexBytes
+}
+
+func decodeIndex(top string, content []byte) (_ *Index, err error) {
+	if !namesFit(content) {
+		return nil, fmt.Errorf("its names are past the limit of %d MiB", maxIndexBytes>>20)
+	}
+	x := &Index{top: top}
 	defer func() {
 		if p := recover(); p != nil { // the decoder trusts lengths in the file
-			err = fmt.Errorf("read %s: %v", f.Name(), p)
+			err = fmt.Errorf("%v", p)
 		}
 	}()
 	var decoded index.Index
 	// With index.skipHash, git writes zeros for the checksum.
-	if err := index.NewDecoder(f).Decode(&decoded); err != nil && !errors.Is(err, index.ErrInvalidChecksum) {
-		return nil, fmt.Errorf("read %s: %w", f.Name(), err)
+	if err := index.NewDecoder(bytes.NewReader(content)).Decode(&decoded); err != nil && !errors.Is(err, index.ErrInvalidChecksum) {
+		return nil, err
 	}
 	for i, e := range decoded.Entries {
 		if i%(len(decoded.Entries)/32+1) == 0 {
@@ -69,6 +108,8 @@ type Indexes struct {
 	read map[string]cachedIndex // by GitDir
 }
 
+const maxCached = 256
+
 type cachedIndex struct {
 	file  fs.FileInfo
 	index *Index
@@ -89,7 +130,7 @@ func (c *Indexes) Of(r Repo) (*Index, error) {
 	if !ok || !os.SameFile(last.file, file) || !last.file.ModTime().Equal(file.ModTime()) || last.file.Size() != file.Size() {
 		last = cachedIndex{file: file}
 		last.index, last.err = r.readIndex()
-		if c.read == nil {
+		if c.read == nil || len(c.read) >= maxCached {
 			c.read = map[string]cachedIndex{}
 		}
 		c.read[r.GitDir] = last

@@ -5,6 +5,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
+
+	"understudy/internal/inode"
 
 	"github.com/go-git/go-git/v5/plumbing/format/config"
 )
@@ -57,4 +60,12 @@ func sameFile(a, b string) bool {
 	x, errA := os.Stat(a)
 	y, errB := os.Stat(b)
 	return errA == nil && errB == nil && os.SameFile(x, y)
+}
+
+// Unpacked reports whether a file that names another of its parts was given its time, as one from an archive is. Git's own are never changed once written.
+func (r Repo) Unpacked() bool {
+	return slices.ContainsFunc([]string{r.GitDir + "/commondir", r.CommonDir + "/objects/info/alternates"}, func(path string) bool {
+		info, err := os.Lstat(path)
+		return err == nil && inode.Of(info).Changed.Sub(info.ModTime()).Abs() > 2*time.Second
+	})
 }

@@ -3,13 +3,9 @@
 package gitrepo
 
 import (
-	"errors"
-	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 )
 
 // Repo locates a repository's parts, by absolute path.
@@ -57,30 +53,4 @@ func pointer(file, prefix string) (string, bool) {
 		target = filepath.Join(filepath.Dir(file), target)
 	}
 	return filepath.Clean(target), ok
-}
-
-const maxTextFile = 4 << 20
-
-// ReadFile reads one of git's small text files. A project chooses what lies at
-// such a path, so it refuses anything but a regular file of a sane size.
-func ReadFile(path string) ([]byte, error) {
-	f, err := openRegular(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxTextFile+1))
-	if len(data) > maxTextFile {
-		return nil, fmt.Errorf("%s is larger than %d bytes", path, maxTextFile)
-	}
-	return data, err
-}
-
-func openRegular(path string) (*os.File, error) {
-	if info, err := os.Lstat(path); err != nil {
-		return nil, err
-	} else if !info.Mode().IsRegular() {
-		return nil, &os.PathError{Op: "read", Path: path, Err: errors.New("not a regular file")}
-	}
-	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }

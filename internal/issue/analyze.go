@@ -86,7 +86,7 @@ func first[T comparable](a *Analysis, field string, items []T, n int) []T {
 
 // read adds what one text holds, and returns its spans of code.
 func (a *Analysis) read(source, body string) (spans []string) {
-	body = strings.ReplaceAll(fold.Plain(body), "\r\n", "\n")
+	body = strings.ReplaceAll(fold.StripEscapes(body), "\r\n", "\n")
 	for _, line := range errorLine.FindAllString(body, -1) {
 		a.Errors = append(a.Errors, text.Shorten(strings.Trim(line, " \t\n`"), 300))
 	}

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+
+	"github.com/gofrs/flock"
 )
 
 // The states of a job. A paused one is running, and a cancelled one is an error.
@@ -57,6 +59,7 @@ type Job struct {
 	now     Snapshot
 	err     error
 	kept    bool          // it is in the state
+	lock    *flock.Flock  // held while it is kept and runs, so one with no lock has lost its server
 	resumed chan struct{} // nil unless it is paused
 	mail    []string
 }

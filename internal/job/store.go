@@ -25,12 +25,11 @@ type Store struct {
 
 	mu      sync.Mutex
 	running map[string]*Job
-	locks   map[string]*flock.Flock // of those that are kept: one with no lock has lost its server
 }
 
 // NewStore returns the jobs in db.
 func NewStore(db *state.DB) *Store {
-	return &Store{db: db, running: map[string]*Job{}, locks: map[string]*flock.Flock{}}
+	return &Store{db: db, running: map[string]*Job{}}
 }
 
 // Work is a call to run as a job.
@@ -74,13 +73,12 @@ func (s *Store) end(j *Job, result json.RawMessage, err error, cancelled bool) {
 			slog.Warn("a job's outcome was not saved", "job", id, "cause", err)
 		}
 	}
+	if j.lock != nil {
+		_, _ = j.lock.Close(), os.Remove(j.lock.Path()) // Collect removes what is left
+	}
 	j.mu.Unlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if lock := s.locks[id]; lock != nil {
-		_, _ = lock.Close(), os.Remove(lock.Path()) // Collect removes what is left
-	}
-	delete(s.locks, id)
 	delete(s.running, id)
 	close(j.done)
 }
@@ -94,16 +92,16 @@ func (s *Store) Keep(j *Job) error {
 	if j.kept {
 		return nil
 	}
-	if j.kept = true; j.now.Status == Running {
+	if j.now.Status == Running && j.lock == nil {
 		lock := s.lockOf(j.now.ID)
 		if err := errors.Join(os.MkdirAll(s.db.Path("jobs"), 0o700), lock.Lock()); err != nil {
 			return err
 		}
-		s.mu.Lock()
-		s.locks[j.now.ID] = lock
-		s.mu.Unlock()
+		j.lock = lock
 	}
-	return s.save(j)
+	err := s.save(j)
+	j.kept = err == nil
+	return err
 }
 
 // save needs the job's mutex.
@@ -235,8 +233,9 @@ func (s *Store) Control(ctx context.Context, scope *policy.Scope, id, action, me
 	return Control{}, fmt.Errorf("job %s has ended; get_job shows its outcome", id)
 }
 
-// Collect deletes the jobs that started before cutoff.
-func (s *Store) Collect(ctx context.Context, cutoff time.Time) error {
-	_, err := s.db.ExecContext(ctx, `DELETE FROM jobs WHERE created_at < ?`, cutoff.UnixMilli())
-	return errors.Join(err, s.db.RemoveOlder("jobs", cutoff, nil))
+// Collect deletes old jobs, unless they still run.
+func (s *Store) Collect(ctx context.Context, before state.Cutoff) error {
+	locksErr := s.db.RemoveOlder("jobs", before.Work, func(id string) bool { return !s.interrupt(ctx, id) })
+	_, err := s.db.ExecContext(ctx, `DELETE FROM jobs WHERE status <> ? AND max(created_at, finished_at) < ?`, Running, before.Work.UnixMilli())
+	return errors.Join(locksErr, err)
 }

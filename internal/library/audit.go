@@ -112,7 +112,7 @@ func (a *Audit) findHints(ctx context.Context, box *sandbox.Sandbox, scope *poli
 		return err
 	}
 	defer session.End()
-	found, err := session.Search(ctx, executor.Query{Root: session.Top(session.Dir), Path: session.Dir, Pattern: `(?i)\b(ollama|lm ?studio|llama\.cpp|vllm|localai)`, Max: 200})
+	found, err := session.Search(ctx, executor.Query{Pattern: `(?i)\b(ollama|lm ?studio|llama\.cpp|vllm|localai)`, Max: 200})
 	for _, m := range found.Matches {
 		a.Hints = append(a.Hints, session.Show(m.Path))
 	}

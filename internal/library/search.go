@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"understudy/internal/model"
+	"understudy/internal/panics"
 	"understudy/internal/registry"
 )
 
@@ -89,6 +90,7 @@ func (l *Library) Tags(ctx context.Context, provider, name string, withSizes boo
 		t.Tag, t.FullName = tags[i], name+":"+tags[i]
 		if t.Installed = slices.Contains(installed, model.Canonical(t.FullName)); withSizes {
 			group.Go(func() (err error) {
+				defer panics.Catch(&err)
 				t.SizeBytes, err = reg.Size(ctx, name, t.Tag)
 				t.SizeGB = model.Gigabytes(t.SizeBytes)
 				return err

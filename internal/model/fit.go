@@ -23,12 +23,12 @@ func (s shape) ofLayer(key string, layer int) int {
 }
 
 // globalEvery says which layers see the whole context, in the architectures whose others see only a window.
-var globalEvery = map[any]int{"gemma2": 2, "gptoss": 2, "gpt-oss": 2, "cohere2": 4, "gemma3": 6}
+var globalEvery = map[string]int{"gemma2": 2, "gptoss": 2, "gpt-oss": 2, "cohere2": 4, "gemma3": 6}
 
 // cacheValues counts the keys and values that a context holds, or is zero if the metadata does not tell.
 // Where a model has another way to save on them, it errs high.
 func (s shape) cacheValues(numCtx int) (values int64) {
-	window, every, recurrent := s.number("attention.sliding_window"), globalEvery[s["general.architecture"]], s.number("full_attention_interval")
+	window, every, recurrent := s.number("attention.sliding_window"), globalEvery[fmt.Sprint(s["general.architecture"])], s.number("full_attention_interval")
 	for layer := range min(s.number("block_count"), 10_000) {
 		heads := s.ofLayer("attention.head_count", layer)
 		key := cmp.Or(s.number("attention.key_length"), s.number("embedding_length")/max(heads, 1))

@@ -3,7 +3,6 @@ package model
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -108,7 +107,7 @@ func (m *ollama) choose(ctx context.Context) (string, error) {
 func (m *ollama) configure(params Params, shown *api.ShowResponse) {
 	p := m.provider
 	options := params.sampling(p, "num_predict")
-	m.info.NumCtx = cmp.Or(number(options["num_ctx"]), p.NumCtx)
+	m.info.NumCtx = cmp.Or(max(number(options["num_ctx"]), 0), p.NumCtx)
 	if trained := shape(shown.ModelInfo).number("context_length"); trained > 0 {
 		m.info.NumCtx = min(m.info.NumCtx, trained) // as Ollama does
 	}
@@ -141,40 +140,6 @@ func number(v any) int {
 
 func (m *ollama) Info() Info { return m.info }
 
-func (m *ollama) Chat(ctx context.Context, req Request) (Reply, error) {
-	request, err := m.request(req)
-	if err != nil {
-		return Reply{}, err
-	}
-	ctx, cancel := m.provider.withRequestTimeout(ctx)
-	defer cancel()
-	var (
-		reply             = Reply{Message: Message{Role: Assistant}}
-		content, thinking strings.Builder
-		done              bool
-	)
-	err = m.stream(ctx, request, func(chunk api.ChatResponse) {
-		content.WriteString(chunk.Message.Content)
-		thinking.WriteString(chunk.Message.Thinking)
-		for _, call := range chunk.Message.ToolCalls {
-			reply.Calls = append(reply.Calls, Call{Name: call.Function.Name, Arguments: json.RawMessage(call.Function.Arguments.String())})
-		}
-		if chunk.Done {
-			done, reply.CutOff = true, chunk.DoneReason == "length"
-			reply.PromptTokens, reply.CompletionTokens = chunk.PromptEvalCount, chunk.EvalCount
-		}
-	})
-	if err == nil && !done {
-		err = errors.New("its reply ended early; see Ollama's log, and try again")
-	}
-	if err != nil {
-		return Reply{}, m.explain(ctx, m.info.Name, err)
-	}
-	reply.Content, reply.Thinking = content.String(), thinking.String()
-	return reply, nil
-}
-
-// explain words a failure as its cause and the next step.
 func (m *ollama) explain(ctx context.Context, name string, err error) error {
 	at := m.provider.url().Redacted()
 	status, _ := errors.AsType[api.StatusError](err)

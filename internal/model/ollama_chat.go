@@ -10,6 +10,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/ollama/ollama/api"
@@ -37,7 +38,7 @@ func (m *ollama) stream(ctx context.Context, request *chatRequest, each func(api
 		return err
 	}
 	defer answer.Body.Close()
-	for chunks := json.NewDecoder(io.LimitReader(answer.Body, maxStreamBytes)); ; {
+	for chunks := json.NewDecoder(answer.Body); ; {
 		var chunk struct {
 			api.ChatResponse
 			Error string `json:"error"`
@@ -56,12 +57,15 @@ func (m *ollama) stream(ctx context.Context, request *chatRequest, each func(api
 	}
 }
 
-// maxStreamBytes allows a million chunks.
-const maxStreamBytes = 256 << 20
+// declaration is a tool in Ollama's form, which each step of a run would otherwise make anew.
+type declaration struct {
+	of   Tool
+	json json.RawMessage
+}
 
 func (m *ollama) declare(tool Tool) (json.RawMessage, error) {
-	if known, ok := m.declared.Load(tool); ok {
-		return known.(json.RawMessage), nil
+	if known, ok := m.declared.Load(tool.Name); ok && known.(declaration).of == tool {
+		return known.(declaration).json, nil
 	}
 	function := api.ToolFunction{Name: tool.Name, Description: tool.Description}
 	input, err := json.Marshal(spelledOut(tool.Input.CloneSchemas()))
@@ -70,7 +74,7 @@ func (m *ollama) declare(tool Tool) (json.RawMessage, error) {
 	}
 	declared, err := json.Marshal(api.Tool{Type: "function", Function: function})
 	if err == nil {
-		m.declared.Store(tool, json.RawMessage(declared))
+		m.declared.Store(tool.Name, declaration{tool, declared})
 	}
 	return declared, err
 }
@@ -115,3 +119,38 @@ func spelledOut(s *jsonschema.Schema) *jsonschema.Schema {
 	}
 	return s
 }
+
+func (m *ollama) Chat(ctx context.Context, req Request) (Reply, error) {
+	request, err := m.request(req)
+	if err != nil {
+		return Reply{}, err
+	}
+	ctx, cancel := m.provider.withRequestTimeout(ctx)
+	defer cancel()
+	var (
+		reply             = Reply{Message: Message{Role: Assistant}}
+		content, thinking strings.Builder
+		done              bool
+	)
+	err = m.stream(ctx, request, func(chunk api.ChatResponse) {
+		content.WriteString(chunk.Message.Content)
+		thinking.WriteString(chunk.Message.Thinking)
+		for _, call := range chunk.Message.ToolCalls {
+			reply.Calls = append(reply.Calls, Call{Name: call.Function.Name, Arguments: json.RawMessage(call.Function.Arguments.String())})
+		}
+		if chunk.Done {
+			done, reply.CutOff = true, chunk.DoneReason == "length"
+			reply.PromptTokens, reply.CompletionTokens = chunk.PromptEvalCount, chunk.EvalCount
+		}
+	})
+	if err == nil && !done {
+		err = errors.New("its reply ended early; see Ollama's log, and try again")
+	}
+	if err != nil {
+		return Reply{}, m.explain(ctx, m.info.Name, err)
+	}
+	reply.Content, reply.Thinking = content.String(), thinking.String()
+	return reply, nil
+}
+
+// explain words a failure as its cause and the next step.

@@ -19,6 +19,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/ollama/ollama/envconfig"
 
+	"understudy/internal/bounded"
 	"understudy/internal/schema"
 )
 
@@ -67,7 +68,7 @@ func (p Provider) Server() string {
 }
 
 // Context returns the context that its calls ask for.
-func (p Provider) Context() int { return cmp.Or(number(p.Options["num_ctx"]), p.NumCtx) }
+func (p Provider) Context() int { return cmp.Or(max(number(p.Options["num_ctx"]), 0), p.NumCtx) }
 
 // Options are a server's own settings, passed through as they are.
 type Options map[string]any
@@ -163,6 +164,9 @@ func (p Provider) httpClient() (*http.Client, error) {
 	}, nil
 }
 
+// maxReplyBytes allows a stream of a million chunks.
+const maxReplyBytes = 256 << 20
+
 type bearer string
 
 func (key bearer) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -170,7 +174,7 @@ func (key bearer) RoundTrip(req *http.Request) (*http.Response, error) {
 		req = req.Clone(req.Context())
 		req.Header.Set("Authorization", "Bearer "+string(key))
 	}
-	return http.DefaultTransport.RoundTrip(req)
+	return bounded.Replies(maxReplyBytes).RoundTrip(req)
 }
 
 // Summary is a provider as a caller may see it.

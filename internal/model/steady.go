@@ -38,19 +38,19 @@ func parseRetryAfter(header string) time.Duration {
 	return 0
 }
 
-// queues holds a semaphore for each server, by its URL.
+// queues holds a semaphore for each server.
 var queues sync.Map
 
 // steady waits its turn at a server, and tries again where that can help.
 type steady struct {
 	Model
-	queue    *semaphore.Weighted
-	mustMuse bool // thinking was asked for
-	meter    usage.Meter
+	queue         *semaphore.Weighted
+	thinkingAsked bool
+	meter         usage.Meter
 }
 
 func newSteady(m Model, p Provider, params Params, meter usage.Meter) steady {
-	queue, _ := queues.LoadOrStore(p.BaseURL, semaphore.NewWeighted(int64(p.concurrency())))
+	queue, _ := queues.LoadOrStore(p.Server(), semaphore.NewWeighted(int64(p.concurrency())))
 	return steady{m, queue.(*semaphore.Weighted), params.Think != "" && params.Think != "false", meter}
 }
 
@@ -60,7 +60,7 @@ func (m steady) Chat(ctx context.Context, req Request) (Reply, error) {
 	}
 	defer m.queue.Release(1)
 	first, err := m.try(ctx, req)
-	if err != nil || !first.AllThinking() || m.mustMuse {
+	if err != nil || !first.AllThinking() || m.thinkingAsked {
 		return first, err
 	}
 	req.noThinking = true

@@ -3,7 +3,7 @@
 package output
 
 import (
-	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +11,6 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"time"
 
 	"understudy/internal/state"
 	"understudy/internal/text"
@@ -30,8 +29,10 @@ type Store struct {
 // NewStore returns a store that keeps the first maxBytes of each output, and its end.
 func NewStore(db *state.DB, maxBytes int64) *Store { return &Store{db: db, maxBytes: maxBytes} }
 
-// Collect deletes the outputs saved before cutoff.
-func (s *Store) Collect(cutoff time.Time) error { return s.db.RemoveOlder(folder, cutoff, nil) }
+// Collect deletes old outputs.
+func (s *Store) Collect(_ context.Context, before state.Cutoff) error {
+	return s.db.RemoveOlder(folder, before.Work, nil)
+}
 
 func (s *Store) create() (id string, f *os.File, err error) {
 	if err := os.MkdirAll(s.db.Path(folder), 0o700); err != nil {
@@ -69,6 +70,9 @@ func (s *Store) Read(id string, offset int64, pattern string, maxBytes int) (pag
 	if pattern == "" {
 		page.Text, page.NextOffset, err = ReadPage(path, offset, room)
 		return page, err
+	}
+	if len(pattern) > maxPatternBytes {
+		return page, fmt.Errorf("pattern is past the limit of %d bytes", maxPatternBytes)
 	}
 	re, err := regexp.Compile(pattern)
 	if err != nil {
@@ -123,30 +127,4 @@ func ReadPage(path string, offset int64, room int) (page string, next int64, err
 		page = page[:end+1]
 	}
 	return page, offset + int64(len(page)), err
-}
-
-func matchingLines(path string, offset int64, re *regexp.Regexp, room int) (lines string, next int64, err error) {
-	f, _, err := openAt(path, offset)
-	if err != nil {
-		return "", 0, err
-	}
-	defer f.Close()
-	var b strings.Builder
-	for r := bufio.NewReader(f); err == nil; {
-		var line string
-		line, err = r.ReadString('\n')
-		if at := re.FindStringIndex(strings.TrimRight(line, "\r\n")); at != nil && line != "" {
-			from := max(at[0]-100, 0) // a match far into a long line must show
-			entry := fmt.Sprintf("%d: %s\n", offset+int64(from), text.Shorten(strings.TrimRight(line[from:], "\r\n"), 400))
-			if room -= Size(entry); room < 0 && b.Len() > 0 {
-				return b.String(), offset, nil
-			}
-			b.WriteString(entry)
-		}
-		offset += int64(len(line))
-	}
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return b.String(), 0, err
 }

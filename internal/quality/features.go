@@ -12,6 +12,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"understudy/internal/text"
+
 	"github.com/minio/blake2b-simd"
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
@@ -35,13 +37,11 @@ var risks = []string{"low", "standard", "high", "critical"}
 
 func folded(s string) string { return cases.Fold().String(s) }
 
-func squeezed(s string) string { return strings.Join(strings.Fields(s), " ") }
-
 // checked brings a task to the form that is hashed.
 func (t Task) checked() (Task, error) {
-	clean := Task{Text: squeezed(t.Text), Type: squeezed(t.Type), Tags: []string{}, Risk: cmp.Or(folded(squeezed(t.Risk)), "standard")}
+	clean := Task{Text: text.Squeezed(t.Text), Type: text.Squeezed(t.Type), Tags: []string{}, Risk: cmp.Or(folded(text.Squeezed(t.Risk)), "standard")}
 	for _, tag := range t.Tags {
-		clean.Tags = append(clean.Tags, folded(squeezed(tag)))
+		clean.Tags = append(clean.Tags, folded(text.Squeezed(tag)))
 	}
 	slices.Sort(clean.Tags)
 	switch clean.Tags = slices.Compact(clean.Tags); {

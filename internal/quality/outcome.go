@@ -34,7 +34,7 @@ func (o outcome) insert(tx *sql.Tx, p Project, feedbackID string) (isNew bool, e
 
 // shortened takes the start of a text that may be of any length.
 func shortened(task string) Task {
-	return Task{Text: text.Head(squeezed(task), maxTaskChars), Tags: []string{}, Risk: "standard"}
+	return Task{Text: text.Head(text.Squeezed(task), maxTaskChars), Tags: []string{}, Risk: "standard"}
 }
 
 // Check is a check that the server ran on a local model's work.

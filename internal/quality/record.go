@@ -14,6 +14,7 @@ import (
 
 	"understudy/internal/gitrepo"
 	"understudy/internal/state"
+	"understudy/internal/text"
 	"understudy/policy"
 )
 
@@ -92,7 +93,7 @@ func (c Claim) verifier() string {
 
 // checked takes any letter case, and fills in the score.
 func (c Claim) checked() (Claim, error) {
-	c.Route, c.Verdict, c.VerifiedBy = folded(squeezed(c.Route)), strings.ReplaceAll(strings.ToUpper(squeezed(c.Verdict)), "-", "_"), squeezed(c.VerifiedBy)
+	c.Route, c.Verdict, c.VerifiedBy = folded(text.Squeezed(c.Route)), strings.ReplaceAll(strings.ToUpper(text.Squeezed(c.Verdict)), "-", "_"), text.Squeezed(c.VerifiedBy)
 	if err := cmp.Or(oneOf("route", c.Route, routes), oneOf("verdict", c.Verdict, verdicts), oneOf("the start of verified_by", c.verifier(), verifiers)); err != nil {
 		return c, err
 	}
@@ -115,7 +116,7 @@ func (l *Ledger) Add(ctx context.Context, p Project, task Task, claim Claim) (*R
 	if err = cmp.Or(taskErr, err); err != nil {
 		return nil, err
 	}
-	if len(claim.Evidence) == 0 || slices.ContainsFunc(claim.Evidence, func(ref string) bool { return squeezed(ref) == "" }) {
+	if len(claim.Evidence) == 0 || slices.ContainsFunc(claim.Evidence, func(ref string) bool { return text.Squeezed(ref) == "" }) {
 		return nil, errors.New("evidence_refs must point at what shows the verdict, such as a test run")
 	}
 	r := newRecord(task, claim)
@@ -165,7 +166,8 @@ func scanJSON[T any](rows *sql.Rows) (value T, err error) {
 	if err := rows.Scan(&data); err != nil {
 		return value, err
 	}
-	return value, json.Unmarshal(data, &value)
+	err = json.Unmarshal(data, &value)
+	return value, err
 }
 
 // records returns the newest first.

@@ -15,7 +15,7 @@ type Text struct{ Title, Summary, Body string }
 // Hit is an item that holds some of the query's words.
 type Hit[T any] struct {
 	Item  T
-	Score float64  // from 0 to 1, which is every word in the title
+	Score float64  // from 0 to 1; every word in the title alone gives 0.8
 	Words []string // of the query, that it holds
 }
 

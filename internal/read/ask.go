@@ -96,16 +96,8 @@ func (r *Reader) Map(ctx context.Context, call Call, glob, on, instruction strin
 	if strings.TrimSpace(instruction) == "" {
 		return nil, errNoInstruction
 	}
-	session, err := r.sandbox.OpenOn(ctx, call.Scope, "", on)
+	in, matched, err := r.loadMatches(ctx, call, glob, on, maxFiles)
 	if err != nil {
-		return nil, err
-	}
-	var in *Input
-	matched, err := session.MapFiles(ctx, glob, maxFiles)
-	if err == nil {
-		in, err = Load(ctx, session, Sources{Paths: matched.Paths})
-	}
-	if session.End(); err != nil {
 		return nil, err
 	}
 	c, err := r.open(ctx, call, 0.2)

@@ -1,13 +1,13 @@
 package read
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"time"
 
 	"understudy/internal/model"
 	"understudy/internal/state"
@@ -48,7 +48,7 @@ func (cache) put(path string, r reply) {
 	}
 }
 
-// Collect deletes the replies that were cached before cutoff.
-func (r *Reader) Collect(cutoff time.Time) error {
-	return r.cache.db.RemoveOlder(cacheFolder, cutoff, nil)
+// Collect deletes old replies.
+func (r *Reader) Collect(_ context.Context, before state.Cutoff) error {
+	return r.cache.db.RemoveOlder(cacheFolder, before.Work, nil)
 }

@@ -41,7 +41,10 @@ type piece struct {
 	flatAt int
 }
 
-const pieceBytes = 200
+const (
+	pieceBytes = 200
+	maxPieces  = 4_000_000
+)
 
 // Coverage says how much of the input the model was shown, and how.
 type Coverage struct {
@@ -62,12 +65,15 @@ func decode(data []byte) (string, error) {
 // NewDocument folds a text's repeats and drops its terminal escapes.
 func NewDocument(name, content string) *Document {
 	d := &Document{Source: name, Name: name}
-	content = norm.NFC.String(fold.Plain(strings.TrimPrefix(content, text.BOM)))
+	content = norm.NFC.String(fold.StripEscapes(strings.TrimPrefix(content, text.BOM)))
 	if n := strings.Count(content, string(utf8.RuneError)); n > 0 {
 		d.warnings = []string{fmt.Sprintf("%s is not all UTF-8, and %s could not be read; save it as UTF-8", name, text.Count(n, "character"))}
 	}
 	d.pieces = make([]piece, 0, len(content)/64)
 	for line := range fold.Runs(fold.Lines(content), fold.Untimed) {
+		if len(d.pieces) >= maxPieces {
+			return &Document{Source: name, Name: name, Err: fmt.Errorf("%s is past the limit of %d lines; cut it, or search it", name, maxPieces)}
+		}
 		d.coverage.Lines, d.coverage.FoldedLines = max(d.coverage.Lines, line.Number), d.coverage.FoldedLines+line.Repeats
 		for rest, goesOn := line.Text, false; rest != "" || !goesOn; goesOn = true {
 			start := text.Head(rest, pieceBytes)

@@ -147,7 +147,7 @@ func (s shape) check(data []byte) error {
 		return fmt.Errorf("it is not JSON: %w", err)
 	}
 	if s.schema != nil {
-		if err := s.schema.Validate(value); err != nil {
+		if err := schema.Validate(s.schema, value); err != nil {
 			return fmt.Errorf("it does not keep to the schema: %s", text.Shorten(strings.TrimPrefix(err.Error(), "validating root: "), 300))
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"understudy/internal/model"
+	"understudy/internal/panics"
 	"understudy/internal/text"
 )
 
@@ -90,6 +91,7 @@ func overParts[T any](ctx context.Context, r *reading, parts []part, read func(c
 	group.SetLimit(r.concurrency)
 	for i, p := range parts {
 		group.Go(func() (err error) {
+			defer panics.Catch(&err)
 			if err = ctx.Err(); err == nil {
 				results[i], err = inHalves(ctx, p)
 			}

@@ -17,6 +17,7 @@ import (
 
 	"understudy/internal/config"
 	"understudy/internal/model"
+	"understudy/internal/panics"
 	"understudy/internal/sandbox"
 	"understudy/internal/state"
 	"understudy/internal/usage"
@@ -105,6 +106,7 @@ func (c *caller) each(ctx context.Context, in *Input, read func(i int, r *readin
 	group.SetLimit(c.concurrency)
 	for i, d := range in.Docs {
 		group.Go(func() error {
+			defer panics.Catch(&failures[i])
 			if failures[i] = d.Err; d.Err == nil {
 				outcomes[i], failures[i] = c.read(ctx, []*Document{d}, func(r *reading) error { return read(i, r) })
 			}
@@ -169,9 +171,9 @@ func (r *reading) ask(ctx context.Context, req model.Request, keep func(reply) b
 	if err := r.slots.Acquire(ctx, 1); err != nil {
 		return reply{}, false, err
 	}
+	defer r.slots.Release(1)
 	var cost model.Usage
 	got, err := cost.Ask(ctx, r.model, req)
-	r.slots.Release(1)
 	r.mu.Lock()
 	r.outcome.Usage.Add(cost)
 	r.mu.Unlock()

@@ -31,7 +31,7 @@ type Input struct {
 	room    int64
 }
 
-// callReads is how many times limits.max_read_bytes one call may hold in memory.
+// callReads is how many times limits.max_read_bytes and limits.max_glob_matches one call may read.
 const callReads = 4
 
 // load opens a container only if there are files.
@@ -50,6 +50,18 @@ func (r *Reader) load(ctx context.Context, call Call, from Sources) (*Input, err
 	return Load(ctx, session, from)
 }
 
+func (r *Reader) loadMatches(ctx context.Context, call Call, glob, on string, maxFiles int) (in *Input, matched sandbox.Matched, err error) {
+	session, err := r.sandbox.OpenOn(ctx, call.Scope, "", on)
+	if err != nil {
+		return nil, matched, err
+	}
+	defer session.End()
+	if matched, err = session.MapFiles(ctx, glob, maxFiles); err == nil {
+		in, err = Load(ctx, session, Sources{Paths: matched.Paths})
+	}
+	return in, matched, err
+}
+
 // Load reads files through a container, whose mask hides all that is denied. It fails only if nothing can be read.
 func Load(ctx context.Context, session *sandbox.Session, from Sources) (*Input, error) {
 	in := &Input{session: session}
@@ -63,7 +75,9 @@ func Load(ctx context.Context, session *sandbox.Session, from Sources) (*Input, 
 		}
 		in.room = callReads * int64(limits.MaxReadBytes)
 		for _, path := range from.Paths {
-			in.addPath(ctx, path)
+			if in.addPath(ctx, path); len(in.Docs) > callReads*limits.MaxGlobMatches {
+				return nil, fmt.Errorf("paths comes to more than %d files, past the limit of %d times limits.max_glob_matches", callReads*limits.MaxGlobMatches, callReads)
+			}
 		}
 		if from.Glob != "" {
 			in.addGlob(ctx, from.Glob)
@@ -97,8 +111,6 @@ func (in *Input) fail(source string, err error) {
 	in.Docs = append(in.Docs, &Document{Source: source, Err: err})
 }
 
-var globEscapes = strings.NewReplacer("*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
-
 func (in *Input) addPath(ctx context.Context, name string) {
 	if strings.TrimSpace(name) == "" {
 		in.fail(name, errors.New("a path is empty"))
@@ -109,7 +121,7 @@ func (in *Input) addPath(ctx context.Context, name string) {
 	case err != nil:
 		in.fail(name, err)
 	case kind == executor.Dir:
-		in.addGlob(ctx, globEscapes.Replace(filepath.ToSlash(path))+"/**")
+		in.addGlob(ctx, sandbox.Literal(filepath.ToSlash(path))+"/**")
 	case kind == executor.Absent && strings.ContainsAny(name, "*?"):
 		in.addGlob(ctx, name)
 	default:

@@ -20,7 +20,7 @@ func characters(p piece) int { return utf8.RuneCountInString(p.text) + 1 }
 
 // trim keeps a third of budget from the head, and the rest from the tail, where a log tells how it ended.
 func (d *Document) trim(budget int, weight func(piece) int) {
-	if weigh(d.pieces, weight) <= budget+1 {
+	if weigh(d.pieces, weight)-1 <= budget {
 		return
 	}
 	from, to, left := 0, len(d.pieces), budget/3

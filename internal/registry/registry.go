@@ -110,7 +110,7 @@ var (
 	capabilities = []string{"tools", "thinking", "vision", "embedding", "audio", "cloud", "insert"}
 )
 
-func words(s *goquery.Selection) string { return strings.Join(strings.Fields(s.Text()), " ") }
+func words(s *goquery.Selection) string { return text.Squeezed(s.Text()) }
 
 func appendModels(all []Model, doc *goquery.Document) []Model {
 	for _, item := range doc.Find("li:has(h2), li[x-test-model]").EachIter() {
@@ -128,7 +128,7 @@ func appendModels(all []Model, doc *goquery.Document) []Model {
 				m.Sizes = append(m.Sizes, badge)
 			}
 		}
-		line := strings.Join(strings.Fields(strings.Join(facts, " ")), " ")
+		line := text.Squeezed(strings.Join(facts, " "))
 		if pulls := pullCount.FindStringSubmatch(line); pulls != nil {
 			m.Pulls = pulls[1]
 		}

@@ -123,8 +123,6 @@ func (v *run) task(ctx context.Context) (string, error) {
 
 var copiedMargin = regexp.MustCompile(`^(\d+ ?)?[+-] ?`)
 
-func squeezed(s string) string { return strings.Join(strings.Fields(s), " ") }
-
 // leastQuote is the least part of a line that shows which line is meant.
 const leastQuote = 12
 
@@ -133,12 +131,12 @@ func (v *run) judge(path string, lines []diffLine, c claim) {
 	var at *diffLine
 	distance := func(l *diffLine) int { return max(l.number-c.Line, c.Line-l.number) }
 	for quote := range strings.Lines(c.Quote) {
-		quotes := []string{squeezed(quote), copiedMargin.ReplaceAllString(squeezed(quote), "")}
+		quotes := []string{text.Squeezed(quote), copiedMargin.ReplaceAllString(text.Squeezed(quote), "")}
 		for i, l := range lines {
 			if l.op == gitdiff.OpContext {
 				continue
 			}
-			line := squeezed(l.text)
+			line := text.Squeezed(l.text)
 			holds := slices.ContainsFunc(quotes, func(q string) bool {
 				return q != "" && (q == line || len(q) >= leastQuote && strings.Contains(line, q))
 			})
@@ -153,7 +151,7 @@ func (v *run) judge(path string, lines []diffLine, c claim) {
 	}
 	f := Finding{
 		Source: FromModel, Severity: "warning", Path: path, Line: at.number,
-		Message: text.Shorten(squeezed(c.Problem), 600), Quote: at.op.String() + text.Shorten(at.text, 300),
+		Message: text.Shorten(text.Squeezed(c.Problem), 600), Quote: at.op.String() + text.Shorten(at.text, 300),
 	}
 	if c.Severity == "note" {
 		f.Severity = c.Severity

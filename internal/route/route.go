@@ -14,6 +14,7 @@ import (
 	"understudy/internal/model"
 	"understudy/internal/quality"
 	"understudy/internal/state"
+	"understudy/internal/text"
 )
 
 // Router is safe for concurrent use.
@@ -42,8 +43,6 @@ type Decision struct {
 	provider model.Provider
 	tokens   int
 }
-
-func tokensIn(s string) int { return (len(s) + 3) / 4 }
 
 func providers(cfg *config.Config) (all []model.Provider) {
 	for _, name := range slices.Sorted(maps.Keys(cfg.Providers)) {
@@ -113,7 +112,7 @@ func (r *Router) cloud(ctx context.Context, d *Decision) error {
 
 // decide lets feedback move work between LOCAL and CHEAP, and no further.
 func (r *Router) decide(ctx context.Context, project quality.Project, prompt string, e Effort, replyTokens int) (*Decision, error) {
-	d := &Decision{Mode: "none", Tier: e.Tier, Effort: e, tokens: tokensIn(prompt) + replyTokens}
+	d := &Decision{Mode: "none", Tier: e.Tier, Effort: e, tokens: text.Tokens(prompt) + replyTokens}
 	local, cloud, err := r.ledger.Labels(ctx, project, prompt)
 	switch {
 	case err != nil:
@@ -166,7 +165,7 @@ func (r *Router) Suggest(ctx context.Context, project quality.Project, taskType,
 	if tier > Free && concernsSecurity(input) {
 		tier = Premium
 	}
-	s := &Suggestion{InputTokens: tokensIn(input)}
+	s := &Suggestion{InputTokens: text.Tokens(input)}
 	s.OutputTokens = int(float64(s.InputTokens) * cmp.Or(replyShare[taskType], 0.5) * complexity)
 	d, err := r.decide(ctx, project, input, Effort{Tier: tier}, s.OutputTokens)
 	if err != nil {

@@ -47,7 +47,9 @@ func (f *fallback) Start(ctx context.Context, spec executor.Spec) (executor.Cont
 	if errors.Is(err, executor.ErrUnavailable) {
 		return nil, fmt.Errorf("%w. Docker would also do, but%s", firstErr, strings.TrimPrefix(err.Error(), executor.ErrUnavailable.Error()+":"))
 	}
-	f.settled.Store(true)
+	if _, ran := errors.AsType[*executor.SetupError](err); ran || err == nil {
+		f.settled.Store(true)
+	}
 	return c, err
 }
 

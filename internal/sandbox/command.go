@@ -15,6 +15,7 @@ import (
 	"understudy/internal/change"
 	"understudy/internal/config"
 	"understudy/internal/output"
+	"understudy/internal/text"
 	"understudy/policy"
 )
 
@@ -113,7 +114,7 @@ func (s *Sandbox) Run(ctx context.Context, scope *policy.Scope, source string, c
 	defer session.End()
 	cmd.Dir = ""
 	ran, runErr := session.Exec(ctx, cmd)
-	origin := change.Origin{Source: source, Summary: strings.Join(cmd.Argv, " ")}
+	origin := change.Origin{Source: source, Summary: text.JoinCommand(cmd.Argv)}
 	if runErr != nil {
 		runErr = Cause(ctx, runErr)
 		origin.Unfinished = runErr.Error()
@@ -141,4 +142,9 @@ func (s *Sandbox) Try(ctx context.Context, scope *policy.Scope, cmd Command) (Ra
 	defer session.End()
 	cmd.Dir = ""
 	return session.Exec(ctx, cmd)
+}
+
+// NotFound reports whether the container has no such program.
+func (r Ran) NotFound(program string) bool {
+	return r.ExitCode == 127 && strings.HasPrefix(r.Stderr, program+": not found")
 }

@@ -13,24 +13,7 @@ import (
 
 	"understudy/executor"
 	"understudy/internal/text"
-	"understudy/policy"
 )
-
-// Resolve is the scope's, but asks the container too, where a staged change may have made a link.
-func (s *Session) Resolve(ctx context.Context, name string) (string, executor.Type, error) {
-	path, err := s.Scope.Resolve(name)
-	if err != nil {
-		return "", "", err
-	}
-	info, err := s.Stat(ctx, path)
-	if err == nil && info.Type == executor.Symlink {
-		info, err = s.Stat(ctx, info.Target)
-	}
-	if err != nil {
-		return "", "", err
-	}
-	return info.Path, info.Type, s.Scope.Check(info.Path)
-}
 
 var globEscapes = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`, ",", `\,`, "!", `\!`)
 
@@ -73,7 +56,7 @@ func (s *Session) glob(ctx context.Context, glob string, ignored bool) (paths []
 		} else if kind != executor.Dir {
 			continue
 		}
-		found, err := s.Search(ctx, executor.Query{Root: s.Top(dir), Path: dir, Glob: pattern, Max: limit, Names: true, Ignored: ignored})
+		found, err := s.Search(ctx, executor.Query{Path: dir, Glob: pattern, Max: limit, Names: true, Ignored: ignored})
 		if err != nil {
 			return nil, err
 		}
@@ -88,10 +71,11 @@ func (s *Session) glob(ctx context.Context, glob string, ignored bool) (paths []
 	return paths, nil
 }
 
-// Top returns the outermost root that holds a real path, which must be in the scope.
-func (s *Session) Top(path string) string {
-	tops := s.Scope.Tops()
-	return tops[slices.IndexFunc(tops, func(top string) bool { return policy.Within(top, path) })]
+// Search is the container's, below a real path of the scope that is by default the session's folder.
+func (s *Session) Search(ctx context.Context, q executor.Query) (executor.Found, error) {
+	q.Path = cmp.Or(q.Path, s.Dir)
+	q.Root = s.Top(q.Path)
+	return s.Container.Search(ctx, q)
 }
 
 const maxNamed = 50_000
@@ -101,7 +85,7 @@ func (s *Session) Named(ctx context.Context, names map[string]bool) (map[string]
 	if len(names) == 0 {
 		return nil, nil
 	}
-	found, err := s.Search(ctx, executor.Query{Root: s.Top(s.Dir), Path: s.Dir, Names: true, Named: names, Max: maxNamed})
+	found, err := s.Search(ctx, executor.Query{Names: true, Named: names, Max: maxNamed})
 	files := map[string][]string{}
 	for _, m := range found.Matches {
 		name := filepath.Base(m.Path)
@@ -132,12 +116,4 @@ func (s *Session) MapFiles(ctx context.Context, glob string, most int) (m Matche
 		m.Paths, m.Capped = m.Paths[:most], true
 	}
 	return m, err
-}
-
-// Show writes a path relative to the session's folder, if it lies there.
-func (s *Session) Show(path string) string {
-	if rel, err := filepath.Rel(s.Dir, path); err == nil && policy.Within(s.Dir, path) {
-		return rel
-	}
-	return path
 }

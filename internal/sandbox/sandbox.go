@@ -15,6 +15,8 @@ import (
 	"understudy/internal/change"
 	"understudy/internal/config"
 	"understudy/internal/output"
+	"understudy/internal/panics"
+	"understudy/internal/text"
 	"understudy/policy"
 )
 
@@ -88,11 +90,21 @@ func (s *Sandbox) Open(ctx context.Context, scope *policy.Scope, dir string) (*S
 // End removes the container and readies the next, in the background. What is left after a failure, the next server sweeps.
 func (s *Session) End() {
 	s.sandbox.ending.Go(func() {
+		defer panics.Catch(nil)
 		if err := s.Close(); err != nil {
 			slog.Warn("a container was not fully removed", "cause", err)
 		}
 		s.sandbox.Expect(s.Scope)
 	})
+}
+
+// ReadText returns a file's bytes as they are, unless it is binary.
+func (s *Session) ReadText(ctx context.Context, path string) (string, error) {
+	content, err := s.ReadFile(ctx, path, int64(s.Config.Limits.MaxReadBytes))
+	if err == nil && text.IsBinary(content) {
+		return "", fmt.Errorf("%s is binary or UTF-16, not UTF-8 text", s.Show(path))
+	}
+	return string(content), err
 }
 
 // Keep marks a path as written on purpose, so that it is staged even if git ignores it.

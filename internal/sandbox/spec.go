@@ -15,6 +15,7 @@ import (
 	"understudy/internal/change"
 	"understudy/internal/config"
 	"understudy/internal/output"
+	"understudy/internal/text"
 	"understudy/policy"
 )
 
@@ -76,7 +77,7 @@ func (s *Sandbox) start(ctx context.Context, spec executor.Spec, cfg *config.Con
 	said, _ := printed[failed.Step].Close()
 	why := diagnosis{config: cfg, scope: spec.Scope, info: failed.Info, command: step.Command, exit: failed.Exit, printed: said, isSetup: true}
 	return nil, InstallError{fmt.Errorf("sandbox.setup: `%s` failed in %s with exit code %d, so nothing else was run. %s\n%s",
-		strings.Join(step.Argv, " "), step.Dir, failed.Exit.Code, strings.Join(why.hints(), " "), said)}
+		text.JoinCommand(step.Argv), step.Dir, failed.Exit.Code, strings.Join(why.hints(), " "), said)}
 }
 
 // staleSetup warns of ops that edit what an install was keyed on.
@@ -84,7 +85,7 @@ func (s *Session) staleSetup(ops change.Ops) (warnings []string) {
 	for _, step := range s.setup {
 		if i := slices.IndexFunc(ops, func(op change.Op) bool { return slices.Contains(step.KeyFiles, op.Abs()) }); i >= 0 {
 			warnings = append(warnings, fmt.Sprintf("the change edits %s, but `%s` ran on the project's own version: an install gets no network for an unreviewed file",
-				ops[i].Path, strings.Join(step.Argv, " ")))
+				ops[i].Path, text.JoinCommand(step.Argv)))
 		}
 	}
 	return warnings

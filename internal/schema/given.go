@@ -70,6 +70,17 @@ func (c *refCheck) follow(node any) error {
 	if c.steps++; c.steps > maxRefSteps {
 		return errors.New("its $ref leads in a circle, or through too many schemas")
 	}
+	next, err := c.sameValue(node)
+	for _, child := range next {
+		if err == nil {
+			err = c.follow(child)
+		}
+	}
+	return err
+}
+
+// sameValue returns the schemas, or lists of them, that node applies to its own value.
+func (c *refCheck) sameValue(node any) ([]any, error) {
 	next, _ := node.([]any)
 	if object, ok := node.(map[string]any); ok {
 		for key, value := range object {
@@ -83,17 +94,12 @@ func (c *refCheck) follow(node any) error {
 				if target := c.at(ref); target != nil {
 					next = append(next, target)
 				} else if isText {
-					return fmt.Errorf("$ref %q must name a part of the schema itself, as in #/$defs/item", ref)
+					return nil, fmt.Errorf("$ref %q must name a part of the schema itself, as in #/$defs/item", ref)
 				}
 			}
 		}
 	}
-	for _, child := range next {
-		if err := c.follow(child); err != nil {
-			return err
-		}
-	}
-	return nil
+	return next, nil
 }
 
 var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")

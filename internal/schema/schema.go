@@ -122,6 +122,7 @@ func Usage(s *jsonschema.Schema) string {
 	}
 	for i, name := range names {
 		switch property := s.Properties[name]; {
+		case property == nil: // null in another's JSON
 		case property.Items != nil && len(property.Items.PropertyOrder) > 0:
 			names[i] += ": [{" + Usage(property.Items) + "}]"
 		case property.Items != nil:

@@ -16,6 +16,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"understudy/executor"
+	"understudy/internal/bounded"
 	"understudy/internal/gitrepo"
 )
 
@@ -37,8 +38,8 @@ func Run(ctx context.Context, q executor.Query) (found executor.Found, err error
 	if err != nil {
 		return found, err
 	}
-	if !doublestar.ValidatePattern(q.Glob) {
-		return found, fmt.Errorf("%q is not a valid glob", q.Glob)
+	if err := bounded.Glob(q.Glob); err != nil {
+		return found, err
 	}
 	w := &walker{query: q, work: make(chan *batch, 16), inOrder: make(chan *batch, 32)}
 	start, err := os.Stat(q.Path)

@@ -122,7 +122,7 @@ func serverIn(section string, typed bool) func([]byte, Server) ([]byte, error) {
 	}
 }
 
-// Devin runs the tools of allow unasked. Each list is openai-mcp's, and then what is new.
+// Devin runs the tools of allow unasked.
 var devinLists = [][2]string{
 	{"allow", `chat complete summarize extract classify map_files run_local_agent list_models get_system_resources list_staged get_diff discard_write
 		get_usage_stats list_dynamic_tools get_command_whitelist get_job list_jobs control_job get_server_info propose_write propose_edit recommend_model

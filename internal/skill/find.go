@@ -12,6 +12,7 @@ import (
 	"understudy/internal/model"
 	"understudy/internal/output"
 	"understudy/internal/route"
+	"understudy/internal/text"
 )
 
 // Match is a skill that suits a query.
@@ -41,7 +42,7 @@ func (c *Catalog) Find(query string, n int) (*Found, error) {
 	}
 	f := &Found{Query: query, CatalogSize: len(c.skills), Tier: route.Free.String(), Matches: []Match{}, Warnings: c.warnings}
 	for _, hit := range c.best(query, cmp.Or(n, 5)) {
-		f.Matches = append(f.Matches, Match{hit.Item.Name, hit.Score, why(hit), hit.Item.Description, hit.Item.path, (len(hit.Item.body) + 3) / 4})
+		f.Matches = append(f.Matches, Match{hit.Item.Name, hit.Score, why(hit), hit.Item.Description, hit.Item.path, text.Tokens(hit.Item.body)})
 	}
 	return f, nil
 }

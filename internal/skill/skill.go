@@ -11,9 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"understudy/executor"
+	"understudy/internal/bounded"
 	"understudy/internal/config"
 	"understudy/internal/rank"
 	"understudy/internal/read"
@@ -35,7 +34,10 @@ type skill struct {
 	path, body string
 }
 
-const maxSkills = 2000 // in one folder
+const (
+	maxSkills     = 2000 // in one folder
+	maxSkillBytes = 256 << 10
+)
 
 // Load reads the skills below the named folders or, with none, in all the roots and in the config's skill_dirs. No other folder may be named.
 func Load(ctx context.Context, box *sandbox.Sandbox, cfg *config.Config, scope *policy.Scope, named []string) (*Catalog, error) {
@@ -72,13 +74,15 @@ func (c *Catalog) add(ctx context.Context, box *sandbox.Sandbox, scope *policy.S
 		return err
 	}
 	defer session.End()
-	found, err := session.Search(ctx, executor.Query{Root: session.Top(dir), Path: dir, Names: true, Named: map[string]bool{"SKILL.md": true}, Ignored: true, Max: maxSkills})
+	found, err := session.Search(ctx, executor.Query{Path: dir, Names: true, Named: map[string]bool{"SKILL.md": true}, Ignored: true, Max: maxSkills})
 	if found.More {
 		c.warnings = append(c.warnings, fmt.Sprintf("only the first %d skills in %s were read", maxSkills, dir))
 	}
 	for _, m := range found.Matches {
-		if content, _, err := read.Text(ctx, session, m.Path); err != nil {
+		if content, size, err := read.Text(ctx, session, m.Path); err != nil {
 			c.warnings = append(c.warnings, err.Error())
+		} else if size > maxSkillBytes {
+			c.warnings = append(c.warnings, fmt.Sprintf("%s is past the limit of %d KiB, and was left out", m.Path, maxSkillBytes>>10))
 		} else if !slices.ContainsFunc(c.skills, func(s skill) bool { return s.path == m.Path }) {
 			c.skills = append(c.skills, c.parse(m.Path, content))
 		}
@@ -91,7 +95,7 @@ var frontMatter = regexp.MustCompile(`(?s)\A---\s*?\n(.*?)\n---\s*?(?:\n|\z)`)
 func (c *Catalog) parse(path, content string) (s skill) {
 	s.path, s.body = path, content
 	if m := frontMatter.FindStringSubmatch(content); m != nil {
-		if err := yaml.Unmarshal([]byte(m[1]), &s); err != nil { // its words still count, as the body's
+		if err := bounded.UnmarshalYAML(m[1], &s); err != nil { // its words still count, as the body's
 			c.warnings = append(c.warnings, fmt.Sprintf("the front matter of %s is not valid YAML: %s", path, text.Shorten(err.Error(), 150)))
 		} else {
 			s.body = content[len(m[0]):]

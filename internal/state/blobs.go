@@ -63,6 +63,12 @@ func (w *BlobWriter) Save(content io.Reader) (digest string, err error) {
 	return digest, err
 }
 
+// Has reports whether a blob is stored, and whole.
+func (w *BlobWriter) Has(digest string) bool {
+	_, err := w.db.ReadBlob(w.ctx, digest)
+	return err == nil
+}
+
 func (w *BlobWriter) saveFile(content io.Reader) (string, error) {
 	hash := sha256.New()
 	temp, err := w.db.WriteTemp("blobs", func(f *os.File) error {
@@ -111,7 +117,7 @@ func (w *BlobWriter) startBatch() error {
 
 func (w *BlobWriter) write(batch map[string]*bytes.Buffer) error {
 	return w.db.Write(w.ctx, func(tx *sql.Tx) error {
-		insert, err := tx.PrepareContext(w.ctx, `INSERT INTO blobs VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET used_at = excluded.used_at`)
+		insert, err := tx.PrepareContext(w.ctx, `INSERT INTO blobs VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET used_at = excluded.used_at, content = excluded.content`)
 		if err != nil {
 			return err
 		}
@@ -142,6 +148,9 @@ func (db *DB) ReadBlob(ctx context.Context, digest string) ([]byte, error) {
 	}
 	if sum := sha256.Sum256(content); err == nil && hex.EncodeToString(sum[:]) != digest {
 		err = errors.New("it does not match its digest")
+	}
+	if errors.Is(err, sql.ErrNoRows) {
+		err = errors.New("the database does not list it")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("stored content %.12s is missing or damaged in %s: %w", digest, db.dir, err)

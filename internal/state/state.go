@@ -17,7 +17,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 //go:embed v1.sql
@@ -37,7 +38,7 @@ type DB struct {
 func Open(ctx context.Context, dir string) (*DB, error) {
 	db, err := open(ctx, dir)
 	if err != nil {
-		return nil, fmt.Errorf("open the state in %s (the config key state_dir moves it): %w", dir, err)
+		return nil, fmt.Errorf("open the state in %s (the config key state_dir moves it): %w", dir, explain(err))
 	}
 	return db, nil
 }
@@ -47,7 +48,7 @@ func open(ctx context.Context, dir string) (*DB, error) {
 		return nil, err
 	}
 	name := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(filepath.Join(dir, "state.db")),
-		RawQuery: "_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=foreign_keys(1)&_pragma=synchronous(FULL)"}
+		RawQuery: "_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=foreign_keys(1)&_pragma=synchronous(FULL)&_pragma=journal_size_limit(8388608)"}
 	conn, err := sql.Open("sqlite", name.String())
 	if err != nil {
 		return nil, err
@@ -104,14 +105,25 @@ func (db *DB) Path(names ...string) string {
 // Write runs fn in a transaction, which is on disk when Write returns nil.
 func (db *DB) Write(ctx context.Context, fn func(*sql.Tx) error) error {
 	tx, err := db.BeginTx(ctx, nil)
-	if err != nil {
-		return err
+	if err == nil {
+		defer tx.Rollback() //nolint:errcheck // fn's error or panic is the cause; SQLite may have rolled back already
+		err = fn(tx)
 	}
-	if err := fn(tx); err != nil {
-		_ = tx.Rollback() // fn's error is the cause; SQLite may have rolled back already
-		return err
+	if err == nil {
+		err = tx.Commit()
 	}
-	return tx.Commit()
+	if _, ofSQLite := errors.AsType[*sqlite.Error](err); ofSQLite {
+		return fmt.Errorf("write to the state in %s: %w", db.dir, explain(err))
+	}
+	return err
+}
+
+// explain adds the likely cause to SQLite's word for a write that failed.
+func explain(err error) error {
+	if e, ok := errors.AsType[*sqlite.Error](err); ok && (e.Code()&0xff == sqlite3.SQLITE_IOERR || e.Code()&0xff == sqlite3.SQLITE_CANTOPEN) {
+		return fmt.Errorf("%w; see whether its disk is full or read-only", err)
+	}
+	return err
 }
 
 // Lock takes a lock that excludes other goroutines and processes, and that a crash releases.
@@ -146,18 +158,4 @@ func NewID() string {
 	var id [8]byte
 	_, _ = rand.Read(id[:]) // it never fails
 	return hex.EncodeToString(id[:])
-}
-
-// RemoveOlder deletes the files in a folder of the state that were last written before cutoff.
-func (db *DB) RemoveOlder(folder string, cutoff time.Time, spare func(name string) bool) error {
-	entries, err := os.ReadDir(db.Path(folder))
-	if errors.Is(err, os.ErrNotExist) {
-		return nil
-	}
-	for _, e := range entries {
-		if info, statErr := e.Info(); statErr == nil && info.ModTime().Before(cutoff) && (spare == nil || !spare(e.Name())) {
-			err = errors.Join(err, os.RemoveAll(db.Path(folder, e.Name())))
-		}
-	}
-	return err
 }

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"understudy/internal/text"
 )
 
 // goEvent is a line of `go test -json`; see `go doc test2json`.
@@ -90,7 +92,7 @@ func goReport(events []goEvent, loose string) (r Report) {
 		if pkg := tests[[2]string{t.pkg, ""}]; t.name != "" && t.outcome == "" && !t.paused && (pkg == nil || pkg.outcome == "fail" && !pkg.finished || pkg.outcome == "") {
 			t.outcome = "fail" // a panic, an exit or a timeout ended it
 		}
-		for name := t.name; name != ""; {
+		for name := text.Head(t.name, 1000); name != ""; {
 			name = name[:max(strings.LastIndexByte(name, '/'), 0)]
 			if above := tests[[2]string{t.pkg, name}]; above != nil {
 				if above.isParent = true; t.outcome == "fail" {

@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"understudy/internal/bounded"
 	"understudy/internal/text"
 )
 
@@ -82,7 +83,7 @@ func tapDetailsIn(lines []string, indent string) (d tapDetails) {
 			block.WriteString(line + "\n")
 		}
 	}
-	if yaml.Unmarshal([]byte(block.String()), &d) != nil {
+	if bounded.UnmarshalYAML(block.String(), &d) != nil {
 		d.Error, d.Stack = block.String(), block.String()
 	}
 	return d

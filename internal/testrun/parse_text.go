@@ -76,7 +76,7 @@ func mochaSummary(printed string) string {
 
 // FromText reads whatever a command printed. Where no known runner's words are in it, the failures are the lines that name a place in a file.
 func FromText(printed string) (r Report) {
-	printed = strings.ReplaceAll(fold.Plain(printed), "\r\n", "\n")
+	printed = strings.ReplaceAll(fold.StripEscapes(printed), "\r\n", "\n")
 	if strings.Contains(printed, "ok  \t") || strings.Contains(printed, "FAIL\t") || strings.Contains(printed, `"Action":"`) {
 		r.add(parseGo(printed))
 	}
@@ -115,7 +115,7 @@ func (r Report) Besides(printed string) Report {
 		}
 	}
 	var rest strings.Builder
-	for line := range strings.Lines(fold.Plain(printed)) {
+	for line := range strings.Lines(fold.StripEscapes(printed)) {
 		if m := complaint.FindStringSubmatch(line); m != nil && !told[m[1]+":"+m[2]] {
 			rest.WriteString(line)
 		}

@@ -41,9 +41,9 @@ const (
 
 // fail adds a failure, with the frames that were printed for it and, if it has none, the message.
 func (r *Report) fail(f Failure, printed string) {
-	printed = fold.Plain(text.Head(printed, maxTraceBytes))
+	printed = fold.StripEscapes(text.Head(printed, maxTraceBytes))
 	f.Test = text.Shorten(strings.TrimSpace(f.Test), maxNameBytes)
-	f.Message = text.Shorten(cmp.Or(strings.TrimSpace(fold.Plain(f.Message)), messageIn(printed), "it failed with no message"), maxMessageBytes)
+	f.Message = text.Shorten(cmp.Or(strings.TrimSpace(fold.StripEscapes(f.Message)), messageIn(printed), "it failed with no message"), maxMessageBytes)
 	f.Frames = trace.Parse(printed)
 	r.Failed, r.Failures = r.Failed+1, append(r.Failures, f)
 }

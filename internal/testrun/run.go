@@ -108,7 +108,7 @@ func (t *Tester) Run(ctx context.Context, session *sandbox.Session, req Request)
 		return nil, sandbox.Cause(ctx, err)
 	}
 	result := &Result{
-		RunID: "run_" + state.NewID(), Workspace: cmp.Or(req.Workspace, session.Dir), Runner: runner, Command: config.JoinCommand(argv),
+		RunID: "run_" + state.NewID(), Workspace: cmp.Or(req.Workspace, session.Dir), Runner: runner, Command: text.JoinCommand(argv),
 		DurationMs: ran.DurationMs, TimedOut: ran.TimedOut, Limit: ran.Limit, RefusedHosts: ran.RefusedHosts, Hints: ran.Hints, Warnings: session.Warnings(),
 	}
 	printed, _ := both.Close()
@@ -164,11 +164,15 @@ func (r *Result) read(ctx context.Context, session *sandbox.Session, printed str
 		parse = parseJest
 	case "pytest":
 	default:
-		found, _ := session.Search(ctx, executor.Query{
-			Root: session.Top(session.Dir), Path: session.Dir, Glob: "*.xml", Pattern: "<testsuite", Ignored: true, NewerThan: reportFile, Max: maxReports,
+		found, err := session.Search(ctx, executor.Query{
+			Glob: "*.xml", Pattern: "<testsuite", Ignored: true, NewerThan: reportFile, Max: maxReports,
 		})
 		if files = nil; found.More {
 			r.partial, r.Warnings = true, append(r.Warnings, fmt.Sprintf("only the first %d suites' reports were read", maxReports))
+		} else if err != nil {
+			r.partial, r.Warnings = true, append(r.Warnings, "the reports could not be found: "+err.Error())
+		} else if found.Skipped > 0 {
+			r.partial, r.Warnings = true, append(r.Warnings, text.Count(found.Skipped, "file")+" that may hold reports were too large to search, or could not be read")
 		}
 		for _, m := range found.Matches {
 			files = append(files, m.Path)
@@ -217,7 +221,7 @@ func (t *Tester) quote(r *Result, printed string) {
 	if r.Success || len(r.Groups) > 0 && !r.TimedOut {
 		size = 500
 	}
-	printed = strings.TrimSpace(fold.Plain(printed))
+	printed = strings.TrimSpace(fold.StripEscapes(printed))
 	if r.OutputTail = printed; len(printed) > size {
 		whole := t.outputs.NewCapture(size)
 		_, _ = whole.Write([]byte(printed)) // it never fails

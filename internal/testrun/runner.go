@@ -96,7 +96,7 @@ func (p project) detect(ctx context.Context) (string, error) {
 		return "gradle", nil
 	}
 	for _, guess := range [][2]string{{"pytest", "**/{test_*,*_test}.py"}, {"node", "**/*.test.{js,mjs,cjs}"}, {"go", "**/*_test.go"}} {
-		found, err := p.Search(ctx, executor.Query{Root: p.Top(p.Dir), Path: p.Dir, Glob: guess[1], Names: true, Max: 1})
+		found, err := p.Search(ctx, executor.Query{Glob: guess[1], Names: true, Max: 1})
 		if err != nil || len(found.Matches) > 0 {
 			return guess[0], err
 		}
@@ -176,7 +176,7 @@ var bareGlob = regexp.MustCompile(`^[\w./][\w./-]*\*[\w./*-]*$|^\*[\w./*-]*$`)
 func (p project) expanding(argv []string) []string {
 	words, globbed := make([]string, len(argv)), false
 	for i, arg := range argv {
-		if words[i] = config.JoinCommand(argv[i : i+1]); bareGlob.MatchString(arg) && slices.Contains(strings.Fields(p.script), arg) {
+		if words[i] = text.JoinCommand(argv[i : i+1]); bareGlob.MatchString(arg) && slices.Contains(strings.Fields(p.script), arg) {
 			words[i], globbed = arg, true
 		}
 	}

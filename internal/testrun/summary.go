@@ -2,13 +2,14 @@ package testrun
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"regexp"
-	"time"
 
+	"understudy/internal/state"
 	"understudy/internal/text"
 	"understudy/policy"
 )
@@ -31,8 +32,10 @@ func (t *Tester) save(id string, run saved) error {
 	return os.Rename(temp, t.db.Path(folder, id))
 }
 
-// Collect deletes the runs that ended before cutoff.
-func (t *Tester) Collect(cutoff time.Time) error { return t.db.RemoveOlder(folder, cutoff, nil) }
+// Collect deletes old runs.
+func (t *Tester) Collect(_ context.Context, before state.Cutoff) error {
+	return t.db.RemoveOlder(folder, before.Work, nil)
+}
 
 // Summary is the failures of a run.
 type Summary struct {

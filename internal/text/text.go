@@ -5,6 +5,7 @@ package text
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -60,6 +61,23 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
+// Some names the first n of a list, and counts the rest.
+func Some(items []string, n int) string {
+	if len(items) <= n {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:n], ", "), len(items)-n)
+}
+
+// Squeezed has one space for each run of white space, and none at the ends.
+func Squeezed(s string) string { return strings.Join(strings.Fields(s), " ") }
+
+// BytesPerToken is the estimate where no model has counted.
+const BytesPerToken = 4
+
+// Tokens estimates those of s.
+func Tokens(s string) int { return (len(s) + BytesPerToken - 1) / BytesPerToken }
+
 // Printable escapes what would drive a terminal or reorder its text. Tabs and
 // newlines stay.
 func Printable(s string) string {
@@ -90,4 +108,17 @@ func Fenced(s string) string {
 	}
 	fence := strings.Repeat("`", longest+1)
 	return fence + "\n" + strings.TrimSuffix(s, "\n") + "\n" + fence
+}
+
+var plainWord = regexp.MustCompile(`^[\pL\pN_./=:,+@-]+$`)
+
+// JoinCommand writes a command as a shell would take it.
+func JoinCommand(argv []string) string {
+	words := make([]string, len(argv))
+	for i, arg := range argv {
+		if words[i] = arg; !plainWord.MatchString(arg) {
+			words[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
 }

@@ -14,6 +14,15 @@ import (
 // maxStarts bounds the places at which JSON is tried, each of which may read to the end.
 const maxStarts = 64
 
+// Adopt makes the calls that a message has only as text its own.
+func Adopt(m *model.Message, tools []model.Tool) {
+	if len(m.Calls) == 0 {
+		if m.Calls = Parse(m.Content, tools); len(m.Calls) > 0 {
+			m.Content = ""
+		}
+	}
+}
+
 // Parse finds the calls of tools in a reply's text. It passes over whatever names no tool.
 func Parse(content string, tools []model.Tool) []model.Call {
 	if calls := parseXML(content, tools); len(calls) > 0 {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"understudy/internal/state"
+	"understudy/internal/text"
 )
 
 // Report is the usage of every server and command that shares the state.
@@ -33,8 +34,7 @@ type Net struct {
 }
 
 const (
-	bytesPerToken = 4
-	note          = "An estimate, at 4 bytes a token: all that was read in the caller's place, less all that it was sent, the tool listing and diffs included. " +
+	note = "An estimate, at 4 bytes a token: all that was read in the caller's place, less all that it was sent, the tool listing and diffs included. " +
 		"It assumes that the caller would have read the same, and it can be negative."
 )
 
@@ -66,6 +66,6 @@ func (l *Ledger) Report(ctx context.Context, days int) (*Report, error) {
 		stats.ByTool[r.name], stats.StartedAt = r.Totals, cmp.Or(stats.StartedAt, r.first)
 	}
 	stats.StartedAt = cmp.Or(stats.StartedAt, time.Now().UnixMilli())
-	read, sent := stats.DelegatedBytes/bytesPerToken, stats.SentBytes/bytesPerToken
+	read, sent := stats.DelegatedBytes/text.BytesPerToken, stats.SentBytes/text.BytesPerToken
 	return &Report{stats, Net{read, sent, read - sent, true}, note}, err
 }

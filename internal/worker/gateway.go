@@ -12,6 +12,7 @@ import (
 
 	"understudy/internal/model"
 	"understudy/internal/openai"
+	"understudy/internal/panics"
 	"understudy/internal/toolcall"
 )
 
@@ -58,7 +59,15 @@ func (g *gateway) chat(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	answered := make(chan openai.Response, 1)
-	go func() { answered <- g.answer(r, wire) }()
+	go func() {
+		answer, err := g.answer(r, wire)
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		if g.failure = err; err != nil {
+			answer = failed(err)
+		}
+		answered <- answer
+	}()
 	streaming := false
 	send := func(event string) {
 		if !streaming {
@@ -88,7 +97,8 @@ func (g *gateway) chat(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (g *gateway) answer(r *http.Request, wire openai.Request) openai.Response {
+func (g *gateway) answer(r *http.Request, wire openai.Request) (_ openai.Response, err error) {
+	defer panics.Catch(&err)
 	req := model.Request{Messages: model.FromOpenAI(wire.Messages)}
 	for _, t := range wire.Tools {
 		if t.Function.Parameters == nil {
@@ -105,17 +115,12 @@ func (g *gateway) answer(r *http.Request, wire openai.Request) openai.Response {
 	reply, err := usage.Ask(r.Context(), g.model, req)
 	g.mu.Lock()
 	g.usage.Add(usage)
-	g.failure = err
 	g.mu.Unlock()
 	if err != nil {
-		return failed(err)
+		return openai.Response{}, err
 	}
 	choice := openai.Choice{FinishReason: "stop"}
-	if len(reply.Calls) == 0 {
-		if reply.Calls = toolcall.Parse(reply.Content, req.Tools); len(reply.Calls) > 0 {
-			reply.Content = ""
-		}
-	}
+	toolcall.Adopt(&reply.Message, req.Tools)
 	if reply.CutOff { // half a file would pass for a whole one
 		choice.FinishReason, reply.Calls = "length", nil
 	} else if len(reply.Calls) > 0 {
@@ -132,7 +137,7 @@ func (g *gateway) answer(r *http.Request, wire openai.Request) openai.Response {
 	return openai.Response{
 		ID: fmt.Sprint("reply-", len(req.Messages)), Object: object, Model: usage.Model, Choices: []openai.Choice{choice},
 		Usage: &openai.Usage{Prompt: usage.PromptTokens, Completion: usage.CompletionTokens, Total: usage.PromptTokens + usage.CompletionTokens},
-	}
+	}, nil
 }
 
 func (g *gateway) outcome() (model.Usage, error) {

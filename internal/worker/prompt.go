@@ -33,10 +33,7 @@ func brief(ctx context.Context, session *sandbox.Session, task Task) (_ string, 
 	}
 	for _, name := range task.ContextFiles {
 		content, err := read(ctx, session, name)
-		if rel, relErr := filepath.Rel(session.Dir, name); relErr == nil && filepath.IsLocal(rel) {
-			name = rel
-		}
-		switch {
+		switch name = session.Show(name); {
 		case errors.Is(err, fs.ErrNotExist):
 			fmt.Fprintf(&b, "The file %q does not exist.\n\n", name)
 			notes = append(notes, "the context file "+name+" does not exist")
@@ -70,9 +67,6 @@ func read(ctx context.Context, session *sandbox.Session, name string) (string, e
 	if err != nil {
 		return "", err
 	}
-	content, err := session.ReadFile(ctx, path, int64(session.Config.Limits.MaxReadBytes))
-	if err == nil && text.IsBinary(content) {
-		err = fmt.Errorf("%s is binary or UTF-16, not UTF-8 text", name)
-	}
-	return edit.Plain(string(content)), err
+	content, err := session.ReadText(ctx, path)
+	return edit.Plain(content), err
 }

@@ -133,7 +133,7 @@ func (w *Worker) byCLI(ctx context.Context, session *sandbox.Session, task Task,
 		"--allowed-tools", "write_file", "edit", "read_file", "run_shell_command", "glob", "grep_search", "list_directory", "monitor",
 	}
 	ran, runErr := session.Exec(ctx, cmd)
-	if ran.ExitCode == 127 && strings.HasPrefix(ran.Stderr, cli+": not found") {
+	if ran.NotFound(cli) {
 		return nil, nil
 	}
 	result := &Result{
@@ -178,10 +178,7 @@ func (w *Worker) finish(ctx context.Context, session *sandbox.Session, task Task
 	result.FilesChanged = []string{}
 	if result.Change != nil {
 		for _, path := range result.Change.Ops.Files().Paths() {
-			if rel, err := filepath.Rel(session.Dir, path); err == nil && filepath.IsLocal(rel) {
-				path = filepath.ToSlash(rel)
-			}
-			result.FilesChanged = append(result.FilesChanged, path)
+			result.FilesChanged = append(result.FilesChanged, filepath.ToSlash(session.Show(path)))
 		}
 		slices.Sort(result.FilesChanged)
 	}

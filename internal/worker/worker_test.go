@@ -33,7 +33,7 @@ func newRig(t *testing.T, yaml string, files Tree, script ...modeltest.Turn) rig
 
 func (r rig) run(task Task) *Result {
 	r.t.Helper()
-	builtIn := agent.New(r.Settings, r.Sandbox, r.Changes, agent.NewLog(r.DB), dynamic.NewRegistry(r.Settings, agent.ToolNames))
+	builtIn := agent.New(r.Settings, r.Sandbox, r.Changes, agent.NewLog(r.DB), dynamic.NewRegistry(r.Settings, r.DB, agent.ToolNames))
 	task.Source = "execute_task"
 	result, err := New(r.Sandbox, builtIn).Run(r.t.Context(), r.Scope, task)
 	Check(r.t, err)

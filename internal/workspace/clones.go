@@ -15,6 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"understudy/internal/config"
+	"understudy/internal/panics"
 	"understudy/internal/sandbox"
 	"understudy/policy"
 )
@@ -136,7 +137,8 @@ func (c *clone) keepFresh(ctx context.Context, settings config.Remote, scope *po
 }
 
 // refresh is the only writer of c's fields. If it fails, the last commit that worked is still served.
-func (c *clone) refresh(ctx context.Context, git git, box *sandbox.Sandbox) error {
+func (c *clone) refresh(ctx context.Context, git git, box *sandbox.Sandbox) (err error) {
+	defer panics.Catch(&err)
 	c.note("cloning", nil)
 	older := 1 - c.newer
 	if c.root != "" {

@@ -27,7 +27,8 @@ type container struct {
 	layout  layout
 	scratch Scratch
 	fs      *rootfs
-	process Process // nil unless it was launched
+	process Process     // nil unless it was launched
+	expiry  *time.Timer // while it waits to be claimed
 
 	// These are set when it is claimed.
 	info  executor.Info

@@ -7,6 +7,7 @@ import (
 
 	"understudy/executor"
 	"understudy/executor/internal/layer"
+	"understudy/internal/panics"
 )
 
 // Executor implements executor.Executor on a Runtime.
@@ -14,7 +15,7 @@ type Executor struct {
 	runtime Runtime
 	opts    executor.Options
 	scanner layer.Scanner
-	swept   sync.Map // the scratch folders that were cleared of dead servers' leftovers
+	swept   sync.Map // when each scratch folder was last cleared of leftovers
 	refused sync.Map // the roots that could not be a layer
 	spares  spares
 	loans   loans
@@ -73,6 +74,7 @@ func (e *Executor) start(ctx context.Context, p plan) (c *container, err error) 
 // Expect implements executor.Executor.
 func (e *Executor) Expect(spec executor.Spec) {
 	e.spares.fill(e.opts.Prestart, func(ctx context.Context) *container {
+		defer panics.Catch(nil)
 		p, err := e.plan(ctx, spec)
 		if err != nil {
 			return nil
@@ -89,7 +91,7 @@ func (e *Executor) Expect(spec executor.Spec) {
 	})
 }
 
-// Waiting returns the containers that were started ahead of need, once no more are on their way.
+// Waiting returns the containers that were started ahead of need, once no more are on their way. It is for tests.
 func (e *Executor) Waiting() (waiting []executor.Container) {
 	e.spares.work.Wait()
 	e.spares.mu.Lock()

@@ -17,6 +17,8 @@ import (
 	"understudy/executor"
 	"understudy/executor/internal/host"
 	"understudy/executor/internal/layer"
+	"understudy/executor/internal/limit"
+	"understudy/internal/panics"
 	"understudy/policy"
 )
 
@@ -127,7 +129,7 @@ func (r *rootfs) addDirs() error {
 
 // addEmpty gives the workload a folder for the copy of a root.
 func (r *rootfs) addEmpty(path string) error {
-	dir := filepath.Join(r.scratch.Dir, strconv.Itoa(len(r.mounts)))
+	dir := filepath.Join(r.scratch.Dir, limit.CopyPrefix+strconv.Itoa(len(r.mounts)))
 	err := os.Mkdir(dir, 0o700)
 	if !rootless() {
 		err = errors.Join(err, os.Chown(dir, r.layout.user.UID, r.layout.user.GID))
@@ -138,7 +140,10 @@ func (r *rootfs) addEmpty(path string) error {
 func (r *rootfs) overlay(path string, lowers []string, mask layer.Mask, writable bool) (layer.Overlay, error) {
 	name := strconv.Itoa(len(r.mounts))
 	o := layer.Overlay{Dir: filepath.Join(r.scratch.Dir, name), Mask: mask, Lowers: lowers, Writable: writable, Volatile: r.layout.site.Volatile}
-	r.layers.Go(func() error { return o.Create(path) })
+	r.layers.Go(func() (err error) {
+		defer panics.Catch(&err)
+		return o.Create(path)
+	})
 	if writable {
 		r.uppers[path] = o.Upper()
 	}

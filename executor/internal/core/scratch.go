@@ -68,8 +68,8 @@ func (e *Executor) scratchParent(ctx context.Context, l layout) (string, error) 
 			refusals = append(refusals, fmt.Errorf("%s: %w", parent, err))
 			continue
 		}
-		if _, done := e.swept.LoadOrStore(real, true); !done {
-			sweep(ctx, e.runtime, real)
+		if last, known := e.swept.LoadOrStore(real, time.Now()); !known || time.Since(last.(time.Time)) > sweepEvery && e.swept.CompareAndSwap(real, last, time.Now()) {
+			sweep(context.WithoutCancel(ctx), e.runtime, real)
 		}
 		return real, nil
 	}
@@ -100,7 +100,9 @@ func prepareParent(parent string, l layout) (string, error) {
 	return real, canHoldLayers(real)
 }
 
-// sweep removes what dead servers left. What it cannot remove, the next server tries again.
+const sweepEvery = 10 * time.Minute
+
+// sweep removes what dead servers left, and old installs. What it cannot remove, the next tries again.
 func sweep(ctx context.Context, runtime Runtime, parent string) {
 	ctx, cancel := context.WithTimeout(ctx, removeTimeout)
 	defer cancel()
@@ -108,7 +110,7 @@ func sweep(ctx context.Context, runtime Runtime, parent string) {
 	for _, entry := range entries {
 		dir := filepath.Join(parent, entry.Name())
 		if entry.Name() == installedDir {
-			layer.CollectInstalled(dir, time.Now().Add(-installedLife))
+			layer.CollectInstalled(dir, keepInstalled)
 			continue
 		}
 		if !entry.IsDir() { // a lock with no folder is new, or its server died in between

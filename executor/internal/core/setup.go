@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -18,10 +17,10 @@ import (
 	"understudy/internal/text"
 )
 
-const (
-	installedDir  = "installed" // beside the scratch folders, so that an upper folder can be moved there
-	installedLife = 7 * 24 * time.Hour
-)
+// installedDir is beside the scratch folders, so that an upper folder can be moved there.
+const installedDir = "installed"
+
+var keepInstalled = layer.Keeping{Life: 7 * 24 * time.Hour, MaxBytes: 16 << 30, InUse: 24 * time.Hour}
 
 // findInstalled looks for a step's output on top of l.installed.
 func (l layout) findInstalled(spec executor.Spec, step executor.Setup) (_ layer.Installed, found bool, err error) {
@@ -71,7 +70,7 @@ func (e *Executor) installOnce(ctx context.Context, spec executor.Spec, i int, b
 		return "", err
 	}
 	defer lock.Close()
-	note = fmt.Sprintf("sandbox.setup ran `%s`", strings.Join(step.Argv, " "))
+	note = fmt.Sprintf("sandbox.setup ran `%s`", text.JoinCommand(step.Argv))
 	if _, found, _ := base.findInstalled(spec, step); found {
 		return note + " for another call", nil
 	}

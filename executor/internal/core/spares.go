@@ -1,8 +1,8 @@
 package core
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -31,7 +31,8 @@ func (s *spares) take(l layout) *container {
 		return nil
 	}
 	c := s.waiting[0]
-	s.waiting = s.waiting[1:]
+	s.waiting = slices.Delete(s.waiting, 0, 1)
+	c.expiry.Stop()
 	return c
 }
 
@@ -45,11 +46,12 @@ func (s *spares) drop(unwanted func(*container) bool) {
 		if !unwanted(c) {
 			return false
 		}
+		c.expiry.Stop()
 		s.work.Go(func() {
 			err := c.Close()
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			s.failure = errors.Join(s.failure, err)
+			s.failure = cmp.Or(s.failure, err)
 		})
 		return true
 	})
@@ -77,7 +79,7 @@ func (s *spares) add(c *container, n int) (more bool) {
 	defer s.mu.Unlock()
 	if c != nil {
 		s.waiting = append(s.waiting, c)
-		time.AfterFunc(spareLife, func() {
+		c.expiry = time.AfterFunc(spareLife, func() {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			s.drop(func(other *container) bool { return other == c })

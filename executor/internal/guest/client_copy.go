@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"understudy/executor"
+	"understudy/internal/panics"
 	"understudy/policy"
 )
 
@@ -117,8 +118,13 @@ func (c *Client) send(ctx context.Context, req request, answer io.Writer, write 
 	r, w := io.Pipe()
 	written := make(chan error, 1)
 	go func() {
-		buffered := bufio.NewWriterSize(w, 64<<10)
 		var err error
+		defer func() {
+			_ = w.CloseWithError(err)
+			written <- err
+		}()
+		defer panics.Catch(&err)
+		buffered := bufio.NewWriterSize(w, 64<<10)
 		if req.Op == opLoad {
 			packed, _ := gzip.NewWriterLevel(buffered, gzip.BestSpeed) // the level is valid
 			err = errors.Join(write(packed), packed.Close())
@@ -126,8 +132,6 @@ func (c *Client) send(ctx context.Context, req request, answer io.Writer, write 
 			err = write(buffered)
 		}
 		err = errors.Join(err, buffered.Flush())
-		_ = w.CloseWithError(err)
-		written <- err
 	}()
 	idle := time.AfterFunc(stallTimeout, c.Hangup)
 	defer idle.Stop()

@@ -27,8 +27,7 @@ const (
 )
 
 const (
-	maxPath        = 4096 // Linux's
-	maxIgnoreBytes = 1 << 20
+	maxPath = 4096 // Linux's
 )
 
 // caches lists the ends of paths that tools fill by themselves.
@@ -157,9 +156,9 @@ func (r rules) with(p place) rules {
 		}
 	}
 	for _, dir := range []view{p.upper, p.host} {
-		if s, _ := look(dir, ".gitignore"); s.typ == executor.File && s.size <= maxIgnoreBytes {
+		if s, _ := look(dir, ".gitignore"); s.typ == executor.File && s.size <= gitrepo.MaxTextBytes {
 			if file, err := s.open(); err == nil {
-				content, _ := io.ReadAll(io.LimitReader(file, maxIgnoreBytes))
+				content, _ := io.ReadAll(io.LimitReader(file, gitrepo.MaxTextBytes))
 				_ = file.Close()
 				r.ignore = r.ignore.With(p.path, content)
 			}

@@ -14,6 +14,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"understudy/executor"
+	"understudy/internal/bounded"
 )
 
 // Installed is what one setup step wrote: a layer for each folder that it could
@@ -33,6 +34,8 @@ type Output struct {
 const (
 	manifestName = "outputs.cbor"
 	packedName   = "packed.tar"
+
+	maxKeyFileBytes = 256 << 20
 )
 
 // SetupKey names the output of a step that runs after those that prior names.
@@ -44,7 +47,7 @@ func SetupKey(prior string, step executor.Setup) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		size, err := io.Copy(hash, f)
+		size, err := io.Copy(hash, bounded.Reader(f, path, maxKeyFileBytes))
 		if err := errors.Join(err, f.Close()); err != nil {
 			return "", err
 		}
@@ -74,18 +77,6 @@ func (o Output) hidesTheHost() bool {
 	parent, parentErr := os.Lstat(filepath.Dir(string(o.Path)))
 	_, err := os.Lstat(string(o.Path))
 	return !o.Home && (parentErr != nil || !parent.IsDir() || !o.Generated && err == nil)
-}
-
-// CollectInstalled removes the outputs in store that were last used before cutoff.
-func CollectInstalled(store string, cutoff time.Time) {
-	entries, _ := os.ReadDir(store)
-	for _, e := range entries {
-		dir := filepath.Join(store, e.Name())
-		if info, err := e.Info(); err == nil && e.IsDir() && info.ModTime().Before(cutoff) {
-			_ = os.Remove(filepath.Join(dir, manifestName)) // first, so that no half of it is ever found
-			_ = RemoveAll(dir)                              // the next collection tries again
-		}
-	}
 }
 
 func (in Installed) layerFor(path string) string {

@@ -1,7 +1,8 @@
 package layer
 
 import (
-	"fmt"
+	"errors"
+	"io/fs"
 	"os"
 	"regexp"
 	"slices"
@@ -19,6 +20,7 @@ type Mask struct {
 	Hide    []string
 	Replace map[string][]byte
 
+	root       string
 	unreadable []string // those of Hide that are hidden for that reason
 }
 
@@ -36,7 +38,7 @@ func buildMasks(trees []*Tree) {
 		})
 	}
 	for _, t := range trees {
-		t.Mask.Replace = map[string][]byte{}
+		t.Mask.root, t.Mask.Replace = t.Root, map[string][]byte{}
 		t.Mask.add(t.Root, t.top, linked)
 	}
 }
@@ -83,7 +85,7 @@ func (m *Mask) scrub(gitDir string, f *folder) {
 		if !f.has(name) || f.sub(name) != nil || slices.Contains(m.Hide, path) {
 			continue
 		}
-		content, err := gitrepo.ReadFile(path)
+		content, err := gitrepo.ReadFileIn(m.root, path)
 		if err == nil {
 			content, err = gitrepo.ScrubConfig(content)
 		}
@@ -104,8 +106,10 @@ var npmSecret = regexp.MustCompile(`(?im)^.*((_auth|_authToken|_password|npmAuth
 func (m *Mask) scrubNpm(dir string, f *folder) {
 	for _, name := range npmSettings {
 		if path := dir + sep + name; f.has(name) && !slices.Contains(m.Hide, path) {
-			if content, err := gitrepo.ReadFile(path); err == nil && npmSecret.Match(content) {
+			if content, err := gitrepo.ReadFileIn(m.root, path); err == nil && npmSecret.Match(content) {
 				m.Replace[path] = npmSecret.ReplaceAll(content, nil)
+			} else if err != nil && !errors.Is(err, gitrepo.ErrNotRegular) && !errors.Is(err, fs.ErrNotExist) {
+				m.Hide, m.unreadable = append(m.Hide, path), append(m.unreadable, path)
 			}
 		}
 	}
@@ -148,13 +152,10 @@ const maxExamples = 3
 
 func (t *Tree) some(paths []string) string {
 	var names []string
-	for _, path := range paths[:min(len(paths), maxExamples)] {
+	for _, path := range paths {
 		names = append(names, text.Shorten(strings.TrimPrefix(path, t.Root+sep), 200))
 	}
-	if more := len(paths) - len(names); more > 0 {
-		names = append(names, fmt.Sprintf("and %d more", more))
-	}
-	return strings.Join(names, ", ")
+	return text.Some(names, maxExamples)
 }
 
 // With returns a mask that hides more paths.

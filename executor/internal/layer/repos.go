@@ -29,11 +29,11 @@ func (t *Tree) GitParts() (dirs, warnings []string) {
 		parts := slices.DeleteFunc(repo.Parts(), func(dir string) bool { return !outside(dir) })
 		switch {
 		case len(parts) == 0:
-		case outside(repo.GitDir) && repo.PointsBack(), t.checkedOutHere(repo):
+		case outside(repo.GitDir) && repo.PointsBack(), t.checkedOutHere(repo) && !repo.Unpacked():
 			dirs = append(dirs, parts...)
 		default:
 			warnings = append(warnings, fmt.Sprintf("git will fail in %s: it uses %s, and nothing shows that the two belong together; "+
-				"run `git status` there, or add that folder to sandbox.mounts", path, parts[0]))
+				"if they do, add that folder to sandbox.mounts", path, parts[0]))
 		}
 	})
 	return dirs, warnings

@@ -27,6 +27,9 @@ type Scanner struct {
 	indexes gitrepo.Indexes
 }
 
+// maxListings is far more folders than one container shows.
+const maxListings = 256
+
 type listing struct {
 	denyKey string
 	top     *folder
@@ -105,7 +108,7 @@ func (s *Scanner) Scan(ctx context.Context, scope *policy.Scope, roots []string)
 			return nil, errors.Join(errors.New("cannot list "+root), err)
 		}
 		s.mu.Lock()
-		if s.last == nil {
+		if s.last == nil || len(s.last) >= maxListings {
 			s.last = map[string]listing{}
 		}
 		s.last[root] = listing{denyKey: key, top: top}

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"understudy/internal/inode"
@@ -99,11 +100,14 @@ func (d *Disk) exceeded() bool {
 	return used > limit || lost && (!whole || left < lastFree)
 }
 
+// CopyPrefix starts the name of a folder that holds a root's copy, and so no overlay.
+const CopyPrefix = "copy"
+
 // usage returns the bytes that dir takes up, and whether all of it could be read.
 func usage(dir string) (bytes int64, whole bool) {
 	whole = true
 	_ = filepath.WalkDir(dir, func(path string, e fs.DirEntry, err error) error {
-		if rel, _ := filepath.Rel(dir, path); err == nil && e.Name() == "work" && filepath.Dir(filepath.Dir(rel)) == "." {
+		if rel, _ := filepath.Rel(dir, path); err == nil && e.Name() == "work" && filepath.Dir(filepath.Dir(rel)) == "." && !strings.HasPrefix(rel, CopyPrefix) {
 			return filepath.SkipDir // an overlay's own
 		}
 		var info fs.FileInfo

@@ -1,11 +1,19 @@
 package limit
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	. "understudy/internal/testkit"
 )
+
+func TestAProjectsFolderNamedWorkCounts(t *testing.T) {
+	dir, megabyte := Dir(t), strings.Repeat("x", 1<<20)
+	Tree{"3/work/overlays-own": megabyte, CopyPrefix + "4/work/projects-own": megabyte}.Write(t, dir)
+	used, _ := usage(dir)
+	Equal(t, used>>20, 1)
+}
 
 func TestRoomThatWasMadeCountsAtOnce(t *testing.T) {
 	inLayer := int64(2 << 20)

@@ -47,6 +47,7 @@ func aProjectCannotNameAnotherRepository(r *rig) {
 		`cp "$1/theirs/.git" .git`,
 		`ln -s "$1/origin/.git" .git`,
 		`git init -q; echo "$1/origin/.git/objects" > .git/objects/info/alternates; cp "$1/origin/.git/index" .git`,
+		`git init -q; echo one > a; git add a; echo "$1/origin/.git/objects" > .git/objects/info/alternates; touch -d 2020-01-01 .git/objects/info/alternates`,
 		`mkdir .git; cp "$1/origin/.git/HEAD" .git; echo "$1/origin/.git" > .git/commondir; echo "$PWD/.git" > .git/gitdir`,
 	} {
 		Shell(r, r.root, "rm -rf .git; "+trick, dir)

@@ -16,7 +16,7 @@ const maxCommentBytes = 60_000
 
 // code puts text in a span. GitHub makes no mention, link, image or HTML of anything there, which no escaping ensures elsewhere.
 func code(s string) string {
-	s = text.Shorten(text.OneLine(strings.Join(strings.Fields(s), " ")), 1000)
+	s = text.Shorten(text.OneLine(text.Squeezed(s)), 1000)
 	fence, _, _ := strings.Cut(text.Fenced(s), "\n")
 	if !strings.Contains(s, "`") && s != "" {
 		return "`" + s + "`"

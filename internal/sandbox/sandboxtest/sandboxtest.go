@@ -3,6 +3,7 @@
 package sandboxtest
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -26,20 +27,20 @@ type Project struct {
 	Sandbox  *sandbox.Sandbox
 }
 
-// New makes a project that holds files, under a config with the given YAML.
+// New makes a project that holds files, under a config with the given YAML, in which $ROOT is its folder.
 func New(t testing.TB, yaml string, files testkit.Tree) *Project {
 	t.Helper()
 	testkit.NeedContainers(t)
 	p, dir := &Project{Root: testkit.Dir(t)}, testkit.Dir(t)
 	files.Write(t, p.Root)
-	testkit.Tree{"config.yaml": "state_dir: state\ntrust_cwd: false\nallowed_roots: ['" + p.Root + "']\n" + yaml}.Write(t, dir)
+	testkit.Tree{"config.yaml": "state_dir: state\ntrust_cwd: false\nallowed_roots: ['" + p.Root + "']\n" + strings.ReplaceAll(yaml, "$ROOT", p.Root)}.Write(t, dir)
 	cfg, err := config.Load(dir + "/config.yaml")
 	testkit.Check(t, err)
 	p.DB, err = state.Open(t.Context(), cfg.StateDir)
 	testkit.Check(t, err)
 	t.Cleanup(func() { testkit.Check(t, p.DB.Close()) })
 	p.Scope, p.Settings, p.Changes = cfg.Scope(nil), config.NewLive(cfg), change.NewStore(p.DB, time.Hour)
-	backend := sandbox.NewBackend(cfg.Sandbox, p.DB.Path("containers"))
+	backend := sandbox.NewBackend(cfg.Sandbox, p.DB.Path(state.Containers))
 	p.Outputs = output.NewStore(p.DB, int64(cfg.Limits.MaxReadBytes))
 	p.Sandbox = sandbox.New(backend, p.Settings, p.Changes, p.Outputs)
 	t.Cleanup(func() { testkit.Check(t, p.Sandbox.Close()) })

@@ -16,7 +16,7 @@ type discardWriteArgs struct {
 	OpID string `json:"op_id" jsonschema:"a change's id, or one file's"`
 }
 
-func reviewTools(changes *change.Store) []tool {
+func stagedTools(changes *change.Store) []tool {
 	return []tool{
 		define("list_staged", reads, "List the staged changes in the roots, with their files and verdicts. Not for their content: use get_diff.",
 			func(ctx context.Context, c call, _ noArgs) (*change.Listing, error) {

@@ -15,8 +15,6 @@ import (
 	"understudy/internal/openai"
 )
 
-const maxReplyBytes = 64 << 20
-
 // ToOpenAI gives each call an id by its place, so that a conversation's start stays the same as it grows.
 func ToOpenAI(messages []Message) (wire []openai.Message) {
 	var open []string
@@ -62,6 +60,7 @@ func callOf(f openai.Function) Call {
 type assembly struct {
 	content, thinking strings.Builder
 	calls             []openai.Call
+	arguments         [][]byte // one for each of calls
 	finish            string
 	usage             openai.Usage
 }
@@ -69,15 +68,14 @@ type assembly struct {
 // readReply takes a stream of events, or the whole answer of a server that does not stream.
 func readReply(answer *http.Response) (Reply, error) {
 	var a assembly
-	body := io.LimitReader(answer.Body, maxReplyBytes)
 	if !strings.HasPrefix(answer.Header.Get("Content-Type"), "text/event-stream") {
-		whole, err := io.ReadAll(body)
+		whole, err := io.ReadAll(answer.Body)
 		if err = cmp.Or(err, a.add(whole)); err != nil {
 			return Reply{}, err
 		}
 		return a.reply()
 	}
-	lines := bufio.NewScanner(body)
+	lines := bufio.NewScanner(answer.Body)
 	lines.Buffer(nil, maxReplyBytes)
 	for lines.Scan() {
 		field, data, _ := bytes.Cut(lines.Bytes(), []byte(":"))
@@ -130,11 +128,11 @@ func (a *assembly) addCall(part openai.Call) {
 	for i, call := range slices.Backward(a.calls) {
 		sameIndex := part.Index != nil && call.Index != nil && *part.Index == *call.Index || part.Index == nil && part.Function.Name == ""
 		if sameIndex && (part.ID == "" || part.ID == call.ID || part.Function.Name == "") {
-			a.calls[i].Function = openai.Function{Name: cmp.Or(call.Function.Name, part.Function.Name), Arguments: call.Function.Arguments + part.Function.Arguments}
+			a.calls[i].Function.Name, a.arguments[i] = cmp.Or(call.Function.Name, part.Function.Name), append(a.arguments[i], part.Function.Arguments...)
 			return
 		}
 	}
-	a.calls = append(a.calls, part)
+	a.calls, a.arguments = append(a.calls, part), append(a.arguments, []byte(part.Function.Arguments))
 }
 
 func (a *assembly) reply() (Reply, error) {
@@ -145,8 +143,8 @@ func (a *assembly) reply() (Reply, error) {
 		Message: Message{Role: Assistant, Content: a.content.String(), Thinking: a.thinking.String()},
 		CutOff:  a.finish == "length" || a.finish == "content_filter", PromptTokens: a.usage.Prompt, CompletionTokens: a.usage.Completion,
 	}
-	for _, call := range a.calls {
-		reply.Calls = append(reply.Calls, callOf(call.Function))
+	for i, call := range a.calls {
+		reply.Calls = append(reply.Calls, callOf(openai.Function{Name: call.Function.Name, Arguments: openai.Arguments(a.arguments[i])}))
 	}
 	return reply, nil
 }

@@ -1,0 +1,60 @@
+// Package bounded refuses input on which a library would spend far more time or memory than its size suggests.
+package bounded
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+
+	"github.com/docker/go-units"
+)
+
+// Reader reads r, and fails once that has more than limit bytes. The error calls it what.
+func Reader(r io.Reader, what string, limit int64) io.Reader {
+	return &reader{r, what, limit, limit}
+}
+
+type reader struct {
+	io.Reader
+	what        string
+	limit, left int64
+}
+
+func (r *reader) Read(p []byte) (n int, err error) {
+	if r.left >= 0 {
+		n, err = r.Reader.Read(p[:min(int64(len(p)), r.left+1)])
+	}
+	if r.left -= int64(n); r.left < 0 {
+		return max(n-1, 0), fmt.Errorf("%s is past the limit of %s", r.what, units.BytesSize(float64(r.limit)))
+	}
+	return n, err
+}
+
+// MaxSettingsBytes bounds a file of settings.
+const MaxSettingsBytes = 16 << 20
+
+// ReadSettings reads a file of the user's settings.
+func ReadSettings(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(Reader(f, "it", MaxSettingsBytes))
+}
+
+// Replies is the default transport, with a limit in bytes on each reply.
+type Replies int64
+
+// RoundTrip implements http.RoundTripper.
+func (limit Replies) RoundTrip(req *http.Request) (*http.Response, error) {
+	answer, err := http.DefaultTransport.RoundTrip(req)
+	if err == nil {
+		answer.Body = struct {
+			io.Reader
+			io.Closer
+		}{Reader(answer.Body, "the reply", int64(limit)), answer.Body}
+	}
+	return answer, err
+}

@@ -1,0 +1,57 @@
+package gitrepo
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"understudy/internal/bounded"
+)
+
+// MaxTextBytes bounds git's text files, such as a config or a .gitignore.
+const MaxTextBytes = 4 << 20
+
+// ReadFile reads one of git's text files. A project chooses what lies at
+// such a path, so it refuses anything but a regular file of a sane size.
+func ReadFile(path string) ([]byte, error) { return ReadFileIn(filepath.Dir(path), path) }
+
+// ReadFileIn is ReadFile for a path below top, which no link on the way may leave.
+func ReadFileIn(top, path string) ([]byte, error) { return readRegular(top, path, MaxTextBytes) }
+
+// ErrNotRegular is the error for a link, a folder, a pipe or a device.
+var ErrNotRegular = errors.New("not a regular file")
+
+func readRegular(top, path string, limit int64) ([]byte, error) {
+	name, err := filepath.Rel(top, path)
+	if err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(top + string(filepath.Separator)) // without the slash, a pipe there would block
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	seen, err := root.Lstat(name)
+	if err != nil {
+		return nil, err
+	}
+	notRegular := &os.PathError{Op: "read", Path: path, Err: ErrNotRegular}
+	if !seen.Mode().IsRegular() {
+		return nil, notRegular
+	}
+	f, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if opened, err := f.Stat(); err != nil || !os.SameFile(seen, opened) {
+		return nil, errors.New(path + " was replaced while it was opened")
+	}
+	content, err := io.ReadAll(bounded.Reader(f, path, limit))
+	if err != nil {
+		return nil, err
+	}
+	return content, nil
+}
