@@ -1,7 +1,7 @@
 PREFIX ?= $(HOME)/.local
 TESTFLAGS ?=
 
-.PHONY: build guests install dist test demo bench
+.PHONY: build guests install dist test demo bench soak vuln
 
 # Stripped, since an ordinary user's every container starts from a copy of the binary.
 # go-nvml's header marks its own functions as deprecated, which would fill the screen.
@@ -30,3 +30,9 @@ demo: build
 
 bench: build
 	go run ./internal/bench $(BENCHFLAGS)
+
+soak: build
+	go run ./internal/soak $(SOAKFLAGS)
+
+vuln:
+	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 $(VULNFLAGS) ./...

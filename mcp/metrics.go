@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"runtime"
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
@@ -18,6 +19,7 @@ type meters struct {
 
 func newMeters() *meters {
 	set := metrics.NewSet()
+	set.NewGauge("go_goroutines", func() float64 { return float64(runtime.NumGoroutine()) })
 	return &meters{set: set, running: set.NewGauge("understudy_tool_calls_running", nil)}
 }
 

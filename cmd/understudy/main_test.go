@@ -38,7 +38,7 @@ func TestScripts(t *testing.T) {
 			testkit.Tree{"project": testkit.Folder, "home": testkit.Folder}.Write(t, env.WorkDir)
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"model": startModel, "capture": capture, "engine": useEngine, "github": startGitHub},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"model": startModel, "capture": capture, "engine": useEngine, "github": startGitHub, "fixture": copyFixture},
 	})
 }
 
@@ -83,4 +83,11 @@ func capture(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("no match for %s", args[2])
 	}
 	ts.Setenv(args[0], match[1])
+}
+
+// fixture NAME copies a file of testdata, such as an archive, to the working directory.
+func copyFixture(ts *testscript.TestScript, _ bool, args []string) {
+	content, err := os.ReadFile(filepath.Join("testdata", args[0]))
+	ts.Check(err)
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), content, 0o644))
 }

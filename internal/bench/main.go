@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	. "understudy/internal/drive"
 )
 
 var (
@@ -31,8 +33,8 @@ func main() {
 	})
 	flag.Parse()
 	log.SetFlags(0)
-	*binary = must(filepath.Abs(*binary))
-	scratch = must(os.MkdirTemp("/var/tmp", "understudy-bench-"))
+	*binary = Must(filepath.Abs(*binary))
+	scratch = Must(os.MkdirTemp("/var/tmp", "understudy-bench-"))
 	defer os.RemoveAll(scratch)
 
 	fmt.Printf("| work | measured | against | target | |\n|---|---|---|---|---|\n")
@@ -48,17 +50,6 @@ func main() {
 			part.run()
 		}
 	}
-}
-
-func check(err error) {
-	if err != nil {
-		log.Panic(err)
-	}
-}
-
-func must[T any](v T, err error) T {
-	check(err)
-	return v
 }
 
 // sample takes one measurement. A nil sample is a peer that is absent.

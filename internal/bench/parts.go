@@ -6,41 +6,35 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/ollama/ollama/api"
 
+	. "understudy/internal/drive"
 	"understudy/internal/model/modeltest"
 )
 
-func run(dir string, argv ...string) error {
-	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir = dir
-	return cmd.Run()
-}
-
 // peer times a command on the host, or is nil if that does not work here.
 func peer(dir string, argv ...string) sample {
-	if err := run(dir, argv...); err != nil {
+	if err := Run(dir, argv...); err != nil {
 		log.Printf("%s: %v", argv[0], err)
 		return nil
 	}
-	return timed(func() { check(run(dir, argv...)) })
+	return timed(func() { Check(Run(dir, argv...)) })
 }
 
 // repository makes a git repository of n files of 1 kB, ten to a folder, and a denied one.
 func repository(n int) string {
-	root := must(os.MkdirTemp(scratch, ""))
+	root := Must(os.MkdirTemp(scratch, ""))
 	for i := range n {
 		path := fmt.Sprintf("%s/src/d%d/d%d/d%d/f%d.txt", root, i/10000, i/100%100, i/10%10, i%10)
-		check(os.MkdirAll(filepath.Dir(path), 0o755))
-		check(os.WriteFile(path, []byte(strings.Repeat(fmt.Sprintf("line %14d\n", i), 50)), 0o644))
+		Check(os.MkdirAll(filepath.Dir(path), 0o755))
+		Check(os.WriteFile(path, []byte(strings.Repeat(fmt.Sprintf("line %14d\n", i), 50)), 0o644))
 	}
-	check(os.WriteFile(root+"/.env", nil, 0o600))
-	check(run(root, "sh", "-c", "git init -q && find src -type f | git update-index --add --info-only --stdin && sync"))
+	Check(os.WriteFile(root+"/.env", nil, 0o600))
+	Check(Run(root, "sh", "-c", "git init -q && find src -type f | git update-index --add --info-only --stdin && sync"))
 	return root
 }
 
@@ -48,10 +42,10 @@ const image = "understudy-bench"
 
 // importImage makes an image that holds true and sleep, if there is an engine.
 func importImage() (remove func()) {
-	if run("/", "sh", "-c", "tar -chP /bin/true /bin/sleep $(ldd /bin/true | grep -o '/[^ ]*') | docker import - "+image) != nil {
+	if Run("/", "sh", "-c", "tar -chP /bin/true /bin/sleep $(ldd /bin/true | grep -o '/[^ ]*') | docker import - "+image) != nil {
 		return func() {}
 	}
-	return func() { check(run("/", "docker", "rmi", image)) }
+	return func() { Check(Run("/", "docker", "rmi", image)) }
 }
 
 func dockerRun(root string) sample {
@@ -61,19 +55,19 @@ func dockerRun(root string) sample {
 func benchDocker() {
 	root := repository(2000)
 	defer importImage()()
-	if err := run(root, "docker", "run", "-d", "--rm", "--pull=never", "--network=none", "--name", image, image, "/bin/sleep", "3600"); err != nil {
+	if err := Run(root, "docker", "run", "-d", "--rm", "--pull=never", "--network=none", "--name", image, image, "/bin/sleep", "3600"); err != nil {
 		log.Printf("docker: %v", err)
 		return
 	}
-	defer func() { check(run(root, "docker", "rm", "-f", image)) }()
+	defer func() { Check(Run(root, "docker", "rm", "-f", image)) }()
 	defer func(was time.Duration) { pause = was }(pause)
 	pause = 1500 * time.Millisecond
 	for _, programs := range []struct{ name, image string }{{"the host's programs", ""}, {"an image", image}} {
 		env := []string{"UNDERSTUDY_SANDBOX_BACKEND=docker", "UNDERSTUDY_SANDBOX_IMAGE=" + programs.image}
 		warm, cold := serve(root, env...), serve(root, append(env, "UNDERSTUDY_SANDBOX_PRESTART=0")...)
 		ms := medians(*rounds, timed(func() { warm.run("true") }), timed(func() { cold.run("true") }), peer(root, "docker", "exec", image, "/bin/true"), dockerRun(root))
-		warm.stop()
-		cold.stop()
+		warm.Stop()
+		cold.Stop()
 		work := "`true` on Docker, with " + programs.name
 		compare(work, ms[0], "`docker exec`", ms[2], "no slower", ms[2])
 		compare(work+", none started ahead", ms[1], "`docker run --rm`", ms[3], "within 1.5 times", ms[3]*1.5)
@@ -83,8 +77,8 @@ func benchDocker() {
 func benchTrue() {
 	root := repository(2000)
 	warm, cold := serve(root), serve(root, "UNDERSTUDY_SANDBOX_PRESTART=0")
-	defer warm.stop()
-	defer cold.stop()
+	defer warm.Stop()
+	defer cold.Stop()
 	defer importImage()()
 	ms := medians(*rounds,
 		timed(func() { warm.run("true") }), timed(func() { cold.run("true") }),
@@ -102,7 +96,7 @@ func benchLarge() {
 	root := repository(200_000)
 	defer os.RemoveAll(root)
 	s := serve(root)
-	defer s.stop()
+	defer s.Stop()
 	ms := medians(*rounds, timed(func() { s.run("true") }), peer(root, "find", "."))
 	compare("`true`, 200,000 files, after the first call", ms[0], "`find`", ms[1], "under half", ms[1]/2)
 }
@@ -113,18 +107,18 @@ func benchProjects(projects []string) {
 	}
 	for _, project := range projects {
 		dir, command, _ := strings.Cut(project, "=")
-		dir = must(filepath.Abs(dir))
+		dir = Must(filepath.Abs(dir))
 		s := serve(dir)
 		ms := medians(7, timed(func() { s.run("sh", "-c", command) }), peer(dir, "sh", "-c", command))
-		s.stop()
+		s.Stop()
 		compare(fmt.Sprintf("%s: `%s`", filepath.Base(dir), command), ms[0], "native", ms[1], "within 1.1 times, plus 50 ms", ms[1]*1.1+50)
 	}
 }
 
 // editAll times the staging and the commit of an edit to every file, less the edit itself.
-func editAll(s *server, n int) sample {
+func editAll(s server, n int) sample {
 	return func() time.Duration {
-		check(run("/", "sync"))
+		Check(Run("/", "sync"))
 		began := time.Now()
 		staged := s.run("sh", "-c", fmt.Sprintf("find src -type f -exec sed -i '1s/.*/%d/' {} +", began.UnixNano()))
 		if done := s.call("commit_write", fmt.Sprintf(`{"op_id":%q,"path":".","summary":"bench"}`, staged.ChangeID)); done.Files != n {
@@ -137,12 +131,12 @@ func editAll(s *server, n int) sample {
 func benchCommit() {
 	small, large := repository(1000), repository(10_000)
 	few, many := serve(small), serve(large)
-	defer few.stop()
-	defer many.stop()
+	defer few.Stop()
+	defer many.Stop()
 	ms := medians(5, editAll(few, 1000), editAll(many, 10_000), func() time.Duration {
-		to := must(os.MkdirTemp(scratch, ""))
-		check(run("/", "sync"))
-		return timed(func() { check(run(large, "sh", "-c", `cp -r src "$0" && sync`, to)) })()
+		to := Must(os.MkdirTemp(scratch, ""))
+		Check(Run("/", "sync"))
+		return timed(func() { Check(Run(large, "sh", "-c", `cp -r src "$0" && sync`, to)) })()
 	})
 	const work = "stage and commit 10,000 changed files"
 	compare(work, ms[1], "`cp -r` and `sync`", ms[2], "within 5 times", ms[2]*5)
@@ -153,31 +147,31 @@ func benchServer() {
 	root := repository(2000)
 	ms := medians(*rounds, func() time.Duration {
 		began := time.Now()
-		defer serve(root).stop()
+		defer serve(root).Stop()
 		return time.Since(began)
 	}, peer(root, "node", "-e", "0"))
 	compare("start to `initialize` answered", ms[0], "`node -e 0`", ms[1], "faster", ms[1])
 
 	s := serve(root)
-	defer s.stop()
+	defer s.Stop()
 	s.run("true")
 	time.Sleep(time.Second)
-	waiting, total := s.children(), megabytes(s.pid(), "VmRSS")
+	waiting, total := s.Children(), s.Megabytes("VmRSS")
 	if len(waiting) != 1 {
 		log.Panicf("%d containers wait, not 1", len(waiting))
 	}
 	// A container runs from a copy of the binary in memory, which its resident size shows only in part.
-	total += megabytes(waiting[0], "RssAnon") + float64(must(os.Stat(*binary)).Size())/1e6
+	total += waiting[0].Megabytes("RssAnon") + float64(Must(os.Stat(*binary)).Size())/1e6
 	fmt.Printf("| idle memory, with a waiting container | %.0f MB | | under 100 MB | %s |\n", total, verdict(total < 100))
 }
 
 func benchOutput() {
 	s := serve(repository(10))
-	defer s.stop()
+	defer s.Stop()
 	s.run("true")
-	before := megabytes(s.pid(), "VmRSS")
+	before := s.Megabytes("VmRSS")
 	s.run("head", "-c", "1000000000", "/dev/zero")
-	grown := megabytes(s.pid(), "VmHWM") - before
+	grown := s.Megabytes("VmHWM") - before
 	fmt.Printf("| growth of the server for 1 GB of output | %.0f MB | | under 50 MB | %s |\n", grown, verdict(grown < 50))
 }
 
@@ -193,7 +187,7 @@ func benchStep() {
 		})
 		return func() time.Duration {
 			s := serve(root, "OLLAMA_HOST="+models.URL)
-			defer s.stop()
+			defer s.Stop()
 			time.Sleep(pause)
 			return timed(func() { s.call("run_local_agent", `{"task":"Read."}`) })()
 		}

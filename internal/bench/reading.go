@@ -11,6 +11,7 @@ import (
 
 	"github.com/tiktoken-go/tokenizer"
 
+	. "understudy/internal/drive"
 	"understudy/internal/model/modeltest"
 )
 
@@ -28,20 +29,20 @@ func writeLog(root string, size int, share float64) (line int) {
 			fmt.Fprintf(&b, "%s INFO served GET /orders/%d for the customer in %d ms\n", at.Format(time.RFC3339), random.IntN(1e6), random.IntN(900))
 		}
 	}
-	check(os.WriteFile(root+"/app.log", []byte(b.String()), 0o644))
+	Check(os.WriteFile(root+"/app.log", []byte(b.String()), 0o644))
 	return line
 }
 
 // summarized reads the log on a new server with an empty cache.
 func summarized(root, arguments string, env ...string) (_ result, took time.Duration, grownMB float64) {
-	check(os.RemoveAll(scratch + "/state/replies"))
+	Check(os.RemoveAll(scratch + "/state/replies"))
 	s := serve(root, env...)
-	defer s.stop()
+	defer s.Stop()
 	s.run("true")
 	time.Sleep(pause)
-	before, began := megabytes(s.pid(), "VmRSS"), time.Now()
+	before, began := s.Megabytes("VmRSS"), time.Now()
 	r := s.call("summarize", `{"path":"app.log"`+arguments+`}`)
-	return r, time.Since(began), megabytes(s.pid(), "VmHWM") - before
+	return r, time.Since(began), s.Megabytes("VmHWM") - before
 }
 
 // ownCost returns the median time of three readings on a scripted model, and the most that the server grew.
@@ -98,6 +99,6 @@ func benchRealReading() {
 }
 
 func resultTokens(of string, r result) {
-	tokens := must(must(tokenizer.Get(tokenizer.O200kBase)).Count(r.text))
+	tokens := Must(Must(tokenizer.Get(tokenizer.O200kBase)).Count(r.text))
 	fmt.Printf("| the summary of %s | %d tokens | | under 500 | %s |\n", of, tokens, verdict(tokens < 500))
 }

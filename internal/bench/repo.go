@@ -3,26 +3,24 @@
 package main
 
 import (
-	"bufio"
 	"fmt"
-	"io"
 	"log"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
+
+	. "understudy/internal/drive"
 )
 
 func benchSearch() {
 	root := repository(50_000)
 	defer os.RemoveAll(root)
 	s := serve(root)
-	defer s.stop()
+	defer s.Stop()
 	defer func(was time.Duration) { pause = was }(pause)
 	pause = time.Second
 	for _, query := range []string{" 49999", `line +4\d{4}$`} {
@@ -35,28 +33,14 @@ func benchSearch() {
 // benchLoad has 32 clients run tests in remote mode for a minute. Each run's test is named after its filter, so a mixed result shows.
 func benchLoad() {
 	origin := filepath.Join(scratch, "origin", "o", "r.git")
-	check(os.MkdirAll(origin, 0o755))
-	check(os.WriteFile(origin+"/run.sh", []byte(`mkdir mine && echo "TAP version 13" && echo "ok 1 - $1"`), 0o644))
-	check(run(origin, "sh", "-c", "git init -q && git add . && git -c user.name=bench -c user.email=bench@localhost commit -qm bench"))
-	s := &server{cmd: exec.Command(*binary, "serve", "--http", "127.0.0.1:0", "--config", os.DevNull)}
-	s.cmd.Env = append(os.Environ(), "DEVPILOT_MODE=remote", "ALLOWED_REPOS=o/r", `TEST_COMMANDS={"o/r":"sh run.sh"}`, "RATE_LIMIT_PER_MIN=0",
+	Check(os.MkdirAll(origin, 0o755))
+	Check(os.WriteFile(origin+"/run.sh", []byte(`mkdir mine && echo "TAP version 13" && echo "ok 1 - $1"`), 0o644))
+	Check(Run(origin, "sh", "-c", "git init -q && git add . && git -c user.name=bench -c user.email=bench@localhost commit -qm bench"))
+	cmd := exec.Command(*binary, "serve", "--http", "127.0.0.1:0", "--config", os.DevNull)
+	cmd.Env = append(os.Environ(), "DEVPILOT_MODE=remote", "ALLOWED_REPOS=o/r", `TEST_COMMANDS={"o/r":"sh run.sh"}`, "RATE_LIMIT_PER_MIN=0",
 		"GIT_BASE_URL=file://"+scratch+"/origin", "WORKSPACES_DIR="+scratch+"/clones", "UNDERSTUDY_STATE_DIR="+scratch+"/load")
-	said := bufio.NewReader(must(s.cmd.StderrPipe()))
-	check(s.cmd.Start())
-	url := strings.Fields(must(said.ReadString('\n')))[3]
-	go func() { _, _ = io.Copy(os.Stderr, said) }()
-	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 200}, Timeout: time.Minute}
-	call := func(filter string) string {
-		r := must(http.NewRequest(http.MethodPost, url, strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"run_tests","arguments":{"filter":"`+filter+`"}}}`)))
-		r.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
-		answer, err := client.Do(r)
-		if err != nil {
-			return err.Error()
-		}
-		defer answer.Body.Close()
-		body, _ := io.ReadAll(answer.Body) // one that is cut short counts as lost
-		return string(body)
-	}
+	s := OnHTTP(cmd, os.Stderr)
+	call := func(filter string) string { return s.Call("run_tests", `{"filter":"`+filter+`"}`).Text }
 	for tries := 0; strings.Contains(call("first"), "not ready") && tries < 100; tries++ {
 		time.Sleep(100 * time.Millisecond)
 	}
@@ -88,9 +72,8 @@ func benchLoad() {
 	made := calls.Load()
 	storm(200, 0)
 	time.Sleep(2 * time.Second)
-	leaked := max(len(s.children())-1, 0) // one waits
-	check(s.cmd.Process.Signal(syscall.SIGTERM))
-	check(s.cmd.Wait())
+	leaked := max(len(s.Children())-1, 0) // one waits
+	s.Stop()
 	left, _ := filepath.Glob(scratch + "/load/containers/*/*")
 	fmt.Printf("| 32 HTTP clients run tests for a minute | %d calls: %d lost, %d mixed; %d containers and %d files left | | none | %s |\n",
 		made, lost.Load(), mixed.Load(), leaked, len(left), verdict(lost.Load()+mixed.Load() == 0 && leaked+len(left) == 0))

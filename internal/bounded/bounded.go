@@ -15,6 +15,11 @@ func Reader(r io.Reader, what string, limit int64) io.Reader {
 	return &reader{r, what, limit, limit}
 }
 
+// TooLarge returns the error of a Reader.
+func TooLarge(what string, limit int64) error {
+	return fmt.Errorf("%s is past the limit of %s", what, units.BytesSize(float64(limit)))
+}
+
 type reader struct {
 	io.Reader
 	what        string
@@ -26,7 +31,7 @@ func (r *reader) Read(p []byte) (n int, err error) {
 		n, err = r.Reader.Read(p[:min(int64(len(p)), r.left+1)])
 	}
 	if r.left -= int64(n); r.left < 0 {
-		return max(n-1, 0), fmt.Errorf("%s is past the limit of %s", r.what, units.BytesSize(float64(r.limit)))
+		return max(n-1, 0), TooLarge(r.what, r.limit)
 	}
 	return n, err
 }

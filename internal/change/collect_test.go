@@ -22,6 +22,9 @@ func TestTheOldestGoesFirstUntilTheStateFits(t *testing.T) {
 		_, err := p.db.Exec(`UPDATE commits SET committed_at = ? WHERE id = ?; UPDATE blobs SET used_at = 0`, time.Now().Add(-age).UnixMilli(), commits[len(commits)-1])
 		Check(t, err)
 	}
+	for name := range ReadTree(t, p.db.Path("blobs")) {
+		Check(t, os.Chtimes(p.db.Path("blobs", name), time.Time{}, time.Unix(1, 0)))
+	}
 	files := ReadTree(t, p.root)
 	files["staged"] = megabyte()
 	staged := p.stageTree(files)

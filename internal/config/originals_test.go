@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,7 +24,9 @@ func TestEveryOriginalKeyIsRead(t *testing.T) {
 	Equal(t, c.Warnings, nil) // an unknown key would be one
 	Equal(t, c.Tools, Names{"all"})
 	for key, value := range settings(reflect.ValueOf(c.Limits), "") {
-		Equal(t, fmt.Sprint(key, " ", value), key+" 4321")
+		if slices.Contains(limits, key) {
+			Equal(t, fmt.Sprint(key, " ", value), key+" 4321")
+		}
 	}
 }
 

@@ -31,7 +31,7 @@ func (e *Exam) containers(ctx context.Context) {
 		chosen = "docker"
 	}
 	for _, box.Backend = range []string{"embedded", "docker"} {
-		backend := sandbox.NewBackend(box, e.DB.Path("containers"))
+		backend := sandbox.NewBackend(box, e.DB.Path(state.Containers))
 		serves := !served && (chosen == "auto" || chosen == box.Backend)
 		err := e.try(ctx, backend, spec, serves)
 		if err = errors.Join(err, backend.Close()); err == nil {

@@ -41,6 +41,9 @@ func readRegular(top, path string, limit int64) ([]byte, error) {
 	if !seen.Mode().IsRegular() {
 		return nil, notRegular
 	}
+	if seen.Size() > limit {
+		return nil, bounded.TooLarge(path, limit)
+	}
 	f, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err

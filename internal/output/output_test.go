@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"understudy/internal/state"
 	. "understudy/internal/testkit"
@@ -92,4 +93,18 @@ func TestAGistKeepsWhatFailed(t *testing.T) {
 	gist := Gist(printed.String()+"exit status 1\n", 200)
 	WantText(t, gist, "…\n--- FAIL: TestSum\n    got 3\n", "exit status 1")
 	Equal(t, len(gist) <= 200, true)
+}
+
+func TestASearchIsBounded(t *testing.T) {
+	s := newStore(t, 10<<20)
+	c := s.NewCapture(100)
+	_, _ = c.Write([]byte(strings.Repeat("x", 5<<20)))
+	_, id := c.Close()
+	_, err := s.Read(id, 0, strings.Repeat("x", maxPatternBytes+1), 1000)
+	WantError(t, err, "1000")
+
+	defer func(was time.Duration) { maxSearchTime = was }(maxSearchTime)
+	maxSearchTime = time.Millisecond
+	_, err = s.Read(id, 0, "(x?){1000}[yz]", 1000)
+	WantError(t, err, "did not end")
 }

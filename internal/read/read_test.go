@@ -3,6 +3,7 @@ package read
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"os"
 	"regexp"
 	"strings"
@@ -245,6 +246,9 @@ func TestTrimmingSharesTheRoomFairly(t *testing.T) {
 		Check(t, err)
 		Equal(t, !capped.Summaries[0].Coverage.Whole && strings.Count(prompt, "word ") <= limit/5, true)
 	}
+	uncapped, err := r.Summarize(t.Context(), r.call, Sources{Text: "word"}, SummaryRequest{MaxCharsPerFile: math.MaxInt})
+	Check(t, err)
+	Equal(t, uncapped.Summaries[0].Coverage.Whole, true)
 }
 
 func TestWhatASchemaCutIsReportedAndADraftIsNotMarked(t *testing.T) {

@@ -139,7 +139,7 @@ func (t *Tree) Warnings() []string {
 	}
 	index, err := t.indexes.Of(repo)
 	if err != nil {
-		return warnings
+		return append(warnings, "git's history may hold denied files; its index could not tell: "+err.Error())
 	}
 	tracked := slices.DeleteFunc(slices.Clone(t.Mask.Hide), func(path string) bool { return !index.Tracks(path) })
 	if len(tracked) > 0 {
