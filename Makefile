@@ -35,4 +35,4 @@ soak: build
 	go run ./internal/soak $(SOAKFLAGS)
 
 vuln:
-	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 $(VULNFLAGS) ./...
+	.ci/vuln $(VULNFLAGS)

@@ -39,7 +39,7 @@ func limitSessions(server *sdk.Server, limit int) sdk.Middleware {
 		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
 			if session, ok := req.GetSession().(*sdk.ServerSession); ok && session.ID() != "" {
 				if surplus := note(session); surplus != nil {
-					go surplus.Close() //nolint:errcheck // it waits for any call of that session's
+					go surplus.Close() // it waits for any call of that session's
 				}
 			}
 			return next(ctx, method, req)

@@ -19,15 +19,17 @@ func TestTheOldestGoesFirstUntilTheStateFits(t *testing.T) {
 		files := ReadTree(t, p.root)
 		files[age.String()] = megabyte()
 		commits = append(commits, p.commit(CommitRequest{ID: p.stageTree(files).ID}).CommitID)
-		_, err := p.db.Exec(`UPDATE commits SET committed_at = ? WHERE id = ?; UPDATE blobs SET used_at = 0`, time.Now().Add(-age).UnixMilli(), commits[len(commits)-1])
+		_, err := p.db.Exec(`UPDATE commits SET committed_at = ? WHERE id = ?`, time.Now().Add(-age).UnixMilli(), commits[len(commits)-1])
 		Check(t, err)
-	}
-	for name := range ReadTree(t, p.db.Path("blobs")) {
-		Check(t, os.Chtimes(p.db.Path("blobs", name), time.Time{}, time.Unix(1, 0)))
 	}
 	files := ReadTree(t, p.root)
 	files["staged"] = megabyte()
 	staged := p.stageTree(files)
+	_, err := p.db.Exec(`UPDATE blobs SET used_at = 0`)
+	Check(t, err)
+	for name := range ReadTree(t, p.db.Path("blobs")) {
+		Check(t, os.Chtimes(p.db.Path("blobs", name), time.Time{}, time.Unix(1, 0)))
+	}
 	collect := func(maxBytes int64) (kept int, err error) {
 		Check(t, os.RemoveAll(p.db.Path("collected")))
 		err = p.db.Collect(ctx, state.Retention{TTL: p.ttl, MaxBytes: maxBytes}, p.Store)
@@ -41,7 +43,7 @@ func TestTheOldestGoesFirstUntilTheStateFits(t *testing.T) {
 		Check(t, err)
 		Equal(t, kept, 3-i)
 	}
-	_, err := collect(1 << 20)
+	_, err = collect(1 << 20)
 	WantError(t, err, "limits.max_state_bytes")
 	p.commit(CommitRequest{ID: staged.ID})
 	_, err = p.Undo(ctx, p.scope, commits[2], false)

@@ -31,9 +31,10 @@ type excess struct {
 	config            string
 }
 
-func times(n int, format string) string {
+// numbered repeats format 100,000 times, with a count in place of #.
+func numbered(format string) string {
 	var b strings.Builder
-	for i := range n {
+	for i := range 100_000 {
 		b.WriteString(strings.ReplaceAll(format, "#", fmt.Sprint(i)))
 	}
 	return b.String()
@@ -54,9 +55,9 @@ func excesses() []excess {
 		{what: "arguments of 100 MB", tool: "compress", input: `{"content":"` + repeat("x", 100e6) + `"}`, want: "max_read_bytes"},
 		{what: "arguments nested a million deep", tool: "run_command", input: `{"argv":` + repeat("[", 1e6) + repeat("]", 1e6) + `}`, want: "depth"},
 		{what: "a path of a million folders", tool: "summarize", input: `{"path":"` + repeat("a/", 1e6) + `"}`, want: "4096"},
-		{what: "100,000 paths", tool: "summarize", input: `{"paths":[` + times(1e5, `"f#",`) + `"f"]}`, want: "500"},
+		{what: "100,000 paths", tool: "summarize", input: `{"paths":[` + numbered(`"f#",`) + `"f"]}`, want: "500"},
 		{what: "a glob with 2^100 spellings", tool: "summarize", input: `{"glob":"` + repeat("{a,b}", 100) + `"}`, want: "1000 globs"},
-		{what: "100,000 globs", tool: "run_local_agent", input: `{"task":"t","write_globs":[` + times(1e5, `"f#",`) + `"f"]}`, want: "10000"},
+		{what: "100,000 globs", tool: "run_local_agent", input: `{"task":"t","write_globs":[` + numbered(`"f#",`) + `"f"]}`, want: "10000"},
 		{what: "a search for a million characters", tool: "search_codebase", input: `{"query":"` + repeat("a", 1e6) + `"}`, want: "500"},
 		{what: "a schema of 10 MB", tool: "extract", input: `{"text":"t","instruction":"i","schema":{"title":"` + repeat("a", 10e6) + `"}}`, want: "limit"},
 		{what: "a schema with 2^60 paths", tool: "extract", input: `{"text":"t","instruction":"i","schema":{"$ref":"#/$defs/d0","$defs":{` + doubling + `"d60":{}}}}`, want: "$ref"},
@@ -66,10 +67,10 @@ func excesses() []excess {
 		{what: "Markdown nested a million deep", tool: "render_pdf", input: `{"markdown_path":"a.md","output_path":"a.pdf"}`, files: testkit.Tree{"a.md": repeat(">", 1e6)}, want: "nest"},
 		{what: "a SKILL.md of 100 GB", tool: "find_skills", input: `{"query":"a"}`, huge: "a/SKILL.md", want: "SKILL.md"},
 		{what: "a git index of 100 GB", tool: "run_command", input: run, files: git(".env", "a"), huge: ".git/index", want: "limit"},
-		{what: "a git config of 100,000 keys", tool: "run_command", input: run, files: git(".git/config", "[a]\n"+times(1e5, "k#=1\n")), want: "limit"},
+		{what: "a git config of 100,000 keys", tool: "run_command", input: run, files: git(".git/config", "[a]\n"+numbered("k#=1\n")), want: "limit"},
 		{what: "a .gitignore of 100 GB", tool: "run_command", input: run, huge: ".gitignore", want: "limit"},
 		{what: "a config of 100 MB", tool: "list_staged", input: "{}", config: "#" + repeat("a", 100e6), want: "16MiB"},
-		{what: "a config of 100,000 keys", tool: "list_staged", input: "{}", config: times(1e5, "k#: 1\n"), want: "1000 keys"},
+		{what: "a config of 100,000 keys", tool: "list_staged", input: "{}", config: numbered("k#: 1\n"), want: "1000 keys"},
 		{what: "a config with 2^60 aliases", tool: "list_staged", input: "{}", config: "tests: {}\n" + aliases, want: "unknown key"},
 	}
 }
