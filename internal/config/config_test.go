@@ -90,6 +90,7 @@ func TestBrokenFiles(t *testing.T) {
 		"sandbox: {setup: [{argv: [npm ci], key_files: [a]}]}": "as in [npm, ci]",
 		"sandbox: {setup: [{argv: [npm], key_files: [../a]}]}": "key_files",
 		"a: [":       "neither YAML nor JSON",
+		"a:\n\tb: 1": "line 2: found character that cannot start any token; look for a tab",
 		"just words": "keys with values",
 	} {
 		_, err := load(t, content)

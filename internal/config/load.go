@@ -123,7 +123,7 @@ func readDocument(path string) (*yaml.Node, error) {
 	dec := yaml.NewDecoder(bytes.NewReader(content))
 	switch err := dec.Decode(&doc); {
 	case err != nil && !errors.Is(err, io.EOF):
-		return empty, fmt.Errorf("it is neither YAML nor JSON: %w", err)
+		return empty, fmt.Errorf("it is neither YAML nor JSON: %w; look for a tab, a no-break space, a // comment, or a missing quote or bracket", err)
 	case len(doc.Content) == 0:
 		empty.HeadComment = strings.TrimSpace(strings.TrimPrefix(string(content), text.BOM)) // all that it can hold
 		return empty, nil
