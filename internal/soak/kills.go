@@ -70,8 +70,11 @@ func soakKills(p project) {
 		}
 		k.round(v)
 	}
-	As[change.Receipt](k.server.Call("run_command", `{"argv":`+shell("true")+`}`)) // a server's first container sweeps up after the dead
 	k.server.Stop()
+	for _, lock := range Must(filepath.Glob(p.state + "/containers/*/*.lock")) { // one with no folder is swept after an hour
+		Check(os.Chtimes(lock, time.Time{}, time.Now().Add(-time.Hour)))
+	}
+	Check(p.command("exec", "true").Run())
 	testkit.Equal(fatal{}, len(Must(os.ReadDir(p.root))), 3*len(victims))
 	testkit.Equal(fatal{}, Must(filepath.Glob(p.state+"/containers/*/*")), nil)
 	fmt.Printf("%d kills, %d in a commit and %d in an undo. %d left the tree neither old nor new; %d recoveries were killed too, and %d trees were edited before theirs.\n",

@@ -59,7 +59,7 @@ func (p project) configure(yaml string) {
 }
 
 func (p project) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(*binary, append(args, "--config", p.config)...)
+	cmd := exec.Command(*binary, append([]string{"--config", p.config}, args...)...)
 	cmd.Dir = p.root
 	return cmd
 }
