@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/internal/bounded"
-
 	"github.com/bmatcuk/doublestar/v4"
+
+	"understudy/internal/bounded"
 )
 
 // DefaultDeny returns the globs that are denied unless the config excepts them.

@@ -39,7 +39,8 @@ func TestLayout(t *testing.T) {
 		described[dir] = described[dir] || file.Doc != nil
 		for _, spec := range file.Imports {
 			imported := strings.Trim(spec.Path.Value, `"`)
-			banned := imported == "understudy/mcp" && dir != "internal/cli"
+			banned := imported == "understudy/mcp" && dir != "internal/cli" ||
+				imported == "understudy/internal/drive" && dir != "internal/bench" && dir != "internal/soak" // it runs commands on the host
 			for _, ban := range bans {
 				matches := func(i int, s string) bool { return regexp.MustCompile(ban[i]).MatchString(s) }
 				banned = banned || matches(0, dir) && matches(1, imported) && !matches(2, imported)

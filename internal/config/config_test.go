@@ -70,6 +70,17 @@ func TestAFileAsPeopleSaveIt(t *testing.T) {
 	}
 }
 
+func TestSizesAndHomePathsAsPeopleTypeThem(t *testing.T) {
+	for _, size := range []string{"2g", "2G", "2GiB", "2 GB", "2048m", "2147483648"} {
+		c, err := load(t, "state_dir: ~/kept\nsandbox: {memory: "+size+"}")
+		Check(t, err)
+		Equal(t, c.Sandbox.Memory, 2<<30)
+		Equal(t, c.StateDir, os.Getenv("HOME")+"/kept")
+	}
+	_, err := load(t, "sandbox: {memory: plenty}")
+	WantError(t, err, "sandbox.memory", "plenty")
+}
+
 func TestBrokenFiles(t *testing.T) {
 	for content, want := range map[string]string{
 		"deny_glob: [x]":                                       `line 1: unknown key "deny_glob"; the nearest is "deny_globs"`,
