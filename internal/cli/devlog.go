@@ -33,6 +33,9 @@ func (a *app) devlogCommand() *cobra.Command {
 		if len(repos) == 0 || w.Days < 1 || w.Days > 90 {
 			return usageError(cmd, "it needs a --repo, and --days from 1 to 90")
 		}
+		if err := a.checkOutFolder(w.Dir); err != nil {
+			return err
+		}
 		if w.GitHub, err = forge.Connect(ctx, a.scope); err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -47,6 +48,12 @@ func (a *app) reviewCommand() *cobra.Command {
 		for _, given := range append(outputs, format+"=-") {
 			if name, file, _ := strings.Cut(given, "="); !slices.Contains(render.Formats, name) || file == "" {
 				return usageError(cmd, "--format takes one of "+strings.Join(render.Formats, ", ")+", and --output takes FORMAT=FILE")
+			}
+		}
+		for _, given := range outputs {
+			_, file, _ := strings.Cut(given, "=")
+			if err := a.checkOutFolder(filepath.Dir(file)); err != nil {
+				return err
 			}
 		}
 		for _, check := range checks {

@@ -75,7 +75,7 @@ func (w Writer) Write(ctx context.Context, repo forge.Repo) (e Entry, err error)
 		comment += "\nWARNING: " + warning
 	}
 	content := "<!-- " + strings.ReplaceAll(comment, ">", "&gt;") + " -->\n\n" + draft.Document(a.Text)
-	if err := errors.Join(writable(path), os.MkdirAll(w.Dir, 0o777)); err != nil {
+	if err := errors.Join(writable(path), os.MkdirAll(filepath.Dir(path), 0o777)); err != nil {
 		return e, err
 	}
 	if err := atomicwriter.WriteFile(path, []byte(content), 0o644); err != nil {

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/docker/cli/cli/connhelper/commandconn"
-	"github.com/docker/cli/cli/connhelper/ssh"
 	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/system"
 	"github.com/docker/docker/api/types/versions"
@@ -79,24 +78,14 @@ func (at endpoint) client(scope *policy.Scope) (*client.Client, error) {
 		}
 		return client.NewClientWithOpts(append(opts, client.WithHost(at.host))...)
 	}
-	// The CLI's own helper would take an ssh that a project put on PATH.
-	target, parseErr := ssh.ParseURL(at.host)
-	program, lookErr := scope.Helper("ssh")
-	if err := errors.Join(parseErr, lookErr); err != nil {
-		return nil, err
-	}
-	remote := []string{"docker", "system", "dial-stdio"}
-	if strings.Trim(target.Path, "/") != "" {
-		remote = slices.Insert(remote, 1, "--host=unix://"+target.Path)
-	}
-	args, err := target.Command([]string{"-T", "-o", "ConnectTimeout=20"}, remote...)
+	argv, err := sshCommand(scope, at.host)
 	if err != nil {
 		return nil, err
 	}
 	return client.NewClientWithOpts(append(opts, client.WithHost("http://engine.invalid"), func(*client.Client) error {
 		transport.Proxy = nil
 		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return commandconn.New(ctx, program, args...)
+			return commandconn.New(ctx, argv[0], argv[1:]...)
 		}
 		return nil
 	})...)
@@ -108,7 +97,7 @@ func (e *Engine) greet(ctx context.Context) error {
 	case errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("this user may not open the engine's socket, %s; run a rootless engine, or join the socket's group, which is as good as root", e.Host)
 	case err != nil:
-		return fmt.Errorf("no engine answers at %s; start Docker or Podman's service, or set DOCKER_HOST (%w)", e.Host, err)
+		return fmt.Errorf("no engine answers at %s; start Docker or Podman's service, or set DOCKER_HOST (%w)", e.Host, sshSaid(err))
 	}
 	if e.NegotiateAPIVersionPing(ping); versions.LessThan(ping.APIVersion, leastAPI) {
 		return fmt.Errorf("the engine at %s speaks API %s, and %s is the least that works; upgrade to Docker 20.10 or Podman 4", e.Host, ping.APIVersion, leastAPI)

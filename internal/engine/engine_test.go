@@ -34,20 +34,30 @@ func TestAContextOfTheRealCLIWorks(t *testing.T) {
 	Equal(t, enginetest.Connect(t).Host, host)
 }
 
-// The stand-in for ssh runs the remote command here.
+// The stand-in for ssh finds a program on PATH, as a ProxyCommand does, and runs the remote command here.
 func TestSSHIsNeverAProjects(t *testing.T) {
 	enginetest.Near(t)
 	NeedPrograms(t, "docker")
 	root, tools := Dir(t), Dir(t)
-	Tree{"ssh": Executable + "#!/bin/sh\nexit 1"}.Write(t, root)
-	Tree{"ssh": Executable + "#!/bin/sh\necho \"$@\" > \"$0.args\"; shift $(($# - 1)); exec sh -c \"$1\""}.Write(t, tools)
+	Tree{"ssh": Executable + "#!/bin/sh\nexit 1", "docker": Executable + "#!/bin/sh\nexit 1"}.Write(t, root)
+	t.Chdir(root)
+	Tree{"ssh": Executable + "#!/bin/sh\necho \"in $(pwd -P):\" \"$@\" > \"$0.args\"; shift $(($# - 1)); exec sh -c \"$1\""}.Write(t, tools)
 	t.Setenv("PATH", root+":"+tools+":"+os.Getenv("PATH"))
 	t.Setenv("DOCKER_HOST", strings.Replace(os.Getenv("DOCKER_HOST"), "unix://", "ssh://me@box.invalid:2222", 1))
 	e, err := engine.Connect(t.Context(), Scope(t, root))
 	Check(t, err)
 	defer e.Close()
 	Equal(t, e.SharesDisk(), false)
-	WantText(t, ReadTree(t, tools)["ssh.args"], "-l me -p 2222", "-- box.invalid docker")
+	WantText(t, ReadTree(t, tools)["ssh.args"], "in /: ", "-l me -p 2222", "-- box.invalid docker")
+}
+
+func TestARefusedLoginIsToldInSSHsWords(t *testing.T) {
+	tools := Dir(t)
+	Tree{"ssh": Executable + "#!/bin/sh\nread request; echo 'Permission denied' >&2; exit 255"}.Write(t, tools)
+	t.Setenv("PATH", tools)
+	t.Setenv("DOCKER_HOST", "ssh://box.invalid")
+	_, err := engine.Connect(t.Context(), Scope(t, Dir(t)))
+	WantError(t, err, "set DOCKER_HOST (Permission denied)")
 }
 
 func TestFailuresNameTheNextStep(t *testing.T) {
