@@ -1,11 +1,11 @@
 PREFIX ?= $(HOME)/.local
 TESTFLAGS ?=
+# go-nvml's header marks its own functions as deprecated, which would fill the screen.
+export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 
 .PHONY: build guests install dist test demo bench soak vuln
 
 # Stripped, since an ordinary user's every container starts from a copy of the binary.
-# go-nvml's header marks its own functions as deprecated, which would fill the screen.
-build: export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 build:
 	go build -ldflags="-s -w" -o bin/understudy ./cmd/understudy
 

@@ -6,5 +6,6 @@
 /^(ok|FAIL|\?)[ \t]/ { if ($1 != "?") print; split("", said); test = ""; fflush(); next }
 /^(PASS|FAIL)$/ { next }
 /^    / && test != "" { said[test] = said[test] $0 "\n"; next }
+/^[0-9\/]+ [0-9:]+ (INFO|WARN|ERROR) / { said[test] = said[test] "    " $0 "\n"; next } # the product's log
 { print }
 END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped }

@@ -119,6 +119,17 @@ func TestRealOllamaFromPullToPrune(t *testing.T) {
 	Equal(t, []any{len(listing.Models), listing.Models[0].ID}, []any{1, "kept:latest"})
 }
 
+// The scripted server, like the real one, ends a pull without counting its last bytes.
+func TestAFinishedPullIsWhole(t *testing.T) {
+	server := modeltest.Start()
+	defer server.Close()
+	l, _ := newLibrary(t, "providers: {local: {type: ollama, base_url: '"+server.URL+"'}}")
+	var counts [][2]int64
+	_, err := l.Pull(t.Context(), "", "quick", false, func(Pulled) {}, func(_ string, completed, total int64) { counts = append(counts, [2]int64{completed, total}) })
+	Check(t, err)
+	Equal(t, counts, [][2]int64{{25, 100}, {100, 100}})
+}
+
 func TestARemoteOllamaIsNeverSizedAgainstThisHost(t *testing.T) {
 	server := modeltest.Start() // on loopback, as a tunnel is, but no Ollama process has its port
 	defer server.Close()

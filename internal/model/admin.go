@@ -95,6 +95,9 @@ func (a Admin) Pull(ctx context.Context, name string, insecure bool, progress fu
 		for _, layer := range layers {
 			completed, total = completed+layer.Completed, total+layer.Total
 		}
+		if last == "success" { // Ollama counts on a timer, and not again when a layer ends
+			completed = total
+		}
 		progress(p.Status, completed, total)
 		return nil
 	})
