@@ -5,7 +5,7 @@ linters:
   settings:
     staticcheck:
       checks: [all, -ST1005] # errors are sentences for people, and some start with a name
-      dot-import-whitelist: [understudy/internal/drive, understudy/internal/testkit]
+      dot-import-whitelist: [understudy/internal/dev/testclient, understudy/internal/dev/testkit]
   exclusions:
     presets: [std-error-handling]
 formatters:

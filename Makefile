@@ -34,10 +34,10 @@ demo: build
 	PATH="$(CURDIR)/bin:$$PATH" sh docs/demo.sh
 
 bench: build
-	go run ./internal/bench $(BENCHFLAGS)
+	go run ./internal/dev/bench $(BENCHFLAGS)
 
 soak: build
-	go run ./internal/soak $(SOAKFLAGS)
+	go run ./internal/dev/soak $(SOAKFLAGS)
 
 vuln:
 	.ci/vuln $(VULNFLAGS)

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"understudy/internal/deadline"
+	"understudy/internal/sys/bounded"
 )
 
 // Host is a machine to look at. The zero Host is this one.
@@ -122,7 +122,7 @@ func ask[T any](ctx context.Context, h Host, source string, read func() (T, erro
 	failure := make(chan error, 1)
 	go func() {
 		var err error
-		result, err = deadline.Call(ctx, source+" "+h.Root, patience, read)
+		result, err = bounded.Call(ctx, source+" "+h.Root, patience, read)
 		failure <- err
 	}()
 	return func() (T, error) {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	. "understudy/gpu/gputest"
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 func rows(cards []Card) (lines []string) {

@@ -13,7 +13,7 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"tags.cncf.io/container-device-interface/pkg/cdi"
 
-	"understudy/internal/inode"
+	"understudy/internal/sys/inode"
 )
 
 // Loan is what a container needs to use some cards, and no others.

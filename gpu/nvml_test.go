@@ -13,7 +13,7 @@ import (
 	fake "github.com/NVIDIA/go-nvml/pkg/nvml/mock/server"
 
 	. "understudy/gpu/gputest"
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 // mockNVML has the GeForce first and the Tesla second. Of the rest, one has fallen off the bus and the others are unknown to sysfs.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 func TestEachFileIsANonRootImageOnABase(t *testing.T) {

@@ -19,10 +19,10 @@ import (
 	"github.com/ollama/ollama/api"
 	"golang.org/x/sys/unix"
 
-	"understudy/internal/engine/enginetest"
+	"understudy/executor/engine/enginetest"
+	. "understudy/internal/dev/testkit"
 	"understudy/internal/model/modeltest"
 	"understudy/internal/sandbox/sandboxtest"
-	. "understudy/internal/testkit"
 )
 
 // TestBoundaries aims every tool, on every back end, at all that it must not reach. Each is first aimed at what it may, which shows that the try is a fair one.

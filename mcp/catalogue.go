@@ -12,8 +12,8 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"understudy/internal/rank"
 	"understudy/internal/text"
+	"understudy/internal/text/rank"
 )
 
 const (

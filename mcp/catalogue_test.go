@@ -13,8 +13,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"understudy/internal/config"
-	"understudy/internal/output"
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
+	"understudy/internal/state/output"
 )
 
 var update = flag.Bool("update", false, "write the snapshot of the tools, and their reference in docs/")

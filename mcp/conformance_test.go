@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 // inapplicable matches the scenarios that ask for a tool, prompt or resource of the suite's

@@ -17,8 +17,8 @@ import (
 
 	"understudy/internal/change"
 	"understudy/internal/config"
+	. "understudy/internal/dev/testkit"
 	"understudy/internal/model/modeltest"
-	. "understudy/internal/testkit"
 )
 
 const token = "right-token"

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"understudy/internal/config"
-	"understudy/internal/job"
+	"understudy/internal/state/job"
 )
 
 // caller is who waits for a call.

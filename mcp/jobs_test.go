@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"understudy/internal/agent"
-	"understudy/internal/job"
+	. "understudy/internal/dev/testkit"
 	"understudy/internal/model"
 	"understudy/internal/model/modeltest"
 	"understudy/internal/sandbox"
-	. "understudy/internal/testkit"
+	"understudy/internal/state/job"
 )
 
 func (s session) await(id string) job.Snapshot {

@@ -3,9 +3,9 @@ package mcp
 import (
 	"testing"
 
-	"understudy/internal/job"
-	"understudy/internal/library"
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
+	"understudy/internal/model/manage"
+	"understudy/internal/state/job"
 )
 
 func TestAPullIsAJobWithProgress(t *testing.T) {
@@ -30,7 +30,7 @@ func TestAPullIsAJobWithProgress(t *testing.T) {
 func TestListingAllAndPruningByDefaultChangeNothing(t *testing.T) {
 	server, _ := newServer(t, nil)
 	s := connect(t, server, newClient(), "")
-	Equal(t, len(resultOf[library.Listings](s, "list_models", `{"provider":"all"}`).Providers["local"].Models), 3)
-	pruned := resultOf[library.Pruned](s, "prune_models", `{}`)
+	Equal(t, len(resultOf[manage.Listings](s, "list_models", `{"provider":"all"}`).Providers["local"].Models), 3)
+	pruned := resultOf[manage.Pruned](s, "prune_models", `{}`)
 	Equal(t, []any{pruned.DryRun, len(pruned.Candidates), pruned.Kept[0].ID}, []any{true, 2, "able"})
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 // originalTools has each tool of the five systems that understudy replaces, with its arguments. * marks those that it required.

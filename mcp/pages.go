@@ -10,19 +10,19 @@ import (
 	"strings"
 	"time"
 
-	"understudy/internal/workspace"
+	"understudy/internal/project/clones"
 )
 
 //go:embed landing.html
 var landingPage string
 
 type health struct {
-	Status     string             `json:"status"`
-	Version    string             `json:"version"`
-	Uptime     int                `json:"uptime"` // in seconds
-	Mode       string             `json:"mode"`
-	Auth       string             `json:"auth"`
-	Workspaces []workspace.Status `json:"workspaces"` // a local server has only roots, which are not for all to see
+	Status     string          `json:"status"`
+	Version    string          `json:"version"`
+	Uptime     int             `json:"uptime"` // in seconds
+	Mode       string          `json:"mode"`
+	Auth       string          `json:"auth"`
+	Workspaces []clones.Status `json:"workspaces"` // a local server has only roots, which are not for all to see
 }
 
 func (s *Server) health(w http.ResponseWriter, _ *http.Request) {

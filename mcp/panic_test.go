@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 	"testing"
 
+	. "understudy/internal/dev/testkit"
 	"understudy/internal/sandbox"
 	"understudy/internal/state"
-	. "understudy/internal/testkit"
 )
 
 func TestAPanicEndsOnlyItsCall(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"understudy/internal/output"
+	"understudy/internal/state/output"
 )
 
 // prompt asks the calling model to make one call. The user's words go in as JSON, so that they stay its arguments.

@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
+	. "understudy/internal/dev/testkit"
 	"understudy/internal/model/modeltest"
-	. "understudy/internal/testkit"
 )
 
 func TestAFullQueueSaysToRetry(t *testing.T) {

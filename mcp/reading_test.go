@@ -13,11 +13,11 @@ import (
 
 	"understudy/internal/agent"
 	"understudy/internal/change"
+	. "understudy/internal/dev/testkit"
 	"understudy/internal/model/modeltest"
-	"understudy/internal/output"
-	"understudy/internal/read"
-	. "understudy/internal/testkit"
-	"understudy/internal/usage"
+	"understudy/internal/reading"
+	"understudy/internal/state/output"
+	"understudy/internal/state/usage"
 )
 
 // plain calls a tool that answers in text.
@@ -65,7 +65,7 @@ func TestALongLogComesBackShortAndIsCounted(t *testing.T) {
 	if t.Log(tokens, " tokens"); tokens >= 500 {
 		t.Fatal(said)
 	}
-	var result read.Summaries
+	var result reading.Summaries
 	Check(t, json.Unmarshal([]byte(said), &result))
 	calls, after := result.Summaries[0].Usage.LLMCalls, resultOf[usage.Report](s, "get_usage_stats", `{"days":1}`)
 	Equal(t, after.Stats.ByTool["summarize"], usage.Totals{Calls: 1, PromptTokens: 100 * calls, CompletionTokens: 10 * calls, DelegatedBytes: int64(log.Len()), SentBytes: int64(len(said))})
@@ -83,7 +83,7 @@ func TestMapFiles(t *testing.T) {
 	WantText(t, resultOf[change.Review](s, "get_diff", `{"op_id":"`+got.ChangeID+`"}`).Diff, "-old\r\n+new\r\n")
 	Equal(t, ReadTree(t, p.Root)["a.txt"], "old\r\n")
 
-	report := resultOf[read.Mapped](s, "map_files", `{"glob":"[ab].txt","instruction":"What?","on":"`+got.ChangeID+`"}`)
+	report := resultOf[reading.Mapped](s, "map_files", `{"glob":"[ab].txt","instruction":"What?","on":"`+got.ChangeID+`"}`)
 	Equal(t, report.Results[0].Result, `It says a.txt:1 "new".`)
 	WantText(t, report.Results[1].Error, "binary")
 	s.refused("map_files", `{"glob":"*.go","instruction":"x"}`, "no file matches")

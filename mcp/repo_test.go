@@ -7,13 +7,13 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"understudy/internal/codebase"
+	. "understudy/internal/dev/testkit"
 	"understudy/internal/forge"
 	"understudy/internal/forge/forgetest"
-	"understudy/internal/issue"
+	"understudy/internal/forge/issue"
+	"understudy/internal/project/codebase"
 	"understudy/internal/sandbox"
-	. "understudy/internal/testkit"
-	"understudy/internal/trace"
+	"understudy/internal/text/stacktrace"
 )
 
 func TestSearchMissesNothingThatWasMeant(t *testing.T) {
@@ -123,7 +123,7 @@ func TestIssues(t *testing.T) {
 	a := resultOf[issue.Analysis](s, "analyze_issue", `{"issue_number":1,"owner":"o","repo":"r"}`)
 	Equal(t, a.Type, "bug")
 	Equal(t, a.Errors, []string{"TypeError: Cannot read properties of undefined (reading 'rate')", "KeyError: 'de'"})
-	Equal(t, a.Frames[:2], []trace.Frame{{File: "/app/src/price.js", Line: 12, Column: 9, Function: "total"}, {File: "shop/tax.py", Line: 4, Function: "levy"}})
+	Equal(t, a.Frames[:2], []stacktrace.Frame{{File: "/app/src/price.js", Line: 12, Column: 9, Function: "total"}, {File: "shop/tax.py", Line: 4, Function: "levy"}})
 	Equal(t, a.Paths, []string{"/app/src/price.js", "src/cart.js", "shop/tax.py"})
 	Equal(t, a.Queries, []string{"total", "levy", "applyCoupon", "Cannot read properties of undefined", "price", "cart", "tax"})
 	Equal(t, a.Blocks[0].Lang, "js")

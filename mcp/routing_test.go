@@ -9,12 +9,12 @@ import (
 
 	"github.com/ollama/ollama/api"
 
-	"understudy/internal/discover"
-	"understudy/internal/library"
+	. "understudy/internal/dev/testkit"
+	"understudy/internal/model/discover"
+	"understudy/internal/model/manage"
 	"understudy/internal/model/modeltest"
-	"understudy/internal/quality"
-	"understudy/internal/skill"
-	. "understudy/internal/testkit"
+	"understudy/internal/routing/outcomes"
+	"understudy/internal/routing/skill"
 )
 
 func portOf(s *httptest.Server) string { return s.URL[strings.LastIndexByte(s.URL, ':')+1:] }
@@ -36,12 +36,12 @@ func TestDiscoveryKeepsToWhatTheConfigLists(t *testing.T) {
 	s.refused("discover_backends", `{"hosts":["127.0.0.1:1"]}`, "no port")
 	found := resultOf[discover.Found](s, "discover_backends", `{"scan_subnet":true}`)
 	Equal(t, found.Count, 2)
-	all := resultOf[library.Listings](s, "list_models", `{"provider":"all"}`).Providers
+	all := resultOf[manage.Listings](s, "list_models", `{"provider":"all"}`).Providers
 	Equal(t, all["OpenAI-compatible server (127.0.0.1:"+portOf(compatible)+")"].Models[0].ID, "served")
 	Equal(t, len(all["Ollama (127.0.0.1:"+portOf(ollama.Server)+")"].Models), 3)
 	s.refused("complete", `{"prompt":"x","provider":"Ollama (127.0.0.1:`+portOf(ollama.Server)+`)"}`, "no provider is named")
 
-	audit := resultOf[library.Audit](s, "audit_local_usage", `{}`)
+	audit := resultOf[manage.Audit](s, "audit_local_usage", `{}`)
 	Equal(t, fmt.Sprint(audit.UsesLocalModels, len(audit.ChatBackends), audit.Hints, audit.Recommended.BudgetGB > 0), "true 2 [a.py] true")
 	unranged, _ := newServerWith(t, "discovery: {ports: ["+portOf(compatible)+"]}", nil)
 	connect(t, unranged, newClient(), "").refused("audit_local_usage", `{"scan_subnet":true}`, "the config has none")
@@ -52,7 +52,7 @@ type routed struct {
 	Mode, Tier, Via, Reason, Text, Error string
 	Downgraded                           bool
 	Decision                             *routed
-	quality.Logged
+	outcomes.Logged
 }
 
 func TestHardWorkNeverGoesToALocalModel(t *testing.T) {
@@ -76,7 +76,7 @@ func TestHardWorkNeverGoesToALocalModel(t *testing.T) {
 		Equal(t, arguments+resultOf[routed](s, "auto_route", "{"+arguments+"}").Mode, arguments+want)
 	}
 	WantText(t, resultOf[routed](s, "auto_route", `{"prompt":"Find the vulnerability","execute":true}`).Error, "Do it yourself")
-	Equal(t, resultOf[quality.TaskStatus](s, "qa_task_status", `{"task_ref":"a:1"}`).State, "abstained")
+	Equal(t, resultOf[outcomes.TaskStatus](s, "qa_task_status", `{"task_ref":"a:1"}`).State, "abstained")
 }
 
 func TestLocalMeansAServerThatRunsItsModel(t *testing.T) {
@@ -120,7 +120,7 @@ func TestACloudModelIsUsedWithinABudgetThatLasts(t *testing.T) {
 	done := resultOf[routed](s, "auto_route", easy)
 	Equal(t, done.Text, "Local.")
 	feedback := `{"feedback_id":"` + done.FeedbackID + `","correct_route":"cloud"}`
-	resultOf[quality.Feedback](s, "route_feedback", feedback)
+	resultOf[outcomes.Feedback](s, "route_feedback", feedback)
 	s.refused("route_feedback", feedback, "only one")
 	s.refused("route_feedback", `{"feedback_id":"","correct_route":"local"}`, "unknown feedback_id")
 	Equal(t, resultOf[routed](s, "auto_route", `{"prompt":"Translate: good morning all"}`).Tier, "CHEAP")
@@ -133,8 +133,8 @@ func TestChecksTeachTheAdvice(t *testing.T) {
 	}
 	server, p := newServer(t, Tree{"a": "old\n"}, script...)
 	s := connect(t, server, newClient(), "")
-	advise := func(more string) quality.Advice {
-		return resultOf[quality.Advice](s, "qa_advise", `{"task":"Replace the confidential word in file nine"`+more+`}`)
+	advise := func(more string) outcomes.Advice {
+		return resultOf[outcomes.Advice](s, "qa_advise", `{"task":"Replace the confidential word in file nine"`+more+`}`)
 	}
 	for i := range 5 {
 		Equal(t, advise("").Status, "collecting")
@@ -142,14 +142,14 @@ func TestChecksTeachTheAdvice(t *testing.T) {
 	}
 	Equal(t, *advise("").Recommendation, "local")
 	Equal(t, []string{advise(`,"model":"plain"`).Status, advise(`,"risk":"high"`).Status}, []string{"collecting", "gated"})
-	Equal(t, resultOf[quality.TaskStatus](s, "qa_task_status", `{"task_ref":"a:1"}`).State, "grounded")
+	Equal(t, resultOf[outcomes.TaskStatus](s, "qa_task_status", `{"task_ref":"a:1"}`).State, "grounded")
 
 	claim := `{"task":"Replace the confidential word in file no0","route":"local","verdict":"fail","evidence_refs":["x"],"verified_by":`
 	s.refused("qa_record", claim+`"server:check"}`, "verified_by")
 	s.refused("qa_record", claim+`"tests","quality_score":0.9}`, "from 0 to 0.25")
 	s.refused("qa_record", claim+`"tests","project":"/"}`, "outside the roots")
-	Equal(t, resultOf[quality.Record](s, "qa_record", claim+`"tests:x"}`).Verdict, "FAIL")
-	status := resultOf[quality.Status](s, "qa_status", `{}`)
+	Equal(t, resultOf[outcomes.Record](s, "qa_record", claim+`"tests:x"}`).Verdict, "FAIL")
+	status := resultOf[outcomes.Status](s, "qa_status", `{}`)
 	Equal(t, fmt.Sprint(status.Readiness, status.Recorded, status.ByVerifier), "shadow6 map[server:5]") // what the server saw outranks a claim
 	var leaks int
 	Check(t, p.DB.QueryRow(`SELECT (SELECT count(*) FROM qa_records WHERE record LIKE '%confidential%') + (SELECT count(*) FROM qa_outcomes WHERE outcome LIKE '%confidential%')`).Scan(&leaks))
@@ -168,12 +168,12 @@ func TestABotteLedgerIsImported(t *testing.T) {
 	}
 	server, _ := newServer(t, Tree{".botte/quality-trajectories.jsonl": ledger + "{torn", ".botte/quality-outcomes.jsonl": `{"id":"qo_0123456789abcdef","status":"ESCALATED"}`})
 	s := connect(t, server, newClient(), "")
-	first, again := resultOf[quality.Imported](s, "qa_import", `{}`), resultOf[quality.Imported](s, "qa_import", `{}`)
+	first, again := resultOf[outcomes.Imported](s, "qa_import", `{}`), resultOf[outcomes.Imported](s, "qa_import", `{}`)
 	Equal(t, []int{first.Imported, first.Skipped, again.Imported, again.Known}, []int{6, 2, 0, 6})
-	advice := resultOf[quality.Advice](s, "qa_advise", "{"+task+"}")
+	advice := resultOf[outcomes.Advice](s, "qa_advise", "{"+task+"}")
 	Equal(t, fmt.Sprint(*advice.Recommendation, advice.Neighbors[0].Similarity), "cloud1")
-	Equal(t, resultOf[quality.Record](s, "qa_record", "{"+task+`,"route":"local","verdict":"PASS","verified_by":"ci","evidence_refs":["x"]}`).Fingerprint, fingerprint)
-	Equal(t, resultOf[quality.TaskStatus](s, "qa_task_status", `{"task_ref":"a"}`).State, "escalated")
+	Equal(t, resultOf[outcomes.Record](s, "qa_record", "{"+task+`,"route":"local","verdict":"PASS","verified_by":"ci","evidence_refs":["x"]}`).Fingerprint, fingerprint)
+	Equal(t, resultOf[outcomes.TaskStatus](s, "qa_task_status", `{"task_ref":"a"}`).State, "escalated")
 }
 
 func TestSkills(t *testing.T) {

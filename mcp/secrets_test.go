@@ -24,10 +24,10 @@ import (
 	"github.com/ollama/ollama/api"
 	"pgregory.net/rapid"
 
-	"understudy/internal/engine/enginetest"
+	"understudy/executor/engine/enginetest"
+	. "understudy/internal/dev/testkit"
 	"understudy/internal/model/modeltest"
 	"understudy/internal/sandbox/sandboxtest"
-	. "understudy/internal/testkit"
 )
 
 const marker = "MARKER-7f3a9c"

@@ -15,24 +15,24 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"understudy/internal/agent"
+	"understudy/internal/agent/customtool"
+	"understudy/internal/agent/workercli"
 	"understudy/internal/change"
-	"understudy/internal/check"
 	"understudy/internal/config"
-	"understudy/internal/draft"
-	"understudy/internal/dynamic"
-	"understudy/internal/job"
-	"understudy/internal/library"
-	"understudy/internal/output"
-	"understudy/internal/panics"
-	"understudy/internal/quality"
-	"understudy/internal/read"
-	"understudy/internal/route"
+	"understudy/internal/model/manage"
+	"understudy/internal/project/check"
+	"understudy/internal/project/clones"
+	"understudy/internal/project/testrun"
+	"understudy/internal/reading"
+	"understudy/internal/reading/draft"
+	"understudy/internal/routing"
+	"understudy/internal/routing/outcomes"
 	"understudy/internal/sandbox"
-	"understudy/internal/testrun"
+	"understudy/internal/state/job"
+	"understudy/internal/state/output"
+	"understudy/internal/state/usage"
+	"understudy/internal/sys/bounded"
 	"understudy/internal/text"
-	"understudy/internal/usage"
-	"understudy/internal/worker"
-	"understudy/internal/workspace"
 )
 
 //go:embed instructions.md
@@ -50,16 +50,16 @@ type Options struct {
 	Changes  *change.Store
 	Outputs  *output.Store
 	Jobs     *job.Store
-	Dynamic  *dynamic.Registry
-	Worker   *worker.Worker
-	Reader   *read.Reader
+	Dynamic  *customtool.Registry
+	Worker   *workercli.Worker
+	Reader   *reading.Reader
 	Drafter  *draft.Drafter
 	Usage    *usage.Ledger
-	Library  *library.Library
+	Library  *manage.Library
 	Tester   *testrun.Tester
-	Router   *route.Router
-	Quality  *quality.Ledger
-	Clones   *workspace.Clones // set only in remote mode
+	Router   *routing.Router
+	Quality  *outcomes.Ledger
+	Clones   *clones.Clones // set only in remote mode
 }
 
 // Server answers tool calls. It is safe for concurrent use.
@@ -69,7 +69,7 @@ type Server struct {
 	outputs  *output.Store
 	jobs     *job.Store
 	usage    *usage.Ledger
-	clones   *workspace.Clones
+	clones   *clones.Clones
 	tools    []tool
 	prompts  []prompt
 	queue    *queue
@@ -121,7 +121,7 @@ func (s *Server) run(ctx context.Context, t tool, arguments json.RawMessage, fro
 		return nil, errShuttingDown
 	}
 	defer s.running.RUnlock()
-	defer panics.Catch(&err)
+	defer bounded.CatchPanic(&err)
 	if t.forwards {
 		if t, arguments, err = s.forwarded(ctx, t, arguments); err != nil {
 			return nil, err
@@ -145,7 +145,7 @@ func (s *Server) run(ctx context.Context, t tool, arguments json.RawMessage, fro
 func (s *Server) do(ctx context.Context, t tool, c call, arguments json.RawMessage) (_ json.RawMessage, err error) {
 	end := s.metrics.call(t.Name)
 	defer func() { end(err) }()
-	defer panics.Catch(&err)
+	defer bounded.CatchPanic(&err)
 	if t.lasts {
 		leave, err := s.queue.enter(ctx)
 		if err != nil {

@@ -13,21 +13,21 @@ import (
 	"understudy/executor/embedded"
 	"understudy/gpu"
 	"understudy/internal/agent"
+	"understudy/internal/agent/customtool"
+	"understudy/internal/agent/workercli"
 	"understudy/internal/change"
 	"understudy/internal/config"
-	"understudy/internal/draft"
-	"understudy/internal/dynamic"
-	"understudy/internal/job"
-	"understudy/internal/library"
+	. "understudy/internal/dev/testkit"
+	"understudy/internal/model/manage"
 	"understudy/internal/model/modeltest"
-	"understudy/internal/quality"
-	"understudy/internal/read"
-	"understudy/internal/route"
+	"understudy/internal/project/testrun"
+	"understudy/internal/reading"
+	"understudy/internal/reading/draft"
+	"understudy/internal/routing"
+	"understudy/internal/routing/outcomes"
 	"understudy/internal/sandbox/sandboxtest"
-	. "understudy/internal/testkit"
-	"understudy/internal/testrun"
-	"understudy/internal/usage"
-	"understudy/internal/worker"
+	"understudy/internal/state/job"
+	"understudy/internal/state/usage"
 	"understudy/policy"
 )
 
@@ -47,18 +47,18 @@ func newServerWith(t *testing.T, yaml string, files Tree, script ...modeltest.Tu
 func newServerOn(t *testing.T, models *modeltest.Server, yaml string, files Tree) (*Server, *sandboxtest.Project) {
 	t.Cleanup(models.Close)
 	p := sandboxtest.New(t, "providers: {local: {type: ollama, base_url: '"+models.URL+"'}}\n"+yaml, files)
-	extra := dynamic.NewRegistry(p.Settings, p.DB, agent.ToolNames)
+	extra := customtool.NewRegistry(p.Settings, p.DB, agent.ToolNames)
 	builtIn := agent.New(p.Settings, p.Sandbox, p.Changes, agent.NewLog(p.DB), extra)
-	reader, ledger := read.New(p.Settings, p.Sandbox, p.DB), usage.NewLedger(p.DB)
+	reader, ledger := reading.New(p.Settings, p.Sandbox, p.DB), usage.NewLedger(p.DB)
 	t.Cleanup(func() { Check(t, ledger.Flush()) })
-	builtIn.Outcomes = quality.NewLedger(p.DB)
-	router := route.New(p.Settings, p.DB, builtIn.Outcomes)
+	builtIn.Outcomes = outcomes.NewLedger(p.DB)
+	router := routing.New(p.Settings, p.DB, builtIn.Outcomes)
 	p.Settings.Now().Purse = router
 	return New(Options{
 		Quality: builtIn.Outcomes, Router: router,
-		Reader: reader, Drafter: draft.New(p.Sandbox, reader), Usage: ledger, Library: library.New(p.Settings, p.DB, gpu.Host{}),
+		Reader: reader, Drafter: draft.New(p.Sandbox, reader), Usage: ledger, Library: manage.New(p.Settings, p.DB, gpu.Host{}),
 		Settings: p.Settings, Agent: builtIn, Sandbox: p.Sandbox, Changes: p.Changes, Outputs: p.Outputs,
-		Jobs: job.NewStore(p.DB), Dynamic: extra, Worker: worker.New(p.Sandbox, builtIn), Tester: testrun.New(p.Outputs, p.DB),
+		Jobs: job.NewStore(p.DB), Dynamic: extra, Worker: workercli.New(p.Sandbox, builtIn), Tester: testrun.New(p.Outputs, p.DB),
 	}), p
 }
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 func TestTheSessionThatWasIdleLongestMakesRoom(t *testing.T) {

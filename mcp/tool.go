@@ -11,8 +11,8 @@ import (
 
 	"understudy/internal/agent"
 	"understudy/internal/config"
-	"understudy/internal/job"
-	"understudy/internal/schema"
+	"understudy/internal/state/job"
+	"understudy/internal/text/schema"
 	"understudy/policy"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"understudy/internal/agent"
 	"understudy/internal/config"
-	"understudy/internal/job"
-	"understudy/internal/schema"
+	"understudy/internal/state/job"
+	"understudy/internal/text/schema"
 )
 
 // onChange is the argument of every tool that runs, reads or edits.

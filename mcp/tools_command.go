@@ -3,10 +3,10 @@ package mcp
 import (
 	"context"
 
-	"understudy/internal/check"
 	"understudy/internal/config"
-	"understudy/internal/output"
+	"understudy/internal/project/check"
 	"understudy/internal/sandbox"
+	"understudy/internal/state/output"
 )
 
 type runCommandArgs struct {

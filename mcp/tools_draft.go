@@ -10,10 +10,10 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"understudy/internal/config"
-	"understudy/internal/draft"
 	"understudy/internal/model"
-	"understudy/internal/schema"
+	"understudy/internal/reading/draft"
 	"understudy/internal/text"
+	"understudy/internal/text/schema"
 )
 
 type fitMode string

@@ -5,13 +5,13 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"understudy/internal/dynamic"
-	"understudy/internal/schema"
+	"understudy/internal/agent/customtool"
+	"understudy/internal/text/schema"
 )
 
 type toolKind string
 
-func (toolKind) JSONSchema() *jsonschema.Schema { return schema.Enum(dynamic.Shell, dynamic.JS) }
+func (toolKind) JSONSchema() *jsonschema.Schema { return schema.Enum(customtool.Shell, customtool.JS) }
 
 type registerArgs struct {
 	Name         string     `json:"name"`
@@ -40,15 +40,15 @@ type unregistered struct {
 }
 
 type dynamicList struct {
-	Enabled bool           `json:"enabled"`
-	Tools   []dynamic.Tool `json:"tools"`
+	Enabled bool              `json:"enabled"`
+	Tools   []customtool.Tool `json:"tools"`
 }
 
-func dynamicTools(registry *dynamic.Registry) []tool {
+func dynamicTools(registry *customtool.Registry) []tool {
 	return []tool{
 		define("register_tool", alters, "Give the local agent another tool: a program with a template of arguments, or some JavaScript. It runs in the agent's container. Not for tools that you call yourself.",
 			func(_ context.Context, _ call, a registerArgs) (registered, error) {
-				return registered{a.Name, a.Kind, a.Persist, "run_local_agent has it from its next run on."}, registry.Register(dynamic.Tool{
+				return registered{a.Name, a.Kind, a.Persist, "run_local_agent has it from its next run on."}, registry.Register(customtool.Tool{
 					Name: a.Name, Description: a.Description, InputSchema: a.InputSchema.RawMessage, Kind: string(a.Kind),
 					Command: a.Command, ArgsTemplate: a.ArgsTemplate, Body: a.Body, Persist: a.Persist,
 				})
@@ -61,7 +61,7 @@ func dynamicTools(registry *dynamic.Registry) []tool {
 		define("list_dynamic_tools", reads, "List the tools that register_tool added. Not for this server's tools: use find_tool.",
 			func(_ context.Context, c call, _ noArgs) (dynamicList, error) {
 				tools, err := registry.Tools()
-				return dynamicList{c.config.DynamicTools, append([]dynamic.Tool{}, tools...)}, err
+				return dynamicList{c.config.DynamicTools, append([]customtool.Tool{}, tools...)}, err
 			}),
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"context"
 
 	"understudy/internal/forge"
-	"understudy/internal/issue"
-	"understudy/internal/workspace"
+	"understudy/internal/forge/issue"
+	"understudy/internal/project/clones"
 )
 
 type issueArgs struct {
@@ -20,10 +20,10 @@ type getIssueArgs struct {
 	MaxComments *int `json:"max_comments,omitempty" jsonschema:"the newest so many; default 20, at most 100"`
 }
 
-func issueTools(clones *workspace.Clones) []tool {
+func issueTools(cloned *clones.Clones) []tool {
 	var tracker issue.Tracker
 	fetch := func(ctx context.Context, c call, args issueArgs) (*forge.Issue, error) {
-		repo, err := clones.Repo(c.scope, args.Owner, args.Repo)
+		repo, err := cloned.Repo(c.scope, args.Owner, args.Repo)
 		if err != nil {
 			return nil, err
 		}

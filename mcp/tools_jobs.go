@@ -9,8 +9,8 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"understudy/internal/config"
-	"understudy/internal/job"
-	"understudy/internal/schema"
+	"understudy/internal/state/job"
+	"understudy/internal/text/schema"
 )
 
 type jobArgs struct {

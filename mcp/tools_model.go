@@ -8,7 +8,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"understudy/internal/model"
-	"understudy/internal/schema"
+	"understudy/internal/text/schema"
 )
 
 // generation is the arguments that choose a model and shape its reply.

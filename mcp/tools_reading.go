@@ -8,10 +8,10 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"understudy/internal/agent"
-	"understudy/internal/fold"
-	"understudy/internal/output"
-	"understudy/internal/read"
-	"understudy/internal/schema"
+	"understudy/internal/reading"
+	"understudy/internal/state/output"
+	"understudy/internal/text/fold"
+	"understudy/internal/text/schema"
 )
 
 // sources is the arguments that say what to read.
@@ -23,21 +23,21 @@ type sources struct {
 	onChange
 }
 
-func (s sources) sources() read.Sources {
+func (s sources) sources() reading.Sources {
 	if s.Path != "" {
 		s.Paths = append([]string{s.Path}, s.Paths...)
 	}
-	return read.Sources{Text: s.Text, Paths: s.Paths, Glob: s.Glob, On: s.On}
+	return reading.Sources{Text: s.Text, Paths: s.Paths, Glob: s.Glob, On: s.On}
 }
 
 type concurrency int
 
 func (concurrency) JSONSchema() *jsonschema.Schema {
-	return &jsonschema.Schema{Type: "integer", Minimum: new(1.0), Maximum: new(float64(read.MaxConcurrency))}
+	return &jsonschema.Schema{Type: "integer", Minimum: new(1.0), Maximum: new(float64(reading.MaxConcurrency))}
 }
 
-func (g generation) reading(c call, n concurrency) read.Call {
-	return read.Call{Scope: c.scope, Provider: g.Provider, Params: g.params(), Concurrency: int(n), Progress: c.tell}
+func (g generation) reading(c call, n concurrency) reading.Call {
+	return reading.Call{Scope: c.scope, Provider: g.Provider, Params: g.params(), Concurrency: int(n), Progress: c.tell}
 }
 
 type summarizeArgs struct {
@@ -97,24 +97,24 @@ type compressed struct {
 	GroundingID   *string `json:"grounding_id"`
 }
 
-func readingTools(r *read.Reader, a *agent.Agent, outputs *output.Store) []tool {
+func readingTools(r *reading.Reader, a *agent.Agent, outputs *output.Store) []tool {
 	return []tool{
 		define("summarize", reads,
 			"Have a local model read logs, diffs or documents of any size, and return a few lines with checked quotes. Not for code that you will edit, or for security decisions.",
-			func(ctx context.Context, c call, args summarizeArgs) (*read.Summaries, error) {
+			func(ctx context.Context, c call, args summarizeArgs) (*reading.Summaries, error) {
 				return r.Summarize(ctx, args.reading(c, args.Concurrency), args.sources.sources(),
-					read.SummaryRequest{Instruction: args.Instruction, MaxCharsPerFile: args.MaxCharsPerFile, MaxSummaryChars: args.MaxSummaryChars})
+					reading.SummaryRequest{Instruction: args.Instruction, MaxCharsPerFile: args.MaxCharsPerFile, MaxSummaryChars: args.MaxSummaryChars})
 			}).slow(),
 		define("extract", reads,
 			"Have a local model read files of any size, and return validated JSON for each. Not if a pattern would find it: use search_codebase.",
-			func(ctx context.Context, c call, args extractArgs) (*read.Extracted, error) {
+			func(ctx context.Context, c call, args extractArgs) (*reading.Extracted, error) {
 				if string(args.Schema.RawMessage) == "null" {
 					args.Schema.RawMessage = nil
 				}
 				return r.Extract(ctx, args.reading(c, args.Concurrency), args.sources.sources(), args.Instruction, args.Schema.RawMessage)
 			}).slow(),
 		define("classify", reads, "Have a local model give each file one of your labels, for triage. Not where a wrong label does harm.",
-			func(ctx context.Context, c call, args classifyArgs) (*read.Classified, error) {
+			func(ctx context.Context, c call, args classifyArgs) (*reading.Classified, error) {
 				return r.Classify(ctx, args.reading(c, args.Concurrency), args.sources.sources(), args.Labels, args.MultiLabel)
 			}).slow(),
 		define("map_files", stages,

@@ -5,12 +5,12 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"understudy/internal/check"
-	"understudy/internal/codebase"
+	"understudy/internal/project/check"
+	"understudy/internal/project/clones"
+	"understudy/internal/project/codebase"
+	"understudy/internal/project/testrun"
 	"understudy/internal/sandbox"
-	"understudy/internal/schema"
-	"understudy/internal/testrun"
-	"understudy/internal/workspace"
+	"understudy/internal/text/schema"
 )
 
 // inProject is the arguments that choose where a repository tool works.
@@ -52,8 +52,8 @@ type getDocsArgs struct {
 }
 
 // inContainer gives work a container on the project that a call names.
-func inContainer[Result any](ctx context.Context, c call, box *sandbox.Sandbox, clones *workspace.Clones, in inProject, work func(*sandbox.Session, *workspace.Workspace) (*Result, error)) (*Result, error) {
-	w, err := clones.Open(c.config, c.scope, in.Repo, in.Cwd)
+func inContainer[Result any](ctx context.Context, c call, box *sandbox.Sandbox, cloned *clones.Clones, in inProject, work func(*sandbox.Session, *clones.Workspace) (*Result, error)) (*Result, error) {
+	w, err := cloned.Open(c.config, c.scope, in.Repo, in.Cwd)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func inContainer[Result any](ctx context.Context, c call, box *sandbox.Sandbox, 
 	return work(session, w)
 }
 
-func repoTools(box *sandbox.Sandbox, checker *check.Checker, tester *testrun.Tester, clones *workspace.Clones) []tool {
+func repoTools(box *sandbox.Sandbox, checker *check.Checker, tester *testrun.Tester, cloned *clones.Clones) []tool {
 	return []tool{
 		define("run_tests", stages,
 			"Run the project's tests in a container, and group the failures. Trust success. Not for other commands.",
@@ -75,7 +75,7 @@ func repoTools(box *sandbox.Sandbox, checker *check.Checker, tester *testrun.Tes
 				if err := req.Check(c.config); err != nil {
 					return nil, err
 				}
-				w, err := clones.Open(c.config, c.scope, args.Repo, args.Cwd)
+				w, err := cloned.Open(c.config, c.scope, args.Repo, args.Cwd)
 				if err != nil {
 					return nil, err
 				}
@@ -94,7 +94,7 @@ func repoTools(box *sandbox.Sandbox, checker *check.Checker, tester *testrun.Tes
 		define("search_codebase", reads,
 			"Search the project's code for lines, like grep, with no model. Not for what git ignores or what is denied.",
 			func(ctx context.Context, c call, args searchCodeArgs) (*codebase.Found, error) {
-				return inContainer(ctx, c, box, clones, args.inProject, func(session *sandbox.Session, w *workspace.Workspace) (*codebase.Found, error) {
+				return inContainer(ctx, c, box, cloned, args.inProject, func(session *sandbox.Session, w *clones.Workspace) (*codebase.Found, error) {
 					return codebase.Search(ctx, session, w.Name, codebase.Query{
 						Text: args.Query, IsRegex: args.IsRegex, Glob: args.PathGlob, MaxResults: args.MaxResults, Context: args.ContextLines,
 					})
@@ -103,7 +103,7 @@ func repoTools(box *sandbox.Sandbox, checker *check.Checker, tester *testrun.Tes
 		define("get_docs", reads,
 			"Return the sections of the project's README and documentation on a topic, word for word. Not for code: use search_codebase.",
 			func(ctx context.Context, c call, args getDocsArgs) (*codebase.Docs, error) {
-				return inContainer(ctx, c, box, clones, args.inProject, func(session *sandbox.Session, w *workspace.Workspace) (*codebase.Docs, error) {
+				return inContainer(ctx, c, box, cloned, args.inProject, func(session *sandbox.Session, w *clones.Workspace) (*codebase.Docs, error) {
 					return codebase.GetDocs(ctx, session, w.Name, codebase.DocsQuery{Topic: args.Topic, Path: args.Path, MaxChars: args.MaxChars})
 				})
 			}).slow(),

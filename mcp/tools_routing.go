@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 
-	"understudy/internal/discover"
-	"understudy/internal/library"
-	"understudy/internal/quality"
-	"understudy/internal/route"
+	"understudy/internal/model/discover"
+	"understudy/internal/model/manage"
+	"understudy/internal/routing"
+	"understudy/internal/routing/outcomes"
+	"understudy/internal/routing/skill"
 	"understudy/internal/sandbox"
-	"understudy/internal/skill"
 )
 
 type discoverArgs struct {
@@ -54,31 +54,31 @@ type conductArgs struct {
 	Goal string `json:"goal"`
 }
 
-func routingTools(router *route.Router, ledger *quality.Ledger, l *library.Library, box *sandbox.Sandbox) []tool {
+func routingTools(router *routing.Router, ledger *outcomes.Ledger, l *manage.Library, box *sandbox.Sandbox) []tool {
 	return []tool{
 		define("discover_backends", reads, "Look for model servers, such as Ollama or LM Studio, on this machine and on the hosts in the config. Not a way to use one: only the config adds a provider.",
 			func(ctx context.Context, _ call, args discoverArgs) (*discover.Found, error) {
 				return l.Discover(ctx, args.Hosts, args.ScanSubnet)
 			}).slow(),
 		define("audit_local_usage", reads, "Report this machine's hardware and model servers, a model that suits them, and the next steps to set up. Not for savings: use get_usage_stats.",
-			func(ctx context.Context, c call, args auditArgs) (*library.Audit, error) {
+			func(ctx context.Context, c call, args auditArgs) (*manage.Audit, error) {
 				return l.Audit(ctx, box, c.scope, args.Fresh, args.ScanSubnet)
 			}).slow(),
 		define("route_task", reads, "Say which tier of model a type of task needs, who should do it, and its cost. Not for a prompt of no known type: use auto_route.",
-			inProjectOf(func(ctx context.Context, p quality.Project, args routeTaskArgs) (*route.Suggestion, error) {
+			inProjectOf(func(ctx context.Context, p outcomes.Project, args routeTaskArgs) (*routing.Suggestion, error) {
 				return router.Suggest(ctx, p, args.TaskType, args.InputText, *cmp.Or(args.Complexity, new(1.0)))
 			})),
 		define("auto_route", stages,
 			"Rate a prompt, choose the cheapest configured model that is able, and with execute ask it. The mode none means: do it yourself. Not for work on files: use run_local_agent.",
-			inProjectOf(func(ctx context.Context, p quality.Project, args autoRouteArgs) (any, error) {
-				req := route.Request{Project: p, Prompt: args.Prompt, TaskType: args.TaskType, MaxTokens: args.MaxTokens, ExecutionID: args.ExecutionID}
+			inProjectOf(func(ctx context.Context, p outcomes.Project, args autoRouteArgs) (any, error) {
+				req := routing.Request{Project: p, Prompt: args.Prompt, TaskType: args.TaskType, MaxTokens: args.MaxTokens, ExecutionID: args.ExecutionID}
 				if args.Execute {
 					return router.Execute(ctx, req)
 				}
 				return router.Decide(ctx, req)
 			})).slow().online(),
 		define("route_feedback", stages, "Say which route an executed auto_route should have taken, so that like prompts go there. Not before you have checked its answer.",
-			func(ctx context.Context, c call, args feedbackArgs) (*quality.Feedback, error) {
+			func(ctx context.Context, c call, args feedbackArgs) (*outcomes.Feedback, error) {
 				return ledger.AddFeedback(ctx, c.scope, args.FeedbackID, args.CorrectRoute)
 			}),
 		define("find_skills", reads, "Find the SKILL.md files that suit a query, without reading them all. Not for this server's tools: use find_tool.",

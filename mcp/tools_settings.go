@@ -8,7 +8,7 @@ import (
 
 	"understudy/internal/change"
 	"understudy/internal/config"
-	"understudy/internal/schema"
+	"understudy/internal/text/schema"
 	"understudy/policy"
 )
 

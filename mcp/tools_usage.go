@@ -5,8 +5,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"understudy/internal/output"
-	"understudy/internal/usage"
+	"understudy/internal/state/output"
+	"understudy/internal/state/usage"
 )
 
 type usageArgs struct {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"understudy/internal/bounded"
+	"understudy/internal/sys/bounded"
 )
 
 // Globs is an ordered list of patterns in which a leading "!" makes an

@@ -3,7 +3,7 @@ package policy_test
 import (
 	"testing"
 
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 	"understudy/policy"
 )
 

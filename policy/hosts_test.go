@@ -4,7 +4,7 @@ import (
 	"net/netip"
 	"testing"
 
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 	"understudy/policy"
 )
 

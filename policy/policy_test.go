@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 	"understudy/policy"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/internal/gitrepo"
+	"understudy/internal/sys/gitrepo"
 )
 
 // Secrecy is what a path's name says of it. Where two roots hold a path, the greater one counts.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"understudy/internal/testkit"
+	"understudy/internal/dev/testkit"
 )
 
 // bans are the import directions: no package that matches the first may import one that matches the second, unless the third.
@@ -40,7 +40,7 @@ func TestLayout(t *testing.T) {
 		for _, spec := range file.Imports {
 			imported := strings.Trim(spec.Path.Value, `"`)
 			banned := imported == "understudy/mcp" && dir != "internal/cli" ||
-				imported == "understudy/internal/drive" && dir != "internal/bench" && dir != "internal/soak" // it runs commands on the host
+				imported == "understudy/internal/dev/testclient" && dir != "internal/bench" && dir != "internal/soak" // it runs commands on the host
 			for _, ban := range bans {
 				matches := func(i int, s string) bool { return regexp.MustCompile(ban[i]).MatchString(s) }
 				banned = banned || matches(0, dir) && matches(1, imported) && !matches(2, imported)

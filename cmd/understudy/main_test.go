@@ -12,9 +12,9 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"understudy/executor/embedded"
+	"understudy/internal/dev/testkit"
 	"understudy/internal/forge/forgetest"
 	"understudy/internal/model/modeltest"
-	"understudy/internal/testkit"
 )
 
 func TestMain(m *testing.M) {

@@ -15,9 +15,9 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/image"
 
+	"understudy/executor/engine"
 	"understudy/executor/internal/core"
 	"understudy/executor/internal/host"
-	"understudy/internal/engine"
 )
 
 // A container's image is derived in steps, each tagged with a hash of what went

@@ -16,11 +16,11 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"understudy/executor"
+	"understudy/executor/engine"
 	"understudy/executor/internal/core"
 	"understudy/executor/internal/guest"
 	"understudy/executor/internal/host"
 	"understudy/images"
-	"understudy/internal/engine"
 	"understudy/policy"
 )
 

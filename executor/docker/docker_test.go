@@ -12,13 +12,13 @@ import (
 	"github.com/docker/docker/api/types/volume"
 
 	"understudy/executor"
+	"understudy/executor/engine"
+	"understudy/executor/engine/enginetest"
 	"understudy/executor/internal/layer"
 	"understudy/executor/internal/suite"
 	"understudy/gpu"
-	"understudy/internal/engine"
-	"understudy/internal/engine/enginetest"
+	. "understudy/internal/dev/testkit"
 	"understudy/internal/state"
-	. "understudy/internal/testkit"
 )
 
 func TestMain(m *testing.M) {

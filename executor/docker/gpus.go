@@ -9,7 +9,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 
 	"understudy/executor/internal/core"
-	"understudy/internal/inode"
+	"understudy/internal/sys/inode"
 )
 
 // lend asks the engine for the cards. With the host's own programs the driver's files are there

@@ -11,9 +11,9 @@ import (
 	"github.com/docker/docker/api/types/image"
 
 	"understudy/executor"
-	"understudy/internal/engine"
-	"understudy/internal/engine/enginetest"
-	. "understudy/internal/testkit"
+	"understudy/executor/engine"
+	"understudy/executor/engine/enginetest"
+	. "understudy/internal/dev/testkit"
 )
 
 // An image with no shell and no libc, whose own settings would each break a container that heeded them.

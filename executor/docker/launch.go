@@ -12,12 +12,12 @@ import (
 	"github.com/docker/docker/api/types/container"
 
 	"understudy/executor"
+	"understudy/executor/engine"
 	"understudy/executor/internal/core"
 	"understudy/executor/internal/guest"
 	"understudy/executor/internal/host"
 	"understudy/executor/internal/limit"
 	"understudy/executor/internal/oci"
-	"understudy/internal/engine"
 	"understudy/policy"
 )
 

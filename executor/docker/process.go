@@ -17,7 +17,7 @@ import (
 
 	"understudy/executor/internal/core"
 	"understudy/executor/internal/guest"
-	"understudy/internal/output"
+	"understudy/internal/state/output"
 	"understudy/policy"
 )
 

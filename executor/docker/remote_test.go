@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"understudy/executor"
-	"understudy/internal/engine/enginetest"
-	. "understudy/internal/testkit"
+	"understudy/executor/engine/enginetest"
+	. "understudy/internal/dev/testkit"
 	"understudy/policy"
 )
 

@@ -11,10 +11,10 @@ import (
 	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/api/types/volume"
 
+	"understudy/executor/engine"
 	"understudy/executor/internal/core"
 	"understudy/executor/internal/guest"
 	"understudy/executor/internal/layer"
-	"understudy/internal/engine"
 )
 
 func (r *runtime) Remove(ctx context.Context, s core.Scratch, launched core.Process) (err error) {

@@ -17,9 +17,9 @@ import (
 	"github.com/moby/sys/mountinfo"
 	"github.com/opencontainers/runtime-spec/specs-go"
 
+	"understudy/executor/engine"
 	"understudy/executor/internal/core"
 	"understudy/executor/internal/guest"
-	"understudy/internal/engine"
 )
 
 // rootfs turns a blueprint into an engine's mounts, and a skeleton: an archive of what no mount supplies.

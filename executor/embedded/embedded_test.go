@@ -11,7 +11,7 @@ import (
 	"understudy/executor/internal/layer"
 	"understudy/executor/internal/suite"
 	"understudy/gpu"
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 func TestMain(m *testing.M) {

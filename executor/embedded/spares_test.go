@@ -9,8 +9,8 @@ import (
 
 	"understudy/executor"
 	"understudy/executor/internal/core"
+	. "understudy/internal/dev/testkit"
 	"understudy/internal/state"
-	. "understudy/internal/testkit"
 )
 
 func TestASpareShowsTheTreeAsItIsWhenClaimed(t *testing.T) {

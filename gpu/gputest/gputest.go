@@ -6,7 +6,7 @@ import (
 	"maps"
 	"testing"
 
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 // The cards of Mixed. Their order differs by slot, by cardN, by render node, and by NVIDIA's minor number.

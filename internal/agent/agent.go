@@ -11,14 +11,14 @@ import (
 	"strings"
 	"time"
 
+	"understudy/internal/agent/customtool"
 	"understudy/internal/change"
-	"understudy/internal/check"
 	"understudy/internal/config"
-	"understudy/internal/dynamic"
 	"understudy/internal/model"
-	"understudy/internal/quality"
+	"understudy/internal/project/check"
+	"understudy/internal/routing/outcomes"
 	"understudy/internal/sandbox"
-	"understudy/internal/usage"
+	"understudy/internal/state/usage"
 	"understudy/policy"
 )
 
@@ -28,14 +28,14 @@ type Agent struct {
 	sandbox  *sandbox.Sandbox
 	changes  *change.Store
 	log      *Log
-	dynamic  *dynamic.Registry
+	dynamic  *customtool.Registry
 
 	// Outcomes, if set before the first run, is given the outcome of each check.
-	Outcomes *quality.Ledger
+	Outcomes *outcomes.Ledger
 }
 
 // New returns an agent that keeps its transcripts in log, and has the tools of extra besides its own.
-func New(settings *config.Live, box *sandbox.Sandbox, changes *change.Store, log *Log, extra *dynamic.Registry) *Agent {
+func New(settings *config.Live, box *sandbox.Sandbox, changes *change.Store, log *Log, extra *customtool.Registry) *Agent {
 	return &Agent{settings: settings, sandbox: box, changes: changes, log: log, dynamic: extra}
 }
 

@@ -8,13 +8,13 @@ import (
 	"testing"
 
 	"understudy/executor/embedded"
+	"understudy/internal/agent/customtool"
 	"understudy/internal/change"
-	"understudy/internal/dynamic"
+	. "understudy/internal/dev/testkit"
 	"understudy/internal/model"
 	"understudy/internal/model/modeltest"
-	"understudy/internal/output"
 	"understudy/internal/sandbox/sandboxtest"
-	. "understudy/internal/testkit"
+	"understudy/internal/state/output"
 )
 
 func TestMain(m *testing.M) {
@@ -43,7 +43,7 @@ func newRig(t *testing.T, yaml string, files Tree, script ...turn) *rig {
 
 func rigOn(t *testing.T, url, yaml string, files Tree) *rig {
 	p := sandboxtest.New(t, "providers: {local: {type: ollama, base_url: '"+url+"'}}\n"+yaml, files)
-	return &rig{T: t, Project: p, agent: New(p.Settings, p.Sandbox, p.Changes, NewLog(p.DB), dynamic.NewRegistry(p.Settings, p.DB, ToolNames))}
+	return &rig{T: t, Project: p, agent: New(p.Settings, p.Sandbox, p.Changes, NewLog(p.DB), customtool.NewRegistry(p.Settings, p.DB, ToolNames))}
 }
 
 func (r *rig) run(task Task) *Result {

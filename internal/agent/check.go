@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"understudy/internal/change"
-	"understudy/internal/check"
 	"understudy/internal/model"
-	"understudy/internal/output"
+	"understudy/internal/project/check"
+	"understudy/internal/project/testrun"
 	"understudy/internal/sandbox"
-	"understudy/internal/testrun"
+	"understudy/internal/state/output"
 	"understudy/internal/text"
 )
 

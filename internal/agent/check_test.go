@@ -8,8 +8,8 @@ import (
 	"github.com/tiktoken-go/tokenizer"
 
 	"understudy/internal/change"
-	"understudy/internal/output"
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
+	"understudy/internal/state/output"
 )
 
 func write(path, content string) turn {

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 
-	"understudy/internal/check"
-	"understudy/internal/dynamic"
+	"understudy/internal/agent/customtool"
 	"understudy/internal/model"
-	"understudy/internal/output"
+	"understudy/internal/project/check"
 	"understudy/internal/sandbox"
+	"understudy/internal/state/output"
 )
 
 const maxHints = 5
@@ -29,7 +29,7 @@ func (w *workspace) runCommand(ctx context.Context, args commandArgs) (string, e
 }
 
 // dynamicTools returns those that the caller has registered.
-func (w *workspace) dynamicTools(registry *dynamic.Registry) (box toolbox, err error) {
+func (w *workspace) dynamicTools(registry *customtool.Registry) (box toolbox, err error) {
 	registered, err := registry.Tools()
 	for _, t := range registered {
 		input, err := t.Schema()

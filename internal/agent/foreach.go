@@ -10,7 +10,7 @@ import (
 
 	"understudy/executor"
 	"understudy/internal/change"
-	"understudy/internal/check"
+	"understudy/internal/project/check"
 	"understudy/internal/sandbox"
 	"understudy/internal/text"
 )

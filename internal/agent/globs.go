@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"understudy/internal/project/testfile"
 	"understudy/internal/sandbox"
-	"understudy/internal/testfile"
 	"understudy/policy"
 )
 

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"understudy/executor"
+	"understudy/internal/agent/toolcall"
 	"understudy/internal/model"
 	"understudy/internal/text"
-	"understudy/internal/toolcall"
 )
 
 const (

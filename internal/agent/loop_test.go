@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"understudy/internal/dynamic"
+	"understudy/internal/agent/customtool"
+	. "understudy/internal/dev/testkit"
 	"understudy/internal/model"
-	. "understudy/internal/testkit"
 )
 
 func TestALongRunKeepsWithinTheContext(t *testing.T) {
@@ -77,7 +77,7 @@ func TestDynamicToolsRunInTheContainer(t *testing.T) {
 	r := newRig(t, "dynamic_tools: true", Tree{".env": "SECRET"},
 		call("say", `{"text":"$(id) ${n}", "n": "2"}`), call("say", `{}`), call("sum", `{"n":1}`), call("peek", `{}`), done)
 	input := []byte(`{"type":"object","properties":{"text":{"type":"string"},"n":{"type":"integer"},"more":{}}}`)
-	for _, tool := range []dynamic.Tool{
+	for _, tool := range []customtool.Tool{
 		{Name: "say", Kind: "shell", Command: "printf", ArgsTemplate: []string{"[%s]", "${text}", "${more}", "n=${n}"}, Persist: true},
 		{Name: "sum", Kind: "js", Body: `(args) => ({sum: args.n + 1})`},
 		{Name: "peek", Kind: "js", Body: `require("fs").writeFileSync("made", ""); return require("fs").readFileSync(".env")`},
@@ -90,12 +90,12 @@ func TestDynamicToolsRunInTheContainer(t *testing.T) {
 	WantText(t, r.told()[3], "ENOENT")
 	Equal(t, len(result.StagedOps), 1)
 
-	next := dynamic.NewRegistry(r.Settings, r.DB, ToolNames)
+	next := customtool.NewRegistry(r.Settings, r.DB, ToolNames)
 	saved, err := next.Tools()
 	Check(t, err)
 	Equal(t, len(saved) == 1 && saved[0].Name == "say", true)
-	WantError(t, next.Register(dynamic.Tool{Name: "read_file"}), "agent's own")
-	WantError(t, next.Register(dynamic.Tool{Name: "a", Description: "A test's.", InputSchema: input, Kind: "shell", Command: "ls", ArgsTemplate: []string{"${b}"}}), "${b}")
+	WantError(t, next.Register(customtool.Tool{Name: "read_file"}), "agent's own")
+	WantError(t, next.Register(customtool.Tool{Name: "a", Description: "A test's.", InputSchema: input, Kind: "shell", Command: "ls", ArgsTemplate: []string{"${b}"}}), "${b}")
 	was, err := next.Unregister("say")
 	Check(t, err)
 	left, err := r.agent.dynamic.Tools()

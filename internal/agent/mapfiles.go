@@ -14,10 +14,10 @@ import (
 
 	"understudy/internal/change"
 	"understudy/internal/model"
-	"understudy/internal/panics"
 	"understudy/internal/sandbox"
+	"understudy/internal/state/usage"
+	"understudy/internal/sys/bounded"
 	"understudy/internal/text"
-	"understudy/internal/usage"
 	"understudy/policy"
 )
 
@@ -83,7 +83,7 @@ func (a *Agent) Rewrite(ctx context.Context, scope *policy.Scope, job Rewrite) (
 	group.SetLimit(cmp.Or(job.Concurrency, 2))
 	for i, path := range matched.Paths {
 		group.Go(func() (err error) {
-			defer panics.Catch(&err)
+			defer bounded.CatchPanic(&err)
 			r.result.Results[i] = r.file(ctx, path)
 			return nil
 		})

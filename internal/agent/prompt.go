@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"understudy/internal/edit"
 	"understudy/internal/text"
+	"understudy/internal/text/edit"
 )
 
 const (

@@ -11,10 +11,10 @@ import (
 
 	"understudy/executor"
 	"understudy/internal/change"
-	"understudy/internal/edit"
 	"understudy/internal/model"
+	"understudy/internal/state/usage"
 	"understudy/internal/text"
-	"understudy/internal/usage"
+	"understudy/internal/text/edit"
 	"understudy/policy"
 )
 

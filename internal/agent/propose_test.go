@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"understudy/internal/change"
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 func hunk(search, replace string) turn {

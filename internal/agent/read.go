@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"understudy/executor"
-	"understudy/internal/edit"
 	"understudy/internal/text"
+	"understudy/internal/text/edit"
 )
 
 type readArgs struct {

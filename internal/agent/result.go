@@ -9,9 +9,9 @@ import (
 	"understudy/executor"
 	"understudy/internal/change"
 	"understudy/internal/model"
-	"understudy/internal/quality"
+	"understudy/internal/project/testfile"
+	"understudy/internal/routing/outcomes"
 	"understudy/internal/state"
-	"understudy/internal/testfile"
 	"understudy/internal/text"
 )
 
@@ -136,11 +136,11 @@ func (r *run) finish(ctx context.Context, result *Result) {
 }
 
 func (r *run) keepOutcome(ctx context.Context, result *Result) error {
-	project, err := quality.ProjectOf(r.scope, r.task.Dir)
+	project, err := outcomes.ProjectOf(r.scope, r.task.Dir)
 	if err != nil {
 		return err
 	}
-	return r.Outcomes.AddCheck(ctx, project, quality.Check{
+	return r.Outcomes.AddCheck(ctx, project, outcomes.Check{
 		Task: r.task.Text, Model: result.Usage.Model, RunID: result.RunID, Passed: result.Check.Passed,
 		Telling:  result.adds && (result.Check.BaselinePassed == nil || !*result.Check.BaselinePassed),
 		Duration: time.Since(r.began), Tokens: result.Usage.PromptTokens + result.Usage.CompletionTokens,

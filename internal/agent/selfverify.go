@@ -10,8 +10,8 @@ import (
 
 	"understudy/internal/change"
 	"understudy/internal/model"
-	"understudy/internal/schema"
 	"understudy/internal/text"
+	"understudy/internal/text/schema"
 )
 
 // Verification is the model's second look at its own work. It is an opinion, and no check.

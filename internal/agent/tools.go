@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"understudy/internal/model"
-	"understudy/internal/schema"
+	"understudy/internal/text/schema"
 )
 
 // tool is something that the model may do. With an error, run may also return

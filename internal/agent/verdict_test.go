@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"understudy/internal/change"
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 func (r *rig) verdict(id string) change.Verdict {

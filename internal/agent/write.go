@@ -11,8 +11,8 @@ import (
 	"unicode/utf8"
 
 	"understudy/executor"
-	"understudy/internal/edit"
 	"understudy/internal/text"
+	"understudy/internal/text/edit"
 	"understudy/policy"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"understudy/executor"
-	"understudy/internal/inode"
+	"understudy/internal/sys/inode"
 )
 
 // carried is what an entry has besides its content and its permission bits. A commit replaces

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"understudy/executor"
-	"understudy/internal/inode"
+	"understudy/internal/sys/inode"
 )
 
 func readCarried(e entry) (*carried, error) {

@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 // describe lists all that each entry carries, as other programs see it.

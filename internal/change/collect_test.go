@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	. "understudy/internal/dev/testkit"
 	"understudy/internal/state"
-	. "understudy/internal/testkit"
 )
 
 func TestTheOldestGoesFirstUntilTheStateFits(t *testing.T) {

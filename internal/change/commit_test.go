@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"understudy/executor"
+	. "understudy/internal/dev/testkit"
 	"understudy/internal/state"
-	. "understudy/internal/testkit"
 	"understudy/policy"
 )
 

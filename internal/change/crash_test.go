@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	. "understudy/internal/dev/testkit"
 	"understudy/internal/state"
-	. "understudy/internal/testkit"
 )
 
 var errCrash = errors.New("crash")

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/internal/gitrepo"
 	"understudy/internal/state"
+	"understudy/internal/sys/gitrepo"
 	"understudy/internal/text"
 	"understudy/policy"
 )

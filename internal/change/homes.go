@@ -4,8 +4,8 @@ import (
 	"context"
 	"database/sql"
 
-	"understudy/internal/inode"
 	"understudy/internal/state"
+	"understudy/internal/sys/inode"
 	"understudy/policy"
 )
 

@@ -18,7 +18,7 @@ import (
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
 	"understudy/executor"
-	"understudy/internal/gitrepo"
+	"understudy/internal/sys/gitrepo"
 	"understudy/internal/text"
 )
 

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 
 	"understudy/executor"
-	"understudy/internal/obeyed"
+	"understudy/internal/change/obeyed"
 	"understudy/policy"
 )
 

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"understudy/executor"
-	"understudy/internal/output"
+	"understudy/internal/state/output"
 	"understudy/internal/text"
 	"understudy/policy"
 )

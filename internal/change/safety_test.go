@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	. "understudy/internal/dev/testkit"
 	"understudy/internal/state"
-	. "understudy/internal/testkit"
 )
 
 // stageEdits stages new content for some files. "" deletes one.

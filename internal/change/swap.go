@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"understudy/executor"
-	"understudy/internal/panics"
+	"understudy/internal/sys/bounded"
 )
 
 // swap carries out one commit on the host. It writes every new entry under a
@@ -106,7 +106,7 @@ func (w *swap) each(workers int, do func(w *swap, i int) error) error {
 	var all errgroup.Group
 	for n := range workers {
 		all.Go(func() (err error) {
-			defer panics.Catch(&err)
+			defer bounded.CatchPanic(&err)
 			own := *w
 			own.tree = newTree()
 			defer own.tree.close()

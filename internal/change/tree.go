@@ -11,8 +11,8 @@ import (
 	"syscall"
 
 	"understudy/executor"
-	"understudy/internal/nolink"
 	"understudy/internal/state"
+	"understudy/internal/sys/nolink"
 )
 
 // maxOpenFolders bounds the descriptors that a tree holds.

@@ -11,7 +11,7 @@ import (
 	"syscall"
 
 	"understudy/executor"
-	"understudy/internal/gitrepo"
+	"understudy/internal/sys/gitrepo"
 	"understudy/policy"
 )
 

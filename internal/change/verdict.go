@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"understudy/internal/fingerprint"
+	"understudy/internal/change/fingerprint"
 	"understudy/internal/state"
 	"understudy/internal/text"
 	"understudy/policy"

@@ -11,22 +11,22 @@ import (
 	"understudy/executor/embedded"
 	"understudy/gpu"
 	"understudy/internal/agent"
+	"understudy/internal/agent/customtool"
+	"understudy/internal/agent/workercli"
 	"understudy/internal/change"
 	"understudy/internal/config"
-	"understudy/internal/draft"
-	"understudy/internal/dynamic"
-	"understudy/internal/job"
-	"understudy/internal/library"
-	"understudy/internal/output"
-	"understudy/internal/quality"
-	"understudy/internal/read"
-	"understudy/internal/route"
+	"understudy/internal/model/manage"
+	"understudy/internal/project/clones"
+	"understudy/internal/project/testrun"
+	"understudy/internal/reading"
+	"understudy/internal/reading/draft"
+	"understudy/internal/routing"
+	"understudy/internal/routing/outcomes"
 	"understudy/internal/sandbox"
 	"understudy/internal/state"
-	"understudy/internal/testrun"
-	"understudy/internal/usage"
-	"understudy/internal/worker"
-	"understudy/internal/workspace"
+	"understudy/internal/state/job"
+	"understudy/internal/state/output"
+	"understudy/internal/state/usage"
 	"understudy/mcp"
 	"understudy/policy"
 )
@@ -50,15 +50,15 @@ type app struct {
 	sandbox  *sandbox.Sandbox
 	agent    *agent.Agent
 	jobs     *job.Store
-	dynamic  *dynamic.Registry
-	worker   *worker.Worker
-	reader   *read.Reader
+	dynamic  *customtool.Registry
+	worker   *workercli.Worker
+	reader   *reading.Reader
 	usage    *usage.Ledger
-	library  *library.Library
+	library  *manage.Library
 	tester   *testrun.Tester
-	clones   *workspace.Clones
-	quality  *quality.Ledger
-	router   *route.Router
+	clones   *clones.Clones
+	quality  *outcomes.Ledger
+	router   *routing.Router
 }
 
 func (a *app) open(ctx context.Context) error {
@@ -85,7 +85,7 @@ func (a *app) open(ctx context.Context) error {
 	}
 	a.db = db
 	a.settings, a.scope = config.NewLive(cfg), cfg.Scope(nil)
-	a.library = library.New(a.settings, a.db, gpu.Host{})
+	a.library = manage.New(a.settings, a.db, gpu.Host{})
 	cfg.Advisor = a.library
 	a.changes = change.NewStore(a.db, cfg.Limits.StageTTL.Duration())
 	a.outputs = output.NewStore(a.db, int64(cfg.Limits.MaxReadBytes))
@@ -95,14 +95,14 @@ func (a *app) open(ctx context.Context) error {
 		box.Prestart = 0
 	}
 	a.sandbox = sandbox.New(sandbox.NewBackend(box, a.db.Path(state.Containers)), a.settings, a.changes, a.outputs)
-	a.jobs, a.dynamic = job.NewStore(a.db), dynamic.NewRegistry(a.settings, a.db, agent.ToolNames)
+	a.jobs, a.dynamic = job.NewStore(a.db), customtool.NewRegistry(a.settings, a.db, agent.ToolNames)
 	a.agent = agent.New(a.settings, a.sandbox, a.changes, a.runs, a.dynamic)
-	a.quality = quality.NewLedger(a.db)
+	a.quality = outcomes.NewLedger(a.db)
 	a.agent.Outcomes = a.quality
-	a.router = route.New(a.settings, a.db, a.quality)
+	a.router = routing.New(a.settings, a.db, a.quality)
 	cfg.Purse = a.router
-	a.worker = worker.New(a.sandbox, a.agent)
-	a.reader, a.usage = read.New(a.settings, a.sandbox, a.db), usage.NewLedger(a.db)
+	a.worker = workercli.New(a.sandbox, a.agent)
+	a.reader, a.usage = reading.New(a.settings, a.sandbox, a.db), usage.NewLedger(a.db)
 	a.tester = testrun.New(a.outputs, a.db)
 	a.warn(cfg.Warnings)
 	return a.changes.Recover(ctx)

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"understudy/internal/change"
+	"understudy/internal/cli/clientconfig"
 	"understudy/internal/config"
-	"understudy/internal/setup"
 )
 
 // wizard is one run of configure. A flag answers its question.
@@ -71,14 +71,14 @@ func (w *wizard) run(ctx context.Context, _ []string) (err error) {
 			return err
 		}
 	}
-	own := setup.Edit{Path: cfg.Path}
+	own := clientconfig.Edit{Path: cfg.Path}
 	if own.Old, own.New, err = cfg.Revise(choices); err != nil {
 		return err
 	}
 	if err := w.offer(ctx, "understudy's config", own); err != nil {
 		return err
 	}
-	server := setup.Server{Command: cfg.Binary, Args: []string{"serve"}}
+	server := clientconfig.Server{Command: cfg.Binary, Args: []string{"serve"}}
 	if _, missing := os.Stat(cfg.Path); missing == nil && w.configFile+os.Getenv("UNDERSTUDY_CONFIG") != "" {
 		server.Args = append(server.Args, "--config", cfg.Path)
 	} else if missing == nil && os.Getenv("LOCAL_LLM_CONFIG") != "" {
@@ -96,20 +96,20 @@ func (w *wizard) run(ctx context.Context, _ []string) (err error) {
 	return errors.Join(w.show(w, func() { w.conclude(len(clients)) }), failed)
 }
 
-func (w *wizard) chosenClients() ([]setup.Client, error) {
-	all, err := setup.Clients()
+func (w *wizard) chosenClients() ([]clientconfig.Client, error) {
+	all, err := clientconfig.Clients()
 	for _, name := range w.clients {
-		if err == nil && name != "none" && !slices.ContainsFunc(all, func(c setup.Client) bool { return c.Name == name }) {
+		if err == nil && name != "none" && !slices.ContainsFunc(all, func(c clientconfig.Client) bool { return c.Name == name }) {
 			err = fmt.Errorf("--client: %q is none of claude, codex, cursor, devin, vscode and none", name)
 		}
 	}
-	return slices.DeleteFunc(all, func(c setup.Client) bool {
+	return slices.DeleteFunc(all, func(c clientconfig.Client) bool {
 		return w.clients == nil && !c.Installed() || w.clients != nil && !slices.Contains(w.clients, c.Name)
 	}), err
 }
 
-func (w *wizard) offer(ctx context.Context, label string, edits ...setup.Edit) error {
-	if edits = slices.DeleteFunc(edits, func(e setup.Edit) bool { return !e.Changes() }); len(edits) == 0 {
+func (w *wizard) offer(ctx context.Context, label string, edits ...clientconfig.Edit) error {
+	if edits = slices.DeleteFunc(edits, func(e clientconfig.Edit) bool { return !e.Changes() }); len(edits) == 0 {
 		w.err.printf("%s: nothing to change.\n", label)
 		return nil
 	}

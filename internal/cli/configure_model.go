@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"understudy/internal/library"
 	"understudy/internal/model"
+	"understudy/internal/model/manage"
 )
 
 // chooseProvider returns the zero Provider if there is no server to use.
@@ -92,11 +92,11 @@ func (w *wizard) serverAt(ctx context.Context, url string) (p model.Provider, in
 
 func (w *wizard) chooseModel(ctx context.Context, p model.Provider, installed []model.Installed) (name string, err error) {
 	var advised string
-	if r, err := w.library.Recommend(ctx, w.scope, library.Choice{Provider: p.Name}); err == nil && r.Recommended != nil {
+	if r, err := w.library.Recommend(ctx, w.scope, manage.Choice{Provider: p.Name}); err == nil && r.Recommended != nil {
 		advised = *r.Recommended
 		w.err.printf("Of its models, %s suits this machine best: %s.\n", advised, r.Ranked[0].Reason)
 	} else if err == nil {
-		advised = library.StarterFor(*cmp.Or(r.BudgetMB, new(int64(0))), r.BudgetSource).Model
+		advised = manage.StarterFor(*cmp.Or(r.BudgetMB, new(int64(0))), r.BudgetSource).Model
 		w.err.printf("It has no model yet. %s should suit this machine.\n", advised)
 	} else if i := slices.IndexFunc(installed, func(m model.Installed) bool { return model.MayChat(m.ID) }); i >= 0 {
 		advised = installed[i].ID

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"understudy/internal/devlog"
 	"understudy/internal/forge"
+	"understudy/internal/reading/devlog"
 	"understudy/internal/text"
 )
 

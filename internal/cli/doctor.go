@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"understudy/internal/doctor"
+	"understudy/internal/app/doctor"
 )
 
 func (a *app) doctorCommand() *cobra.Command {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"understudy/internal/eval"
+	"understudy/internal/agent/eval"
 	"understudy/internal/model"
 	"understudy/internal/text"
 )

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"understudy/gpu"
-	"understudy/internal/resources"
+	"understudy/internal/model/memory"
 )
 
 func (a *app) gpusCommand() *cobra.Command {
@@ -26,7 +26,7 @@ func (a *app) gpusCommand() *cobra.Command {
 			return err
 		}
 		if r.Unavailable { // the table is of this host all the same
-			r.Report = resources.Machine{}.Look(ctx)
+			r.Report = memory.Machine{}.Look(ctx)
 			r.Unread = append(r.Unread, "Ollama's cards: "+r.Reason)
 		}
 		if pin != "" {
@@ -63,8 +63,8 @@ func memoryBar(usedMB, totalMB *int64) string {
 	return fmt.Sprintf("%s %.1f of %.1f GiB", bar(*usedMB, *totalMB, 12), float64(*usedMB)/1024, float64(*totalMB)/1024)
 }
 
-func (a *app) showGPUs(r *resources.Report) {
-	o := cmp.Or(r.OllamaGPU, &resources.OllamaGPU{})
+func (a *app) showGPUs(r *memory.Report) {
+	o := cmp.Or(r.OllamaGPU, &memory.OllamaGPU{})
 	rows := [][]string{{"PCI address", "name", "driver", "memory", "Ollama", "UUID"}}
 	for _, c := range r.GPUs {
 		var marks []string

@@ -9,8 +9,8 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
+	"understudy/executor/engine"
 	"understudy/images"
-	"understudy/internal/engine"
 	"understudy/internal/text"
 )
 

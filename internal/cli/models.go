@@ -10,7 +10,7 @@ import (
 	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
-	"understudy/internal/library"
+	"understudy/internal/model/manage"
 	"understudy/internal/text"
 )
 
@@ -78,10 +78,10 @@ func (m *models) pull() *cobra.Command {
 	return cmd
 }
 
-func (a *app) pullModel(ctx context.Context, provider, name string, insecure bool) (*library.Pulled, error) {
+func (a *app) pullModel(ctx context.Context, provider, name string, insecure bool) (*manage.Pulled, error) {
 	defer a.err.clearStatus()
 	var last string
-	return a.library.Pull(ctx, provider, name, insecure, func(library.Pulled) {}, func(status string, completed, total int64) {
+	return a.library.Pull(ctx, provider, name, insecure, func(manage.Pulled) {}, func(status string, completed, total int64) {
 		if a.err.colour && total > 0 {
 			a.err.showStatus(fmt.Sprintf("%s %3d%% of %s  %s", bar(completed, total, 24), completed*100/total, size(total), status))
 		} else if a.err.showStatus(status); !a.err.colour && status != last {
@@ -118,7 +118,7 @@ func (m *models) search() *cobra.Command {
 }
 
 func (m *models) recommend() *cobra.Command {
-	var c library.Choice
+	var c manage.Choice
 	cmd := m.command(&cobra.Command{Use: "recommend", Short: "Rank the installed models by what fits, and by their eval", Example: "  understudy models recommend --apply"}, 0, 0, func(ctx context.Context, _ []string) error {
 		c.Provider = m.provider
 		r, err := m.library.Recommend(ctx, m.scope, c)
@@ -163,7 +163,7 @@ func (m *models) remove() *cobra.Command {
 }
 
 func (m *models) prune() *cobra.Command {
-	var rules library.Rules
+	var rules manage.Rules
 	var yes bool
 	cmd := m.command(&cobra.Command{Use: "prune", Short: "Show the models that no rule keeps, and with --yes delete them", Example: "  understudy models prune --keep-recent 2"}, 0, 0, func(ctx context.Context, _ []string) error {
 		r, err := m.library.Prune(ctx, m.provider, rules, !yes)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"understudy/internal/gitrepo"
+	"understudy/internal/sys/gitrepo"
 	"understudy/policy"
 )
 

@@ -14,17 +14,17 @@ import (
 	"github.com/moby/sys/atomicwriter"
 	"github.com/spf13/cobra"
 
-	"understudy/internal/check"
 	"understudy/internal/forge"
-	"understudy/internal/review"
-	"understudy/internal/review/render"
+	"understudy/internal/project/check"
+	"understudy/internal/reviewbot"
+	"understudy/internal/reviewbot/render"
 )
 
 // reviewCouldNotRun is the exit code of a review that ends in an error.
 const reviewCouldNotRun = 2
 
 func (a *app) reviewCommand() *cobra.Command {
-	var req review.Request
+	var req reviewbot.Request
 	var checks, outputs []string
 	var format string
 	cmd := &cobra.Command{
@@ -57,10 +57,10 @@ func (a *app) reviewCommand() *cobra.Command {
 			if strings.TrimSpace(command) == "" || strings.Contains(command, check.FilePlaceholder) {
 				return usageError(cmd, "a --check must be a command for the whole repository, with no {file}")
 			}
-			req.Checks = append(req.Checks, review.Command{Text: command, Argv: checkArgv(command)})
+			req.Checks = append(req.Checks, reviewbot.Command{Text: command, Argv: checkArgv(command)})
 		}
 		req.Dir, req.Progress = a.here(), func(message string) { a.err.printf("%s\n", styled{dim, "· " + message}) }
-		reviewer := review.Reviewer{Config: a.settings.Now(), Sandbox: a.sandbox, Reader: a.reader, Agent: a.agent, Changes: a.changes}
+		reviewer := reviewbot.Reviewer{Config: a.settings.Now(), Sandbox: a.sandbox, Reader: a.reader, Agent: a.agent, Changes: a.changes}
 		report, err := reviewer.Review(ctx, a.scope, req)
 		if err != nil {
 			return err
@@ -70,7 +70,7 @@ func (a *app) reviewCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&req.Base, "base", "", "the branch or commit that the change is for, as a `REF`")
 	flags.StringArrayVar(&checks, "check", nil, "a `COMMAND` that should exit 0; may be repeated")
-	flags.StringVar(&req.FailOn, "fail-on", review.FailOn[0], "`WHICH` findings fail the run: check, any (the model's too) or none")
+	flags.StringVar(&req.FailOn, "fail-on", reviewbot.FailOn[0], "`WHICH` findings fail the run: check, any (the model's too) or none")
 	flags.StringSliceVar(&req.Accept, "accept", nil, "let the finding or gap with this `ID` through; may be repeated")
 	flags.BoolVar(&req.Fix, "fix", false, "have the agent try each new failure, and offer the patches that pass")
 	flags.IntVar(&req.Attempts, "attempts", 1, "make up to `N` tries at each fix")
@@ -85,7 +85,7 @@ func (a *app) reviewCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) deliver(report *review.Report, format string, outputs []string) error {
+func (a *app) deliver(report *reviewbot.Report, format string, outputs []string) error {
 	data, failed := render.As(format, report, version())
 	if strings.HasPrefix(string(data), "{") {
 		failed = a.out.json(data[:len(data)-1])
@@ -140,7 +140,7 @@ func (a *app) postCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) readReport(file string) (*review.Report, error) {
+func (a *app) readReport(file string) (*reviewbot.Report, error) {
 	f, err := os.Open(file)
 	if err != nil {
 		return nil, err
@@ -150,7 +150,7 @@ func (a *app) readReport(file string) (*review.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	var report review.Report
+	var report reviewbot.Report
 	if json.Unmarshal(data, &report) != nil || report.Status == "" || report.Head == "" {
 		return nil, fmt.Errorf("%s is not a review's report; `understudy review --output json=FILE` writes one", file)
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"understudy/internal/agent"
-	"understudy/internal/check"
+	"understudy/internal/project/check"
 	"understudy/internal/text"
 )
 

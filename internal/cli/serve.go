@@ -15,7 +15,7 @@ import (
 
 	"understudy/executor/embedded"
 	"understudy/internal/config"
-	"understudy/internal/workspace"
+	"understudy/internal/project/clones"
 )
 
 // noAddress is the value of --http where none follows an equals sign.
@@ -74,7 +74,7 @@ func (a *app) serveHTTP(ctx context.Context, given string) error {
 	defer l.Close()
 	if cfg := a.settings.Now(); cfg.IsRemote() {
 		var stop func()
-		if a.clones, stop, err = workspace.Start(ctx, cfg, a.sandbox); err != nil {
+		if a.clones, stop, err = clones.Start(ctx, cfg, a.sandbox); err != nil {
 			return err
 		}
 		defer stop()

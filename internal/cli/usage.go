@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"understudy/internal/usage"
+	"understudy/internal/state/usage"
 )
 
 func (a *app) usageCommand() *cobra.Command {

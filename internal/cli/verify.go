@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"understudy/internal/change"
-	"understudy/internal/check"
+	"understudy/internal/project/check"
 	"understudy/internal/text"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"understudy/internal/change"
 	"understudy/internal/model"
-	"understudy/internal/registry"
+	"understudy/internal/model/ollamasite"
 	"understudy/policy"
 )
 
@@ -38,7 +38,7 @@ type Config struct {
 	Discovery        Discovery                 `yaml:"discovery"`
 	SkillDirs        []string                  `yaml:"skill_dirs"`
 	PDF              PDF                       `yaml:"pdf"`
-	Registry         registry.Registry         `yaml:"registry"`
+	Registry         ollamasite.Registry       `yaml:"registry"`
 	DynamicTools     bool                      `yaml:"dynamic_tools"`
 	AutoCommit       []string                  `yaml:"auto_commit"`
 	HTTP             HTTP                      `yaml:"http"`
@@ -119,7 +119,7 @@ func defaults() *Config {
 		Mode:             "local",
 		Remote:           Remote{InstallDeps: true, GitBaseURL: "https://github.com", Refresh: 300},
 		Worker:           Worker{CLI: "qwen", Timeout: 300},
-		Registry:         registry.Registry{Site: "https://ollama.com", API: "https://registry.ollama.ai"},
+		Registry:         ollamasite.Registry{Site: "https://ollama.com", API: "https://registry.ollama.ai"},
 		Routing:          Routing{CallTokens: 8000, DayTokens: 50_000, MonthUSD: 5},
 		AgentSyncGraceMs: 45000,
 	}

@@ -8,7 +8,7 @@ import (
 	"unicode/utf16"
 
 	"understudy/internal/change"
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 	"understudy/policy"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 func TestDevPilotsVariablesCountOnlyOverHTTP(t *testing.T) {

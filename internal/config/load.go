@@ -15,7 +15,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"understudy/internal/bounded"
+	"understudy/internal/sys/bounded"
 	"understudy/internal/text"
 )
 

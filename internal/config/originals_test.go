@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 func TestEveryOriginalKeyIsRead(t *testing.T) {

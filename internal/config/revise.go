@@ -8,9 +8,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"understudy/internal/bounded"
 	"understudy/internal/change"
 	"understudy/internal/model"
+	"understudy/internal/sys/bounded"
 )
 
 // Choices are what `understudy configure` saves. One that is empty is left as it is.

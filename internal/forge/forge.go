@@ -17,7 +17,7 @@ import (
 
 	"github.com/google/go-github/v93/github"
 
-	"understudy/internal/bounded"
+	"understudy/internal/sys/bounded"
 	"understudy/policy"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"understudy/internal/panics"
+	"understudy/internal/sys/bounded"
 
 	"github.com/ollama/ollama/api"
 	ollamamodel "github.com/ollama/ollama/types/model"
@@ -83,7 +83,7 @@ func (m *ollama) installed(ctx context.Context) ([]Installed, error) {
 			ModifiedAt: one.ModifiedAt, Cloud: one.RemoteHost != "" || HasCloudTag(one.Name), Digest: one.Digest,
 		}
 		group.Go(func() (err error) {
-			defer panics.Catch(&err)
+			defer bounded.CatchPanic(&err)
 			if !all[i].Cloud { // Ollama would ask its cloud
 				m.detail(ctx, &all[i])
 			}

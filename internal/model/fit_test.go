@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 func installed(id string, weightsMB int64, kvHeads float64, abilities ...string) Installed {

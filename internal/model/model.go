@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"understudy/internal/usage"
+	"understudy/internal/state/usage"
 )
 
 // Model is one model with fixed settings, so that its server never reloads it.

@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
+	. "understudy/internal/dev/testkit"
 	"understudy/internal/model"
 	"understudy/internal/model/modeltest"
-	"understudy/internal/schema"
-	. "understudy/internal/testkit"
+	"understudy/internal/text/schema"
 )
 
 func provider(url string) model.Provider {

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"sync"
 
-	"understudy/internal/openai"
+	"understudy/internal/model/openai"
 	"understudy/internal/text"
 )
 

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
+	. "understudy/internal/dev/testkit"
 	"understudy/internal/model"
-	. "understudy/internal/testkit"
 )
 
 func compatible(t *testing.T, url string) model.Provider {

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/internal/openai"
+	"understudy/internal/model/openai"
 )
 
 // ToOpenAI gives each call an id by its place, so that a conversation's start stays the same as it grows.

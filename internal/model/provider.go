@@ -19,8 +19,8 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/ollama/ollama/envconfig"
 
-	"understudy/internal/bounded"
-	"understudy/internal/schema"
+	"understudy/internal/sys/bounded"
+	"understudy/internal/text/schema"
 )
 
 // The types of providers.

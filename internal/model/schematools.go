@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"understudy/internal/output"
-	"understudy/internal/schema"
+	"understudy/internal/state/output"
+	"understudy/internal/text/schema"
 )
 
 // schemaTools gives tools to a model that was not trained on any: the server

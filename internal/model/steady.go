@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"understudy/internal/usage"
+	"understudy/internal/state/usage"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 	"understudy/executor"
 	"understudy/internal/change"
 	"understudy/internal/config"
-	"understudy/internal/output"
+	"understudy/internal/state/output"
 	"understudy/internal/text"
 	"understudy/policy"
 )

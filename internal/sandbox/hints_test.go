@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	. "understudy/internal/dev/testkit"
 	"understudy/internal/sandbox/sandboxtest"
-	. "understudy/internal/testkit"
 )
 
 func TestAFailureOfTheSandboxNamesItsKey(t *testing.T) {

@@ -11,12 +11,12 @@ import (
 
 	"pgregory.net/rapid"
 
+	"understudy/executor/engine/enginetest"
 	"understudy/internal/change"
-	"understudy/internal/check"
-	"understudy/internal/engine/enginetest"
+	. "understudy/internal/dev/testkit"
+	"understudy/internal/project/check"
 	"understudy/internal/sandbox"
 	"understudy/internal/sandbox/sandboxtest"
-	. "understudy/internal/testkit"
 )
 
 var names = rapid.OneOf(

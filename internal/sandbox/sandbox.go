@@ -15,9 +15,9 @@ import (
 	"understudy/executor"
 	"understudy/internal/change"
 	"understudy/internal/config"
-	"understudy/internal/output"
-	"understudy/internal/panics"
 	"understudy/internal/state"
+	"understudy/internal/state/output"
+	"understudy/internal/sys/bounded"
 	"understudy/policy"
 )
 
@@ -118,7 +118,7 @@ func (s *Sandbox) OpenAs(ctx context.Context, scope *policy.Scope, o Opening) (*
 // End removes the container and readies the next, in the background. What is left after a failure, the next server sweeps.
 func (s *Session) End() {
 	s.sandbox.ending.Go(func() {
-		defer panics.Catch(nil)
+		defer bounded.CatchPanic(nil)
 		if err := s.Close(); err != nil {
 			slog.Warn("a container was not fully removed", "cause", err)
 		}

@@ -8,9 +8,9 @@ import (
 
 	"understudy/executor/embedded"
 	"understudy/internal/change"
+	. "understudy/internal/dev/testkit"
 	"understudy/internal/sandbox"
 	"understudy/internal/sandbox/sandboxtest"
-	. "understudy/internal/testkit"
 )
 
 func TestMain(m *testing.M) {

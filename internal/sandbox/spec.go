@@ -13,8 +13,8 @@ import (
 
 	"understudy/executor"
 	"understudy/internal/config"
-	"understudy/internal/lockfile"
-	"understudy/internal/output"
+	"understudy/internal/sandbox/lockfile"
+	"understudy/internal/state/output"
 	"understudy/internal/text"
 	"understudy/policy"
 )

@@ -4,7 +4,7 @@ import (
 	"io"
 	"sync"
 
-	"understudy/internal/output"
+	"understudy/internal/state/output"
 )
 
 // tape keeps the start of a command's input, so that the command can be run again.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
+	. "understudy/internal/dev/testkit"
 	"understudy/internal/sandbox/sandboxtest"
-	. "understudy/internal/testkit"
 	"understudy/policy"
 )
 

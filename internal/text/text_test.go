@@ -3,7 +3,7 @@ package text_test
 import (
 	"testing"
 
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 	"understudy/internal/text"
 )
 

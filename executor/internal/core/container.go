@@ -19,7 +19,7 @@ import (
 	"understudy/executor/internal/limit"
 	"understudy/executor/internal/shelf"
 	"understudy/executor/internal/watch"
-	"understudy/internal/panics"
+	"understudy/internal/sys/bounded"
 	"understudy/policy"
 )
 
@@ -128,7 +128,7 @@ func (c *container) claim(ctx context.Context, p plan, watcher *watch.Watcher) (
 	c.guard = layer.NewGuard(watcher, p.scanned, p.live())
 	c.Gate(c.guard.Check)
 	go func() {
-		defer panics.Catch(nil)
+		defer bounded.CatchPanic(nil)
 		if c.guard.Keep(c.over) != nil {
 			c.Hangup()
 		}

@@ -8,7 +8,7 @@ import (
 	"understudy/executor"
 	"understudy/executor/internal/history"
 	"understudy/executor/internal/layer"
-	"understudy/internal/panics"
+	"understudy/internal/sys/bounded"
 )
 
 // Executor implements executor.Executor on a Runtime.
@@ -76,7 +76,7 @@ func (e *Executor) start(ctx context.Context, p plan) (c *container, err error) 
 // Expect implements executor.Executor.
 func (e *Executor) Expect(spec executor.Spec) {
 	e.spares.fill(e.opts.Prestart, func(ctx context.Context) *container {
-		defer panics.Catch(nil)
+		defer bounded.CatchPanic(nil)
 		p, err := e.plan(ctx, spec)
 		if err != nil {
 			return nil

@@ -15,7 +15,7 @@ import (
 	"understudy/executor/internal/shelf"
 	"understudy/executor/internal/watch"
 	"understudy/gpu"
-	"understudy/internal/inode"
+	"understudy/internal/sys/inode"
 	"understudy/policy"
 )
 

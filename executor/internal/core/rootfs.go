@@ -18,7 +18,7 @@ import (
 	"understudy/executor/internal/host"
 	"understudy/executor/internal/layer"
 	"understudy/executor/internal/limit"
-	"understudy/internal/panics"
+	"understudy/internal/sys/bounded"
 	"understudy/policy"
 )
 
@@ -141,7 +141,7 @@ func (r *rootfs) overlay(path string, lowers []string, mask layer.Mask, writable
 	name := strconv.Itoa(len(r.mounts))
 	o := layer.Overlay{Dir: filepath.Join(r.scratch.Dir, name), Path: path, Mask: mask, Lowers: lowers, Writable: writable, Volatile: r.layout.site.Volatile}
 	r.layers.Go(func() (err error) {
-		defer panics.Catch(&err)
+		defer bounded.CatchPanic(&err)
 		return o.Create()
 	})
 	if writable {

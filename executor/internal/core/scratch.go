@@ -18,7 +18,7 @@ import (
 	"understudy/executor"
 	"understudy/executor/internal/layer"
 	"understudy/executor/internal/shelf"
-	"understudy/internal/inode"
+	"understudy/internal/sys/inode"
 	"understudy/policy"
 )
 

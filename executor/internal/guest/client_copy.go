@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"understudy/executor"
-	"understudy/internal/panics"
+	"understudy/internal/sys/bounded"
 	"understudy/policy"
 )
 
@@ -123,7 +123,7 @@ func (c *Client) send(ctx context.Context, req request, answer io.Writer, write 
 			_ = w.CloseWithError(err)
 			written <- err
 		}()
-		defer panics.Catch(&err)
+		defer bounded.CatchPanic(&err)
 		buffered := bufio.NewWriterSize(w, 64<<10)
 		if req.Op == opLoad {
 			packed, _ := gzip.NewWriterLevel(buffered, gzip.BestSpeed) // the level is valid

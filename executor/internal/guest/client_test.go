@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/yamux"
 
 	"understudy/executor"
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 // dialLiar connects to a guest that says that it is ready, and answers the next call with lie.

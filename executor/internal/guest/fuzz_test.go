@@ -5,7 +5,7 @@ import (
 	"io"
 	"testing"
 
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 func FuzzWhatAGuestSays(f *testing.F) {

@@ -3,7 +3,7 @@ package guest
 import (
 	"testing"
 
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 func TestWindowsPathsGoInAndComeBack(t *testing.T) {

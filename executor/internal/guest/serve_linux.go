@@ -16,8 +16,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"understudy/executor/internal/proxy"
+	"understudy/executor/internal/search"
 	"understudy/executor/internal/seccomp"
-	"understudy/internal/search"
 	"understudy/policy"
 )
 

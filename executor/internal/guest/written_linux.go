@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"understudy/executor"
-	"understudy/internal/inode"
+	"understudy/internal/sys/inode"
 )
 
 // mark is an entry as it was loaded. No command can set a change time back.

@@ -3,7 +3,7 @@ package history
 import (
 	"encoding/binary"
 
-	"understudy/internal/bounded"
+	"understudy/internal/sys/bounded"
 )
 
 // patch applies a delta: two sizes, and then orders to copy from the base or to insert.

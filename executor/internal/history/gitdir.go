@@ -12,10 +12,10 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/internal/bounded"
-	"understudy/internal/gitrepo"
-	"understudy/internal/inode"
-	"understudy/internal/nolink"
+	"understudy/internal/sys/bounded"
+	"understudy/internal/sys/gitrepo"
+	"understudy/internal/sys/inode"
+	"understudy/internal/sys/nolink"
 )
 
 // copied lists what a container gets of a git folder, besides the index and the objects. Anything else

@@ -23,7 +23,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"understudy/executor/internal/shelf"
-	"understudy/internal/gitrepo"
+	"understudy/internal/sys/gitrepo"
 	"understudy/policy"
 )
 

@@ -10,7 +10,7 @@ import (
 	"syscall"
 
 	"understudy/executor/internal/shelf"
-	"understudy/internal/inode"
+	"understudy/internal/sys/inode"
 )
 
 // layerWriter fills a folder that stands for root. Its paths are the host's.

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strconv"
 
-	"understudy/internal/gitrepo"
+	"understudy/internal/sys/gitrepo"
 	"understudy/policy"
 )
 

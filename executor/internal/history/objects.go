@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"understudy/executor/internal/shelf"
-	"understudy/internal/gitrepo"
+	"understudy/internal/sys/gitrepo"
 )
 
 // StandIn is what git shows in place of each version of a hidden file.

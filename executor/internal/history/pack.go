@@ -13,7 +13,7 @@ import (
 	"sort"
 	"syscall"
 
-	"understudy/internal/gitrepo"
+	"understudy/internal/sys/gitrepo"
 )
 
 // The formats are those of gitformat-pack(5). go-git reads one hash for each build, and cannot copy an object as it is packed.

@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"understudy/executor/internal/shelf"
-	"understudy/internal/gitrepo"
+	"understudy/internal/sys/gitrepo"
 )
 
 // repack writes a pack, and its index, that lacks some of p's objects. It copies the others as they are

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/internal/gitrepo"
+	"understudy/internal/sys/gitrepo"
 )
 
 // selection is what a container does not get of one store.

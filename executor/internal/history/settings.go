@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"understudy/executor/internal/guest"
-	"understudy/internal/gitrepo"
+	"understudy/internal/sys/gitrepo"
 	"understudy/policy"
 )
 

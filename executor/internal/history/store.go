@@ -12,9 +12,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"understudy/internal/bounded"
-	"understudy/internal/gitrepo"
-	"understudy/internal/nolink"
+	"understudy/internal/sys/bounded"
+	"understudy/internal/sys/gitrepo"
+	"understudy/internal/sys/nolink"
 )
 
 // store reads the objects of one repository, those that it borrows included. It is for one goroutine.

@@ -13,7 +13,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"understudy/executor/internal/guest"
-	"understudy/internal/gitrepo"
+	"understudy/internal/sys/gitrepo"
 )
 
 func (b *builder) addGitSettings() {

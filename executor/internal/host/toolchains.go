@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/internal/inode"
+	"understudy/internal/sys/inode"
 	"understudy/policy"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"understudy/internal/inode"
+	"understudy/internal/sys/inode"
 )
 
 // Keeping says which outputs of setup steps stay.

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"understudy/internal/testkit"
+	"understudy/internal/dev/testkit"
 )
 
 func TestInstallsGoByAgeAndBySize(t *testing.T) {

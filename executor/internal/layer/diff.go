@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"understudy/executor"
-	"understudy/internal/inode"
+	"understudy/internal/sys/inode"
 	"understudy/policy"
 )
 

@@ -9,8 +9,8 @@ import (
 	"syscall"
 
 	"understudy/executor"
-	"understudy/internal/inode"
-	"understudy/internal/nolink"
+	"understudy/internal/sys/inode"
+	"understudy/internal/sys/nolink"
 )
 
 // diskView is a folder on this machine. It follows no link.

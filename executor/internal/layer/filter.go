@@ -8,7 +8,7 @@ import (
 
 	"understudy/executor"
 	"understudy/executor/internal/history"
-	"understudy/internal/gitrepo"
+	"understudy/internal/sys/gitrepo"
 	"understudy/internal/text"
 	"understudy/policy"
 )

@@ -11,8 +11,8 @@ import (
 
 	"understudy/executor"
 	"understudy/executor/internal/watch"
-	"understudy/internal/gitrepo"
-	"understudy/internal/inode"
+	"understudy/internal/sys/gitrepo"
+	"understudy/internal/sys/inode"
 	"understudy/policy"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"understudy/executor/internal/history"
 	"understudy/executor/internal/shelf"
-	"understudy/internal/gitrepo"
+	"understudy/internal/sys/gitrepo"
 	"understudy/policy"
 )
 

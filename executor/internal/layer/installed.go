@@ -15,7 +15,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"understudy/executor"
-	"understudy/internal/bounded"
+	"understudy/internal/sys/bounded"
 )
 
 // Installed is what one setup step wrote: a layer for each folder that it could

@@ -16,8 +16,8 @@ import (
 
 	"understudy/executor"
 	"understudy/executor/internal/guest"
-	"understudy/internal/inode"
-	"understudy/internal/nolink"
+	"understudy/internal/sys/inode"
+	"understudy/internal/sys/nolink"
 	"understudy/policy"
 )
 

@@ -9,8 +9,8 @@ import (
 	"regexp"
 	"slices"
 
-	"understudy/internal/gitrepo"
-	"understudy/internal/inode"
+	"understudy/internal/sys/gitrepo"
+	"understudy/internal/sys/inode"
 	"understudy/policy"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"understudy/executor"
-	"understudy/internal/gitrepo"
+	"understudy/internal/sys/gitrepo"
 )
 
 // Elsewhere is the record of a folder outside the roots, whose files are dropped with the container.

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"understudy/internal/inode"
+	"understudy/internal/sys/inode"
 )
 
 // The folders of one overlay, below its own.

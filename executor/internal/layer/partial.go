@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"understudy/executor/internal/shelf"
-	"understudy/internal/inode"
+	"understudy/internal/sys/inode"
 )
 
 // Partial returns the mask of a store of packages of which only some entries are shown, by their paths in it.

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"understudy/internal/gitrepo"
-	"understudy/internal/inode"
+	"understudy/internal/sys/gitrepo"
+	"understudy/internal/sys/inode"
 )
 
 // GitParts returns the folders outside the roots that the tree's repositories

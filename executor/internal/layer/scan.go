@@ -16,8 +16,8 @@ import (
 
 	"understudy/executor/internal/shelf"
 	"understudy/executor/internal/watch"
-	"understudy/internal/gitrepo"
-	"understudy/internal/inode"
+	"understudy/internal/sys/gitrepo"
+	"understudy/internal/sys/inode"
 	"understudy/policy"
 )
 

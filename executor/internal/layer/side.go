@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"understudy/executor"
-	"understudy/internal/inode"
+	"understudy/internal/sys/inode"
 )
 
 // view is one folder of the host's tree, or of a record of what was written.

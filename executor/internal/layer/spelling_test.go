@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"understudy/executor"
+	"understudy/internal/dev/testkit"
 	"understudy/internal/state"
-	"understudy/internal/testkit"
 )
 
 // treeRecord is a whole tree, as the record of a container that rewrote it.

@@ -5,7 +5,7 @@ import (
 	"os"
 	"time"
 
-	"understudy/internal/inode"
+	"understudy/internal/sys/inode"
 )
 
 // Stamp returns a moment that parts the host's edits: a file changed before the

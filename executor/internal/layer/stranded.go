@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"understudy/executor"
-	"understudy/internal/gitrepo"
+	"understudy/internal/sys/gitrepo"
 	"understudy/policy"
 )
 

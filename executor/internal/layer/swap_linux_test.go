@@ -9,7 +9,7 @@ import (
 
 	"understudy/executor/internal/history"
 	"understudy/executor/internal/shelf"
-	"understudy/internal/testkit"
+	"understudy/internal/dev/testkit"
 )
 
 // A mask holds content of its own: settings without their tokens, and copies of git's folders.

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"understudy/executor/internal/shelf"
-	"understudy/internal/gitrepo"
-	"understudy/internal/inode"
+	"understudy/internal/sys/gitrepo"
+	"understudy/internal/sys/inode"
 	"understudy/internal/text"
 	"understudy/policy"
 )

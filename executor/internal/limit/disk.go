@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"understudy/internal/inode"
+	"understudy/internal/sys/inode"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 func TestAProjectsFolderNamedWorkCounts(t *testing.T) {

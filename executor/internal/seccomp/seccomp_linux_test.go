@@ -9,7 +9,7 @@ import (
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 // interpret reads the profile directly, for a call whose first argument is arg.

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 	"understudy/policy"
 )
 

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 
 	"understudy/executor"
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 func diffHoldsEveryKind(r *rig) {

@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 const makeOrigin = `git init -q origin; cd origin; echo one > a; git add .; git commit -qm first

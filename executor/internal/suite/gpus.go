@@ -11,7 +11,7 @@ import (
 	"understudy/executor"
 	"understudy/gpu"
 	"understudy/gpu/gputest"
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 // RunGPUs tests pass-through, on a host whose cards' nodes are stand-ins.

@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 // everyObject prints all that git can be made to.

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"time"
 
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 	"understudy/policy"
 )
 

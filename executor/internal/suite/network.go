@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 
 	"understudy/executor"
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 	"understudy/policy"
 )
 

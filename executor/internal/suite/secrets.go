@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"understudy/executor"
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 // pem is what a scanner takes for a private key.

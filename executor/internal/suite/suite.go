@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"understudy/executor"
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 	"understudy/policy"
 )
 

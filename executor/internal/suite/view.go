@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"understudy/executor"
-	. "understudy/internal/testkit"
+	. "understudy/internal/dev/testkit"
 )
 
 func terminalsWork(r *rig) {

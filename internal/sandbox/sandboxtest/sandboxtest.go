@@ -8,10 +8,10 @@ import (
 
 	"understudy/internal/change"
 	"understudy/internal/config"
-	"understudy/internal/output"
+	"understudy/internal/dev/testkit"
 	"understudy/internal/sandbox"
 	"understudy/internal/state"
-	"understudy/internal/testkit"
+	"understudy/internal/state/output"
 	"understudy/policy"
 )
 

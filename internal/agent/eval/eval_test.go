@@ -1,0 +1,60 @@
+package eval
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"understudy/executor/embedded"
+	"understudy/internal/agent"
+	"understudy/internal/agent/customtool"
+	. "understudy/internal/dev/testkit"
+	"understudy/internal/model/modeltest"
+	"understudy/internal/sandbox/sandboxtest"
+	"understudy/internal/state/output"
+)
+
+func TestMain(m *testing.M) {
+	embedded.Init()
+	m.Run()
+}
+
+func runScripted(t *testing.T, task Task, opts Options, script ...modeltest.Turn) Outcome {
+	server := modeltest.Start(script...)
+	defer server.Close()
+	p := sandboxtest.New(t, "sandbox: {prestart: 0}\nproviders: {local: {type: ollama, base_url: '"+server.URL+"'}}", nil)
+	runner := Runner{Agent: agent.New(p.Settings, p.Sandbox, p.Changes, agent.NewLog(p.DB), customtool.NewRegistry(p.Settings, p.DB, agent.ToolNames)), Sandbox: p.Sandbox, Changes: p.Changes}
+	outcome, err := runner.Run(t.Context(), task, opts)
+	Check(t, err)
+	for _, req := range server.Requests() {
+		for _, msg := range req.Messages {
+			Equal(t, task.Hidden != "" && strings.Contains(msg.Content, task.Hidden), false)
+		}
+	}
+	return outcome
+}
+
+func TestEachTaskFailsUndoneAndPassesDone(t *testing.T) {
+	NeedPrograms(t, "python3", "node")
+	tasks, err := Tasks()
+	Check(t, err)
+	Equal(t, len(tasks) >= 30, true)
+	var report Report
+	for _, task := range tasks {
+		besideThePoint := []modeltest.Turn{{Say: "Done."}}
+		if len(task.Solution) > 0 {
+			besideThePoint = slices.Insert(besideThePoint, 0, modeltest.Call("stage_write", `{"path": "notes.txt", "content": "later"}`))
+		}
+		report.Add(runScripted(t, task, Options{NoCheck: true}, besideThePoint...))
+		var script []modeltest.Turn
+		for name, edit := range task.Solution {
+			arguments, err := output.Marshal(map[string]string{"path": name, "content": strings.ReplaceAll(task.Files[name], edit[0], edit[1])})
+			Check(t, err)
+			script = append(script, modeltest.Call("stage_write", string(arguments)))
+		}
+		if done := runScripted(t, task, Options{}, append(script, modeltest.Turn{Say: task.RightAnswer + "."})...); !done.Solved || !done.Reported {
+			t.Errorf("its solution fails: %+v", done)
+		}
+	}
+	Equal(t, []int{report.Tasks, report.Solved, report.WronglyPassed}, []int{len(tasks), 0, len(tasks)})
+}

@@ -1,0 +1,77 @@
+package clientconfig
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"understudy/internal/state/output"
+	"understudy/internal/text"
+)
+
+var (
+	codexHeading = regexp.MustCompile(`(?m)^[ \t]*\[mcp_servers\.["']?` + serverName + `["']?\].*\n`)
+	anyHeading   = regexp.MustCompile(`(?m)^[ \t]*\[`)
+)
+
+// codexEntry returns understudy's entry, and all else that the file says.
+func codexEntry(content []byte) (entry registered, rest map[string]any, err error) {
+	var config struct {
+		Servers map[string]registered `toml:"mcp_servers"`
+	}
+	content = bytes.TrimPrefix(content, []byte(text.BOM))
+	err = cmp.Or(toml.Unmarshal(content, &rest), toml.Unmarshal(content, &config))
+	if servers, ok := rest["mcp_servers"].(map[string]any); ok {
+		if delete(servers, serverName); len(servers) == 0 {
+			delete(rest, "mcp_servers")
+		}
+	}
+	return config.Servers[serverName], rest, err
+}
+
+// codexServer edits lines, since no TOML library keeps comments, and then reads what it made.
+func codexServer(content []byte, s Server) ([]byte, error) {
+	before, rest, err := codexEntry(content)
+	if err != nil {
+		return nil, fmt.Errorf("it is not TOML in UTF-8: %w", err)
+	}
+	if s, err = s.over(before); err != nil || before.starts(s) {
+		return content, err
+	}
+	eol, edited := "\n", bytes.Clone(content)
+	if bytes.Contains(content, []byte("\r\n")) {
+		eol = "\r\n"
+	}
+	line := func(key string, value any) []byte {
+		written, _ := output.Marshal(value) // JSON's strings are TOML's too
+		return fmt.Appendf(nil, "%s = %s%s", key, written, eol)
+	}
+	if len(edited) > 0 && !bytes.HasSuffix(edited, []byte("\n")) {
+		edited = append(edited, eol...)
+	}
+	if !codexHeading.Match(edited) {
+		if len(edited) > 0 {
+			edited = append(edited, eol...)
+		}
+		edited = append(edited, "[mcp_servers."+serverName+"]"+eol...)
+	}
+	keys, stale := slices.Concat(line("command", s.Command), line("args", s.Args)), "command|args"
+	if s.LegacyConfig != "" {
+		keys, stale = append(keys, line("env."+legacyVariable, s.LegacyConfig)...), stale+"|env."+legacyVariable
+	}
+	start, end := codexHeading.FindIndex(edited)[1], len(edited)
+	if next := anyHeading.FindIndex(edited[start:]); next != nil {
+		end = start + next[0]
+	}
+	edited = slices.Concat(edited[:start], keys, regexp.MustCompile(`(?m)^[ \t]*(`+stale+`)[ \t]*=.*\n`).ReplaceAll(edited[start:end], nil), edited[end:])
+	if after, restAfter, err := codexEntry(edited); err != nil || !after.starts(s) || len(rest)+len(restAfter) > 0 && !reflect.DeepEqual(rest, restAfter) {
+		return nil, errors.New("its mcp_servers has a form that is not edited here; run `codex mcp add " + serverName + " -- understudy serve`")
+	}
+	return edited, nil
+}

@@ -1,0 +1,174 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"understudy/executor"
+	"understudy/internal/change"
+	"understudy/internal/project/testrun"
+	"understudy/internal/sandbox"
+	"understudy/internal/text"
+	"understudy/policy"
+)
+
+// Result is the outcome of a check or, of several, that of the first that did not pass.
+type Result struct {
+	OK       bool   `json:"ok"`
+	Reason   string `json:"reason,omitempty"` // why not, whatever the exit code
+	ChangeID string `json:"change_id"`
+	sandbox.Ran
+	Rewrote  []string `json:"rewrote,omitempty"`
+	Restored []string `json:"restored"` // always empty: nothing on the host is touched
+	change.Standing
+	Sandbox  executor.Info `json:"sandbox"`
+	Note     string        `json:"note"`
+	Warnings []string      `json:"warnings,omitempty"`
+
+	Outcome *Outcome `json:"-"`
+}
+
+// Verify runs a check in a fresh container with a whole change applied, and keeps the
+// verdict with the change. What the check writes is dropped. With no command, the change's checks run again.
+//
+// For an op's id, the check runs in that file's folder and is given the file,
+// in place of {file} or else at the end. For a change's id it runs in the root,
+// and {file} stands for all the files.
+func (c *Checker) Verify(ctx context.Context, scope *policy.Scope, id string, check Spec) (*Result, error) {
+	sel, err := c.changes.Find(ctx, scope, id)
+	if err != nil {
+		return nil, err
+	}
+	checks, err := c.checksOf(scope, sel, check)
+	if err != nil {
+		return nil, err
+	}
+	ops, bases, err := c.combine(ctx, scope, sel.Change, check.On)
+	if err != nil {
+		return nil, err
+	}
+	result := &Result{ChangeID: sel.ID, Restored: []string{}}
+	referee := change.NewReferee(scope)
+	for _, one := range checks {
+		o, err := c.Series(scope).judge(ctx, ops, bases, one)
+		if err != nil {
+			return nil, err
+		}
+		if result.Outcome == nil || result.OK {
+			result.take(o)
+		}
+		if referee.Knows(o.Verdict.Tops, o.Verdict.Project); check.On != "" || foundNone(one, o) {
+			continue
+		}
+		if err := c.changes.Record(ctx, sel.Change, o.Verdict); err != nil {
+			return nil, fmt.Errorf("keep the verdict: %w", err)
+		}
+	}
+	if check.On != "" {
+		result.Note = "It ran with another change applied first, so no verdict is kept with this one."
+		return result, nil
+	}
+	result.Standing = referee.Standing(change.Selection{Change: sel.Change})
+	return result, result.explain(sel.Ops)
+}
+
+// foundNone reports a search for tests that came to nothing, which says nothing of the change.
+func foundNone(check Spec, o *Outcome) bool {
+	return check.Tests != nil && check.Tests.Filter != "" && o.Status() == testrun.NoneRan && o.Failed == 0
+}
+
+func (r *Result) take(o *Outcome) {
+	v := o.Verdict
+	r.Outcome, r.OK, r.Reason, r.Rewrote = o, v.OK, cmp.Or(v.Reason, v.StaleBecause), v.Rewrote
+	r.Ran, r.Sandbox, r.Warnings = o.Ran, o.Sandbox, o.Warnings
+}
+
+func (r *Result) explain(ops change.Ops) error {
+	r.Note = "It ran in a fresh container with the change applied; the project is untouched."
+	if len(r.Rewrote) > 0 {
+		r.Note += " The check itself changed the files under rewrote, and those edits are not staged."
+	}
+	if r.OK && r.Verdict != nil && !r.Verdict.OK {
+		r.Note += " This check passed, but the change has not: see verdict."
+	}
+	drifted, err := ops.Drifted()
+	if len(drifted) > 0 {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("%s of this change, such as %s, changed on the host since it was staged; a commit will refuse that",
+			text.Count(len(drifted), "file"), drifted[0]))
+	}
+	return err
+}
+
+func (c *Checker) checksOf(scope *policy.Scope, sel change.Selection, check Spec) (_ []Spec, err error) {
+	switch {
+	case check.Tests != nil:
+		return []Spec{check}, nil
+	case len(check.Argv) == 0:
+		return c.again(sel.Change, check)
+	}
+	if err := check.Check(c.sandbox.Config()); err != nil {
+		return nil, err
+	}
+	check.Dir = cmp.Or(check.Dir, defaultDir(scope, sel))
+	check.Argv, err = fillIn(check.Argv, sel)
+	return []Spec{check}, err
+}
+
+// again returns a change's checks, to be run in the way of like.
+func (c *Checker) again(of *change.Change, like Spec) (checks []Spec, err error) {
+	if len(of.Checked()) == 0 {
+		return nil, errors.New("the change has had no check, so there is none to run again; give a command")
+	}
+	if err := c.sandbox.Config().CommandsOff(); err != nil && !like.Person {
+		return nil, err
+	}
+	for _, v := range of.Checked() {
+		check := like
+		check.Argv, check.Dir, check.Configured = v.Argv, v.Dir, true // it was allowed once
+		check.Install = like.Install || v.Installed && v.Digest == of.Ops.Digest()
+		if v.Tests != "" {
+			err = errors.Join(err, json.Unmarshal([]byte(v.Tests), &check.Tests))
+		}
+		checks = append(checks, check)
+	}
+	return checks, err
+}
+
+// combine returns the ops of a change on top of the change on, which may be "", and what they were made on.
+func (c *Checker) combine(ctx context.Context, scope *policy.Scope, top *change.Change, on string) (change.Ops, []*change.Change, error) {
+	bases, err := c.changes.BasesOf(ctx, top)
+	if err != nil || on == "" {
+		return top.Ops, bases, err
+	}
+	under, err := c.changes.Find(ctx, scope, on)
+	if err != nil {
+		return nil, nil, fmt.Errorf("on: %w", err)
+	}
+	if slices.Contains(top.Bases, under.ID) { // it holds what it kept of that
+		return top.Ops, bases, nil
+	}
+	own := top.Ops.ByPath()
+	for _, op := range under.Ops {
+		if other, both := own[op.Abs()]; both && !other.New.Same(op.New) {
+			return nil, nil, fmt.Errorf("nothing was checked: both changes edit %s, and they cannot be merged; do the second's work again, with the first as on", op.Path)
+		}
+	}
+	return top.Ops.Over(under.Ops), append(bases, under.Change), nil
+}
+
+func defaultDir(scope *policy.Scope, sel change.Selection) string {
+	if sel.Op != nil && sel.Op.New.Type != executor.Absent {
+		return filepath.Dir(sel.Op.Abs())
+	}
+	for _, root := range scope.Roots() {
+		if policy.Within(root.Path, sel.Ops.Path()) {
+			return root.Path
+		}
+	}
+	return ""
+}

@@ -1,0 +1,126 @@
+// Package codebase answers questions about a project's code and docs, with no model.
+package codebase
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+
+	"understudy/executor"
+	"understudy/internal/sandbox"
+	"understudy/internal/state/output"
+	"understudy/internal/text"
+)
+
+// Query is a search of the session's folder.
+type Query struct {
+	Text       string
+	IsRegex    bool
+	Glob       string
+	MaxResults int  // zero: 30
+	Context    *int // nil: 2
+}
+
+// Match is a line that was found.
+type Match struct {
+	Path    string   `json:"path"`
+	Line    int      `json:"line"`
+	Preview string   `json:"preview"`
+	Before  []string `json:"context_before"`
+	After   []string `json:"context_after"`
+}
+
+// Found is the outcome of a search.
+type Found struct {
+	Workspace string   `json:"workspace"`
+	Matches   []Match  `json:"matches"`
+	Total     int      `json:"total_matches"`
+	Files     int      `json:"files_with_matches"`
+	Truncated bool     `json:"truncated"`
+	Warnings  []string `json:"warnings,omitempty"`
+}
+
+// generated files are searched only when a glob asks.
+var generated = []string{
+	".min.js", ".min.css", ".js.map", ".css.map", "/package-lock.json", "/pnpm-lock.yaml", "/yarn.lock", "/go.sum", "/Cargo.lock", "/uv.lock", "/poetry.lock",
+}
+
+var escape = regexp.MustCompile(`\\[pP]\{\w+\}|\\.`)
+
+func (q Query) compile(ctx context.Context, session *sandbox.Session) (executor.Query, error) {
+	query := executor.Query{
+		Pattern: q.Text, Glob: strings.TrimPrefix(strings.TrimPrefix(q.Glob, session.Dir+"/"), "./"),
+		Max: cmp.Or(q.MaxResults, 30), Context: *cmp.Or(q.Context, new(2)), AnyDepth: true, Count: true,
+	}
+	switch {
+	case q.Text == "" || utf8.RuneCountInString(q.Text) > 500 || strings.ContainsAny(q.Text, "\n\x00"):
+		return query, errors.New("query must be one line, of 1 to 500 characters")
+	case len(query.Glob) > 200 || path.IsAbs(query.Glob) || slices.Contains(strings.Split(query.Glob, "/"), ".."):
+		return query, errors.New("path_glob must be relative to the project, with no .., and have at most 200 characters")
+	case query.Max < 1 || query.Max > 200 || query.Context < 0 || query.Context > 10:
+		return query, errors.New("max_results must be from 1 to 200, and context_lines from 0 to 10")
+	}
+	if !q.IsRegex {
+		forms := slices.Compact([]string{regexp.QuoteMeta(q.Text), regexp.QuoteMeta(norm.NFC.String(q.Text)), regexp.QuoteMeta(norm.NFD.String(q.Text))})
+		query.Pattern = strings.Join(forms, "|")
+	}
+	if !strings.ContainsFunc(escape.ReplaceAllString(query.Pattern, ""), unicode.IsUpper) {
+		query.Pattern = "(?i)" + query.Pattern
+	}
+	if query.Glob = path.Clean(query.Glob); query.Glob == "." {
+		query.Glob, query.NotEnding = "", generated
+		return query, nil
+	}
+	named := strings.TrimSuffix(strings.TrimSuffix(query.Glob, "/*"), "/**")
+	if _, kind, err := session.Resolve(ctx, filepath.Join(session.Dir, named)); err == nil && kind != executor.Absent {
+		query.Asked = filepath.Join(session.Dir, named)
+		query.Glob = sandbox.Literal(named) + query.Glob[len(named):] // such as app/[id]
+	}
+	query.Glob = fmt.Sprintf("{%s,%[1]s/**}", query.Glob)
+	return query, nil
+}
+
+// Search counts every match, and returns the first. To fit the limit on a result it gives up context before matches.
+func Search(ctx context.Context, session *sandbox.Session, workspace string, q Query) (*Found, error) {
+	query, err := q.compile(ctx, session)
+	if err != nil {
+		return nil, err
+	}
+	raw, notes, err := session.SearchAsAsked(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	found := &Found{Workspace: workspace, Matches: []Match{}, Total: raw.Total, Files: raw.Files, Warnings: slices.Concat(session.Warnings(), notes)}
+	for _, m := range raw.Matches {
+		found.Matches = append(found.Matches, Match{filepath.ToSlash(session.Show(m.Path)), m.Line, m.Text, append([]string{}, m.Before...), append([]string{}, m.After...)})
+	}
+	if query.Names, query.Ignored, query.Count = true, true, false; raw.Total == 0 && query.Glob != "" {
+		if files, err := session.Search(ctx, query); err == nil && files.Total == 0 && strings.Contains(q.Glob, "/") {
+			found.Warnings = append(found.Warnings, "path_glob selects no file that is not denied")
+		}
+	}
+	room, lines := session.Config.Limits.MaxResultChars-200, query.Context
+	for ; output.Size(found) > room && lines > 0; lines-- {
+		for i, m := range found.Matches {
+			found.Matches[i].Before, found.Matches[i].After = m.Before[max(len(m.Before)-lines+1, 0):], m.After[:min(len(m.After), lines-1)]
+		}
+	}
+	for output.Size(found) > room && len(found.Matches) > 1 {
+		found.Matches = found.Matches[:len(found.Matches)-1]
+	}
+	if lines < query.Context || len(found.Matches) < len(raw.Matches) {
+		found.Warnings = append(found.Warnings, fmt.Sprintf("to fit limits.max_result_chars, %d matches are shown, with %s of context", len(found.Matches), text.Count(lines, "line")))
+	}
+	found.Truncated = len(found.Matches) < found.Total
+	return found, nil
+}

@@ -1,0 +1,187 @@
+package reviewbot
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"understudy/internal/project/testrun"
+	"understudy/internal/sandbox"
+	"understudy/internal/state/output"
+	"understudy/internal/text"
+)
+
+// side is one run of a check.
+type side struct{ *testrun.Observed }
+
+func (s side) run() Run { return Run{s.ExitCode, s.TimedOut, s.DurationMs} }
+
+// namesNothing reports a failure that is no test's and no line's.
+func (s side) namesNothing() bool {
+	return !slices.ContainsFunc(s.Failures, func(f testrun.Failure) bool { return !f.NotRun })
+}
+
+// hides says how a failure could hide a new one, if it could.
+func (s side) hides() string {
+	switch {
+	case s.TimedOut:
+		return "it does not end in time"
+	case s.Stopped:
+		return "it ends before all its tests have run"
+	case s.Doubt != "":
+		return s.Doubt
+	case s.HeldBack:
+		return "what comes after the failing tests does not run"
+	case s.namesNothing():
+		return "it names no test or line"
+	}
+	return ""
+}
+
+// compared is a check with its new failures.
+type compared struct {
+	Checked
+	how      string // it got worse as a whole, or ""
+	argv     []string
+	failures []testrun.Failure
+	removed  []testrun.Failure // of the base's tests, which the change took away
+}
+
+func (v *run) runCheck(ctx context.Context, command Command, on version) (side, error) {
+	v.tell("on %s: %s", on.name, command.Text)
+	session, err := v.open(ctx, on)
+	if err != nil {
+		return side{}, err
+	}
+	defer session.End()
+	if on.isBase {
+		defer session.Close() // before the head starts, which is then spared compiling the same
+	}
+	observed, err := testrun.Observe(ctx, session, sandbox.Command{
+		Argv: command.Argv, Person: true, Timeout: cmp.Or(v.Timeout, v.Config.Limits.RunCommandTimeout), Stdout: output.NewCapture(0), Stderr: output.NewCapture(0),
+	})
+	if err != nil {
+		return side{}, fmt.Errorf("`%s`: %w", command.Text, err)
+	}
+	return side{observed}, nil
+}
+
+var headVersion = version{name: "the head"}
+
+func (v *run) compare(ctx context.Context, command Command) (*compared, error) {
+	base, err := v.runCheck(ctx, command, v.subject.baseVersion())
+	if err != nil {
+		return nil, err
+	}
+	head, err := v.runCheck(ctx, command, headVersion)
+	if err != nil {
+		return nil, err
+	}
+	c := &compared{Checked: Checked{Command: command.Text, Base: base.run(), Head: head.run()}, argv: command.Argv}
+	found := v.worsening(base, head)
+	c.Old, c.Output = len(head.Failures)-len(found.failures), output.Gist(head.Printed, 2000)
+	lasting, err := v.confirm(ctx, command, found, pair{base, head}, headVersion)
+	if err != nil {
+		return nil, err
+	}
+	c.failures, c.how, c.Flaky = lasting.failures, lasting.how, lasting.flaky
+	if err := v.tryOldTests(ctx, command, c, pair{base, head}); err != nil {
+		return nil, err
+	}
+	c.New = len(c.failures) + len(c.removed)
+	v.conclude(c, base, head)
+	v.noteUninstalled(head.Runners)
+	if len(head.Hints) > 0 {
+		v.warn("`%s`: %s", command.Text, strings.Join(head.Hints, " "))
+	}
+	return c, nil
+}
+
+func (v *run) conclude(c *compared, base, head side) {
+	hides := cmp.Or(head.hides(), base.Doubt)
+	switch {
+	case c.how != "" || c.New > 0:
+		c.Status = NewlyFails
+	case head.OK() && base.OK():
+		c.Status, c.Output = Passes, ""
+	case head.OK():
+		c.Status, c.Output = NowPasses, ""
+	case len(c.Flaky) > 0 && c.Old == 0 && (hides == "" || c.Flaky[0] == wholeCheck):
+		c.Status, c.Output = Passes, ""
+	case hides != "" || head.ExitCode != base.ExitCode && len(c.Flaky) == 0:
+		c.Status = CouldNotRun
+		v.gap("`%s` fails on both sides, in a way that would hide a new failure: %s", c.Command, cmp.Or(hides, "its exit codes differ"))
+	case v.subject.unrewound != "":
+		c.Status = CouldNotRun
+		v.gap("`%s` fails on both sides, but %s changed, and the base could not have it as it was", c.Command, v.subject.unrewound)
+	case head.mayHaveSkippedSteps(c.Command):
+		c.Status = CouldNotRun
+		v.gap("`%s` fails on both sides, so its later steps may not have run; give each step as a check of its own", c.Command)
+	default:
+		if c.Status = FailedBefore; !head.Structured {
+			v.warn("`%s` fails on the base too; if it stops at its first failure, what comes after was not compared", c.Command)
+		}
+	}
+}
+
+var (
+	preamble      = regexp.MustCompile(`^(\s*(cd|export|source|\.) [^&;|]*&&)+`)
+	runsSteps     = regexp.MustCompile(`&&|(^|[\s;|(/])(make|just|task|rake|tox|nox)(\s|$)`)
+	runsScript    = regexp.MustCompile(`\.sh\b|\b(npm|pnpm|yarn)\s`)
+	followsRunner = regexp.MustCompile(`(\b(pytest|unittest|jest|vitest|mocha)|\S\s+(--)?test)\b.*&&`)
+)
+
+// mayHaveSkippedSteps reports whether the command, which failed, has steps that its failure may have kept from running.
+func (s side) mayHaveSkippedSteps(command string) bool {
+	command = strings.TrimSpace(preamble.ReplaceAllString(command, ""))
+	if s.Structured {
+		return followsRunner.MatchString(command)
+	}
+	return runsSteps.MatchString(command) || runsScript.MatchString(command) && s.TestsRun() == 0
+}
+
+// pair is a run on the base, and one that is held against it.
+type pair struct{ base, other side }
+
+// worsening is what a run has that the base's has not.
+type worsening struct {
+	failures []testrun.Failure
+	how      string // it got worse as a whole, or ""
+	flaky    []string
+}
+
+func (v *run) worsening(base, now side) (w worsening) {
+	w.failures = testrun.NewFailures(base.Report, now.Report, v.subject.renamed())
+	switch {
+	case now.TimedOut && !base.TimedOut:
+		w.how = "it no longer ends in time"
+	case base.OK() && !now.OK():
+		w.how = fmt.Sprintf("it now fails, with exit code %d", now.ExitCode)
+	case now.Stopped && !base.Stopped && (base.OK() || base.hides() == ""):
+		w.how = "it now ends before all its tests have run"
+	case now.OK() && now.Passed == 0 && base.Passed > 0:
+		w.how = "it exits 0, but no test runs any more"
+	}
+	return w
+}
+
+func (c *compared) findings() (findings []Finding) {
+	for i, f := range slices.Concat(c.failures, c.removed) {
+		finding := Finding{Source: FromCheck, Severity: "error", Path: f.File, Line: f.Line, Message: f.Message, Check: c.Command, Removed: i >= len(c.failures)}
+		if finding.ID = idOf(c.Command, fmt.Sprint(f.Key())); !f.Linted {
+			finding.Test = f.Test
+		}
+		if finding.Removed {
+			finding.Line = 0 // it is a line of the base's
+		}
+		findings = append(findings, finding)
+	}
+	if c.Status == NewlyFails && findings == nil {
+		message := strings.TrimSpace(c.how + "\n" + text.Tail(c.Output, 800))
+		return []Finding{{ID: idOf(c.Command, c.how), Source: FromCheck, Severity: "error", Message: message, Check: c.Command}}
+	}
+	return findings
+}

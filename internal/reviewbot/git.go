@@ -1,0 +1,144 @@
+package reviewbot
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/bluekeyes/go-gitdiff/gitdiff"
+
+	"understudy/executor"
+	"understudy/internal/sandbox"
+	"understudy/internal/state/output"
+	"understudy/internal/text"
+)
+
+var usualConventions = []string{"AGENTS.md", "CLAUDE.md", ".github/copilot-instructions.md", "qwen-memory/project-conventions.md", "CONTRIBUTING.md"}
+
+// gitError is git's own refusal.
+type gitError struct{ said string }
+
+func (e gitError) Error() string { return "git: " + e.said }
+
+func git(ctx context.Context, session *sandbox.Session, args ...string) (string, error) {
+	return gitWith(ctx, session, nil, args...)
+}
+
+func gitWith(ctx context.Context, session *sandbox.Session, input io.Reader, args ...string) (string, error) {
+	limit := int(session.Config.Limits.MaxReadBytes)
+	printed := output.NewCapture(limit)
+	ran, err := session.Exec(ctx, sandbox.Command{
+		Argv: append([]string{"git", "-c", "core.hooksPath=/dev/null"}, args...), Configured: true,
+		Stdin: input, Stdout: printed, Env: []string{"GIT_LITERAL_PATHSPECS=1"},
+	})
+	said, _ := printed.Close()
+	switch {
+	case err != nil:
+		return "", sandbox.Cause(ctx, err)
+	case ran.ExitCode > 125 && ran.ExitCode != 128:
+		return "", fmt.Errorf("git could not run in the container: %s", strings.Join(append(ran.Hints, ran.Stderr), " "))
+	case ran.ExitCode != 0:
+		return "", gitError{strings.TrimSpace(ran.Stderr)}
+	case printed.Cut():
+		return "", fmt.Errorf("the change is past the limit of %d bytes (limits.max_read_bytes)", limit)
+	}
+	return strings.TrimSuffix(said, "\n"), nil
+}
+
+func findBase(ctx context.Context, session *sandbox.Session, ref string) (head, base string, err error) {
+	refused := func(err error) bool { return errors.As(err, new(gitError)) }
+	if head, err = git(ctx, session, "rev-parse", "--verify", "HEAD"); err != nil {
+		return "", "", fmt.Errorf("the repository has no commit that can be read: %w", err)
+	}
+	shallow, _ := git(ctx, session, "rev-parse", "--is-shallow-repository")
+	deepen := ""
+	if shallow == "true" {
+		deepen = "; this clone is shallow, so run `git fetch --unshallow`, or give actions/checkout `fetch-depth: 0`"
+	}
+	named, err := git(ctx, session, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
+	if refused(err) {
+		return "", "", fmt.Errorf("--base: the repository has no commit %q; fetch it, or try origin/%s%s", text.Shorten(ref, 100), text.Shorten(ref, 100), deepen)
+	} else if err != nil {
+		return "", "", err
+	}
+	if base, err = git(ctx, session, "merge-base", named, head); refused(err) {
+		return "", "", fmt.Errorf("%s and HEAD have no merge base%s", ref, cmp.Or(deepen, "; they share no history"))
+	}
+	return head, base, err
+}
+
+// addAll puts the work tree into the index.
+func addAll(ctx context.Context, session *sandbox.Session) error {
+	// This outranks the change's own .gitattributes, which could call a file binary to hide it.
+	attributes, err := git(ctx, session, "rev-parse", "--path-format=absolute", "--git-path", "info/attributes")
+	if err == nil {
+		err = session.Put(ctx, attributes, executor.File, 0, strings.NewReader("* !diff\n"))
+	}
+	if err == nil {
+		_, err = git(ctx, session, "add", "--all")
+	}
+	return err
+}
+
+func diff(ctx context.Context, session *sandbox.Session, base string) ([]*gitdiff.File, error) {
+	patch, err := git(ctx, session, "diff", "--cached", "--find-renames", "--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=none", fmt.Sprint("-U", contextLines), base, "--")
+	if err != nil {
+		return nil, err
+	}
+	files, _, err := gitdiff.Parse(strings.NewReader(patch + "\n"))
+	return files, err
+}
+
+// readConventions takes them from the base, so that the change cannot rewrite the rules that it is held to.
+func (v *run) readConventions(ctx context.Context, session *sandbox.Session, base string) (string, error) {
+	names, all := v.Conventions, ""
+	if v.NoModel {
+		return "", nil
+	} else if names == nil {
+		names = usualConventions
+	}
+	for _, name := range names {
+		if err := v.scope.Check(filepath.Join(session.Dir, name)); err != nil && v.Conventions != nil {
+			return "", fmt.Errorf("--conventions: %w", err)
+		} else if err != nil {
+			continue
+		}
+		content, err := git(ctx, session, "cat-file", "blob", base+":"+filepath.ToSlash(filepath.Clean(name)))
+		if err != nil && v.Conventions != nil {
+			return "", fmt.Errorf("--conventions: the base has no file %s: %w", name, err)
+		}
+		all += strings.TrimPrefix(content, text.BOM) + "\n"
+	}
+	return strings.TrimSpace(all), nil
+}
+
+// readFiles returns those of the named files that a commit has or, if that is "", the index.
+func readFiles(ctx context.Context, session *sandbox.Session, commit string, names []string) (map[string][]byte, error) {
+	contents := map[string][]byte{}
+	if len(names) == 0 {
+		return contents, nil
+	}
+	var asked strings.Builder
+	for _, name := range names {
+		if strings.ContainsAny(name, "\r\n") {
+			return nil, fmt.Errorf("the name %q has a line break", name)
+		}
+		asked.WriteString(commit + ":./" + name + "\n")
+	}
+	printed, err := gitWith(ctx, session, strings.NewReader(asked.String()), "cat-file", "--batch=%(objectsize)")
+	answers := bufio.NewReader(strings.NewReader(printed + "\n"))
+	for _, name := range names {
+		header, _ := answers.ReadString('\n')
+		if size, missing := strconv.ParseInt(strings.TrimSpace(header), 10, 64); missing == nil {
+			contents[name], _ = io.ReadAll(io.LimitReader(answers, size)) // from memory
+			_, _ = answers.ReadByte()
+		}
+	}
+	return contents, err
+}

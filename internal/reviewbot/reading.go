@@ -1,0 +1,169 @@
+package reviewbot
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bluekeyes/go-gitdiff/gitdiff"
+
+	"understudy/internal/model"
+	"understudy/internal/reading"
+	"understudy/internal/text"
+)
+
+const (
+	readingTask = `This is a change to one file. A line with + was added, one with - was removed, and the rest is there for context. ` +
+		`Report the faults that the change brings in, such as wrong logic, a missed error or a security hole. Do not describe or praise it; most changes have no fault. ` +
+		`Reply in JSON. For each finding, copy the one changed line that is at fault into "quote", give its number in "line", and say in "problem" what goes wrong.`
+	readingFormat = `{"type":"object","properties":{"findings":{"type":"array","maxItems":5,"items":{"type":"object","properties":{` +
+		`"quote":{"type":"string","maxLength":200},"line":{"type":"integer","minimum":0,"maximum":9999999},"problem":{"type":"string","maxLength":400},` +
+		`"severity":{"enum":["warning","note"]}},"required":["quote","line","problem","severity"],"additionalProperties":false}}},"required":["findings"],"additionalProperties":false}`
+)
+
+// claim is a finding as the model gives it.
+type claim struct {
+	Quote, Problem, Severity string
+	Line                     int
+}
+
+// diffLine has the number of its line in the head or, if it was removed, of the one that follows there.
+type diffLine struct {
+	number int
+	op     gitdiff.LineOp
+	text   string
+}
+
+func linesOf(f *gitdiff.File) (lines []diffLine) {
+	for _, hunk := range f.TextFragments {
+		number, last := int(hunk.NewPosition), int(max(hunk.NewPosition+hunk.NewLines-1, 0))
+		for _, l := range hunk.Lines {
+			if lines = append(lines, diffLine{min(number, last), l.Op, strings.TrimRight(l.Line, "\r\n")}); l.Op != gitdiff.OpDelete {
+				number++
+			}
+		}
+	}
+	return lines
+}
+
+func nameOf(f *gitdiff.File) string { return cmp.Or(f.NewName, f.OldName) }
+
+var generated = regexp.MustCompile(`(^|/)(package-lock\.json|pnpm-lock\.yaml|go\.sum|(yarn|Cargo|uv|poetry)\.lock)$`)
+
+var sourceFile = regexp.MustCompile(`\.([cm]?[jt]sx?|go|py|rs|rb|php|java|kt|c|cc|cpp|h|cs|swift|sh|lua|pl|ya?ml|html|vue)$`)
+
+// read adds the model's findings. A model that nobody asked for by name may be absent, if there are checks.
+func (v *run) read(ctx context.Context) {
+	var docs []*reading.Document
+	var lines [][]diffLine
+	for _, f := range v.subject.files {
+		switch name := nameOf(f); {
+		case f.IsBinary:
+			v.report.Unread = append(v.report.Unread, Unread{name, "it is binary"})
+			if sourceFile.MatchString(name) { // one NUL would hide it
+				v.gap("%s is source code, and binary", name)
+			}
+		case generated.MatchString(name):
+			v.report.Unread = append(v.report.Unread, Unread{name, "it is a lockfile"})
+		case len(f.TextFragments) > 0:
+			var b strings.Builder
+			lines = append(lines, linesOf(f))
+			for _, l := range lines[len(lines)-1] {
+				fmt.Fprintf(&b, "%d %s %s\n", l.number, l.op, l.text)
+			}
+			docs = append(docs, reading.NewDocument(name, b.String()))
+		}
+	}
+	if len(docs) == 0 {
+		if len(v.Checks) == 0 && len(v.report.Unread) > 0 {
+			v.gap("there is no check, and the model can read no file of the change")
+		}
+		return
+	}
+	task, err := v.task(ctx)
+	if err != nil {
+		tell := v.warn
+		if len(v.Checks) == 0 || v.Provider+v.Params.Model != "" {
+			tell = v.gap
+		}
+		tell("no model read the change: %v", err)
+		return
+	}
+	call := reading.Call{Scope: v.scope, Provider: v.Provider, Params: v.Params, Progress: v.Progress}
+	scanned, err := reading.Scan[struct{ Findings []claim }](ctx, v.Reader, call, docs, task, []byte(readingFormat))
+	if err != nil {
+		v.gap("the model could not read the change: %v", err)
+		return
+	}
+	for i, file := range scanned {
+		if v.report.Usage.Add(file.Usage); file.Error != "" {
+			v.report.Unread = append(v.report.Unread, Unread{docs[i].Name, file.Error})
+			v.gap("the model could not read %s", docs[i].Name)
+		}
+		for _, reply := range file.Replies {
+			for _, c := range reply.Findings {
+				v.judge(docs[i].Name, lines[i], c)
+			}
+		}
+	}
+}
+
+// task gives the conventions a quarter of the context at most.
+func (v *run) task(ctx context.Context) (string, error) {
+	provider, err := v.Config.Provider(v.Provider)
+	if err != nil {
+		return "", err
+	}
+	m, err := model.Open(ctx, provider, v.Params)
+	if err != nil || v.subject.conventions == "" {
+		return readingTask, err
+	}
+	room := m.Info().NumCtx / 2 // in bytes
+	if len(v.subject.conventions) > room {
+		v.warn("the model was given only the first %d of the conventions' %d bytes; name a shorter file with --conventions, or raise limits.num_ctx", room, len(v.subject.conventions))
+	}
+	return readingTask + "\nThe project's conventions, which the change should keep:\n" + text.Fenced(text.Head(v.subject.conventions, room)), nil
+}
+
+var copiedMargin = regexp.MustCompile(`^(\d+ ?)?[+-] ?`)
+
+// leastQuote is the least part of a line that shows which line is meant.
+const leastQuote = 12
+
+// judge keeps a claim only if it quotes a changed line. The place is that line's, whatever the model said.
+func (v *run) judge(path string, lines []diffLine, c claim) {
+	var at *diffLine
+	distance := func(l *diffLine) int { return max(l.number-c.Line, c.Line-l.number) }
+	for quote := range strings.Lines(c.Quote) {
+		quotes := []string{text.Squeezed(quote), copiedMargin.ReplaceAllString(text.Squeezed(quote), "")}
+		for i, l := range lines {
+			if l.op == gitdiff.OpContext {
+				continue
+			}
+			line := text.Squeezed(l.text)
+			holds := slices.ContainsFunc(quotes, func(q string) bool {
+				return q != "" && (q == line || len(q) >= leastQuote && strings.Contains(line, q))
+			})
+			if holds && (at == nil || distance(&l) < distance(at) || distance(&l) == distance(at) && l.op == gitdiff.OpAdd) {
+				at = &lines[i]
+			}
+		}
+	}
+	if at == nil || strings.TrimSpace(c.Problem) == "" {
+		v.report.Dropped++
+		return
+	}
+	f := Finding{
+		Source: FromModel, Severity: "warning", Path: path, Line: at.number,
+		Message: text.Shorten(text.Squeezed(c.Problem), 600), Quote: at.op.String() + text.Shorten(at.text, 300),
+	}
+	if c.Severity == "note" {
+		f.Severity = c.Severity
+	}
+	if !slices.Contains(v.report.Findings, f) {
+		v.report.Findings = append(v.report.Findings, f)
+	}
+}

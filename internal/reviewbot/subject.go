@@ -1,0 +1,185 @@
+package reviewbot
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bluekeyes/go-gitdiff/gitdiff"
+
+	"understudy/executor"
+	"understudy/internal/project/testfile"
+	"understudy/internal/sandbox"
+	"understudy/internal/sandbox/lockfile"
+	"understudy/policy"
+)
+
+// subject is the change under review.
+type subject struct {
+	top         string
+	base, head  string
+	files       []*gitdiff.File
+	conventions string
+	needs       *policy.Dependencies // the base's
+
+	// The content on each side of those changed files that bear on a check, by name.
+	was, now map[string][]byte
+	// unrewound names a changed file that the base cannot have as it was, or is "".
+	unrewound string
+}
+
+const (
+	contextLines  = 10
+	submoduleMode = 0o160000
+)
+
+func (v *run) describe(ctx context.Context) (err error) {
+	session, err := v.Sandbox.OpenAs(ctx, v.scope, sandbox.Opening{Bare: true})
+	if err != nil {
+		return err
+	}
+	defer session.End()
+	s := &subject{top: session.Dir}
+	v.subject = s
+	if s.head, s.base, err = findBase(ctx, session, v.Base); err != nil {
+		return err
+	}
+	if err := addAll(ctx, session); err != nil {
+		return err
+	}
+	if err := v.notePointers(ctx, session); err != nil {
+		return err
+	}
+	if s.files, err = diff(ctx, session, s.base); err != nil {
+		return err
+	}
+	if err := v.noteDenied(ctx, session); err != nil {
+		return err
+	}
+	v.noteSubmodules()
+	if len(s.files) == 0 && len(v.report.Gaps) == 0 {
+		v.warn("nothing differs from the base")
+	}
+	if err := v.readVersions(ctx, session); err != nil {
+		return err
+	}
+	if s.needs, err = v.readDependencies(ctx, session, s.base); err != nil {
+		return err
+	}
+	s.conventions, err = v.readConventions(ctx, session, s.base)
+	return err
+}
+
+func (s *subject) abs(name string) string { return filepath.Join(s.top, filepath.FromSlash(name)) }
+
+// names returns the changed paths, with both of each rename.
+func (s *subject) names() (names []string) {
+	for _, f := range s.files {
+		names = append(names, f.OldName, f.NewName)
+	}
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "" })
+}
+
+func (s *subject) renamed() map[string]string {
+	renamed := map[string]string{}
+	for _, f := range s.files {
+		if f.IsRename {
+			renamed[f.OldName] = f.NewName
+		}
+	}
+	return renamed
+}
+
+func (v *run) readVersions(ctx context.Context, session *sandbox.Session) (err error) {
+	s, keys := v.subject, v.Sandbox.KeyFiles(v.scope)
+	names := slices.DeleteFunc(s.names(), func(name string) bool {
+		isTest := testfile.IsTest(name) && policy.IsSource(name)
+		return !isTest && !testfile.Splits(name) && lockfile.Of(name) == nil && !slices.Contains(keys, s.abs(name))
+	})
+	if s.was, err = readFiles(ctx, session, s.base, names); err != nil {
+		return err
+	}
+	s.now, err = readFiles(ctx, session, "", names)
+	return err
+}
+
+// version is a mix of the head and the base, for a check to run on.
+type version struct {
+	name     string
+	fromBase []string          // the paths that are as on the base
+	mixed    map[string][]byte // files that have parts of both
+	hasBase  bool              // its code is the base's, and so are its packages
+	isBase   bool
+}
+
+func (s *subject) baseVersion() version {
+	return version{name: "the base", fromBase: s.names(), hasBase: true, isBase: true}
+}
+
+// crossed returns the head's code with the base's tests, and the reverse. With builds, files such as pom.xml count as tests.
+func (s *subject) crossed(builds bool) (oldTests, newTests version) {
+	return s.crossedBy(func(name string) bool {
+		return testfile.IsTest(name) || builds && testfile.RoleOf(name) == testfile.Build
+	})
+}
+
+func (s *subject) crossedBy(isTest func(name string) bool) (oldTests, newTests version) {
+	oldTests = version{name: "the head, with the base's tests", mixed: map[string][]byte{}}
+	newTests = version{name: "the base, with the head's tests", mixed: map[string][]byte{}, hasBase: true}
+	for _, name := range s.names() {
+		if isTest(name) {
+			oldTests.fromBase = append(oldTests.fromBase, name)
+			continue
+		}
+		newTests.fromBase = append(newTests.fromBase, name)
+		if mixed, differs := testfile.PutBack(name, s.now[name], s.was[name]); differs && s.now[name] != nil && s.was[name] != nil {
+			oldTests.mixed[name] = mixed
+			newTests.mixed[name], _ = testfile.PutBack(name, s.was[name], s.now[name])
+		}
+	}
+	return oldTests, newTests
+}
+
+// open starts a container on a version. What git ignores, such as installed packages, stays.
+func (v *run) open(ctx context.Context, of version) (*sandbox.Session, error) {
+	opening := sandbox.Opening{Trusted: of.isBase}
+	if of.hasBase {
+		opening.Instead = v.baseLockfiles()
+	}
+	session, err := v.Sandbox.OpenAs(ctx, v.scope, opening)
+	if err != nil {
+		return nil, err
+	}
+	if err := v.subject.make(ctx, session, of); err != nil {
+		session.End()
+		return nil, fmt.Errorf("check out %s: %w", of.name, err)
+	}
+	return session, nil
+}
+
+func (s *subject) make(ctx context.Context, session *sandbox.Session, of version) error {
+	if len(of.fromBase) > 0 {
+		for _, args := range [][]string{
+			{"update-index", "--add", "--remove", "--replace", "-z", "--stdin"},
+			{"restore", "--source", s.base, "--staged", "--worktree", "--pathspec-from-file=-", "--pathspec-file-nul"},
+		} {
+			if _, err := gitWith(ctx, session, strings.NewReader(strings.Join(of.fromBase, "\x00")+"\x00"), args...); err != nil {
+				return err
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(of.mixed)) {
+		if err := session.Put(ctx, s.abs(name), executor.File, 0, bytes.NewReader(of.mixed[name])); err != nil {
+			return err
+		}
+	}
+	if !of.hasBase {
+		return nil
+	}
+	_, err := git(ctx, session, "update-ref", "--no-deref", "HEAD", s.base)
+	return err
+}
