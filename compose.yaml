@@ -1,4 +1,4 @@
-# understudy over HTTP, with Ollama. Settings are in .env; see .env.example and docs/compose.md.
+# understudy over HTTP, with Ollama. Settings are in .env; see .env.example and docs/how-to/compose.md.
 name: understudy
 
 x-understudy: &understudy

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"understudy/gpu"
+	"understudy/internal/sys/fault"
 	"understudy/policy"
 )
 
@@ -56,7 +57,7 @@ const (
 )
 
 // ErrUnavailable reports that a back end cannot work on this machine as it is set up.
-var ErrUnavailable = errors.New("no container could be started, and understudy runs nothing outside one")
+var ErrUnavailable error = fault.Unavailable.Errorf("no container could be started, and understudy runs nothing outside one")
 
 // Spec describes what a container shows, and what it may use.
 type Spec struct {

@@ -25,8 +25,8 @@ import (
 	"understudy/internal/sandbox/sandboxtest"
 )
 
-// TestBoundaries aims every tool, on every back end, at all that it must not reach. Each is first aimed at what it may, which shows that the try is a fair one.
-func TestBoundaries(t *testing.T) {
+// TestSlowBoundaries aims every tool, on every back end, at all that it must not reach. Each is first aimed at what it may, which shows that the try is a fair one.
+func TestSlowBoundaries(t *testing.T) {
 	for _, backend := range []struct {
 		name, settings string
 		engine         func(testing.TB)

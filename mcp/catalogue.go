@@ -12,6 +12,9 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"understudy/internal/app"
+	"understudy/internal/config"
+	"understudy/internal/sys/fault"
 	"understudy/internal/text"
 	"understudy/internal/text/rank"
 )
@@ -39,10 +42,30 @@ func inSet(name string, groups ...[]tool) []tool {
 }
 
 func (s *Server) lists(t tool) bool {
-	cfg := s.settings.Now()
+	cfg := s.app.Config()
 	return cfg.IsRemote() || slices.Contains(alwaysListed, t.Name) || slices.ContainsFunc(cfg.Tools, func(set string) bool {
 		return set == "all" || set == t.set || set == "core" && slices.Contains(core, t.Name)
 	})
+}
+
+// Entry describes a tool, for the reference.
+type Entry struct {
+	Name, Description string
+	Toolset           string
+	Via               string // the tool that forwards to it; "" if it is listed by default
+	Input             *jsonschema.Schema
+}
+
+// Catalogue describes every tool as it is under the default settings, by toolset.
+func Catalogue() (entries []Entry) {
+	for _, t := range new(Server).allTools(config.Defaults()) {
+		entry := Entry{Name: t.Name, Description: t.Description, Toolset: t.set, Input: t.schema()}
+		if !slices.Contains(core, t.Name) && !slices.Contains(alwaysListed, t.Name) {
+			entry.Via = t.route()
+		}
+		entries = append(entries, entry)
+	}
+	return entries
 }
 
 // ToolNames returns the name of every tool that can be called.
@@ -57,7 +80,7 @@ func (s *Server) tool(name string) (tool, error) {
 	if i := slices.IndexFunc(s.tools, func(t tool) bool { return t.Name == name }); i >= 0 {
 		return s.tools[i], nil
 	}
-	return tool{}, fmt.Errorf("unknown tool %q; the tools are %s", text.Shorten(name, 60), strings.Join(s.ToolNames(), ", "))
+	return tool{}, fault.NotFound.Errorf("unknown tool %q; the tools are %s", text.Shorten(name, 60), strings.Join(s.ToolNames(), ", "))
 }
 
 // listing leaves in a listing the tools that the config chooses, and gives them their own schemas.
@@ -103,13 +126,13 @@ type forwardArgs struct {
 
 func (s *Server) catalogueTools() []tool {
 	forwarding := func(name string, e effect, description string) tool {
-		t := define(name, e, description, func(_ context.Context, _ call, args forwardArgs) (forwardArgs, error) { return args, nil }).online()
+		t := define(name, e, description, func(_ context.Context, _ *app.Call, args forwardArgs) (forwardArgs, error) { return args, nil }).online()
 		t.forwards = true
 		return t
 	}
 	return []tool{
 		define("find_tool", reads, "Find an unlisted tool, with its schema: to search code, read issues, extract, undo, or manage models and settings. Not for files.",
-			func(_ context.Context, _ call, args findToolArgs) (*foundTools, error) { return s.find(args) }),
+			func(_ context.Context, _ *app.Call, args findToolArgs) (*foundTools, error) { return s.find(args) }),
 		forwarding(callTool, stages, "Call an unlisted tool. Not for one that writes, downloads, deletes or changes policy."),
 		forwarding(callAdminTool, alters, "Call an unlisted tool that writes, downloads, deletes or changes policy. Not for others: use call_tool."),
 	}
@@ -156,7 +179,7 @@ func (t tool) route() string {
 
 // forwarded returns the call that a call of call_tool or call_admin_tool stands for.
 func (s *Server) forwarded(ctx context.Context, via tool, arguments json.RawMessage) (tool, json.RawMessage, error) {
-	decoded, err := via.run(ctx, call{}, arguments)
+	decoded, err := via.run(ctx, nil, arguments)
 	if err != nil {
 		return via, nil, err
 	}

@@ -28,23 +28,22 @@ const (
 // ServeStreamable serves Streamable HTTP at /mcp until ctx ends. Calls that are
 // then running get the configured grace; after it they are cancelled, and stage what they wrote.
 func (s *Server) ServeStreamable(ctx context.Context, l net.Listener) error {
-	settings := s.settings.Now().HTTP
+	settings := s.app.Config().HTTP
 	if settings.Token == "" && !settings.Public {
 		return errors.Join(errors.New("a token is required, unless http.public is true"), l.Close())
 	}
 	calls, cancelCalls := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancelCalls()
-	s.queue = newQueue(settings.MaxCalls, settings.MaxQueue)
 	protocol := s.sdkServer(calls, nil)
 	protocol.AddReceivingMiddleware(limitSessions(protocol, maxSessions))
 	guard := newGuard(settings)
 	routes := http.NewServeMux()
-	routes.Handle("/mcp", guard.private(newEndpoint(ctx, protocol, int64(settings.MaxBodyBytes))))
-	routes.Handle("GET /metrics", guard.private(s.metrics))
+	routes.Handle("/mcp", guard.Private(newEndpoint(ctx, protocol, int64(settings.MaxBodyBytes))))
+	routes.Handle("GET /metrics", guard.Private(s.metrics))
 	routes.HandleFunc("GET /healthz", s.health)
 	routes.HandleFunc("GET /{$}", s.landing)
 	server := &http.Server{
-		Handler: s.metrics.count(routes, guard.public(routes)), ReadHeaderTimeout: readTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler: s.metrics.count(routes, guard.Public(routes)), ReadHeaderTimeout: readTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)
@@ -60,7 +59,7 @@ func (s *Server) ServeStreamable(ctx context.Context, l net.Listener) error {
 	defer time.AfterFunc(settings.ShutdownGrace.Duration(), cancelCalls).Stop()
 	drained := make(chan struct{})
 	go func() {
-		s.running.Lock() // for good: no call may start now
+		s.app.Drain() // for good: no call may start now
 		time.AfterFunc(flushTimeout, giveUp)
 		close(drained)
 	}()
@@ -140,7 +139,7 @@ func (e *endpoint) readBody(w http.ResponseWriter, r *http.Request) (body []byte
 	} else if err != nil {
 		refuse(w, http.StatusBadRequest, jsonrpc.CodeInvalidRequest, "the request's body did not arrive whole; send it again")
 	}
-	return bytes.TrimPrefix(body, []byte(text.BOM)), err == nil
+	return text.Decode(body), err == nil
 }
 
 // refuse answers with a JSON-RPC error, which clients show.

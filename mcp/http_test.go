@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/netip"
 	"strings"
 	"sync"
 	"testing"
@@ -15,6 +14,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"understudy/internal/app"
 	"understudy/internal/change"
 	"understudy/internal/config"
 	. "understudy/internal/dev/testkit"
@@ -127,7 +127,7 @@ func TestOverHTTPACallReportsProgressAndIsCancelled(t *testing.T) {
 		WantText(t, s.ask(http.MethodGet, "/metrics", nil, authorized), "understudy_tool_calls_running 1")
 		cancel()
 		<-result
-		for client := s.connect(newClient(), version); len(resultOf[change.Listing](client, "list_staged", `{}`).Ops) == 0; {
+		for client := s.connect(newClient(), version); len(resultOf[app.Listing](client, "list_staged", `{}`).Ops) == 0; {
 			time.Sleep(20 * time.Millisecond)
 		}
 	}
@@ -230,15 +230,4 @@ func TestTheRateLimitTrustsAProxyOnlyWhenTold(t *testing.T) {
 		cancel := `{"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}}`
 		WantText(t, s.ask(http.MethodPost, "/mcp", strings.NewReader(cancel), authorized, "X-Forwarded-For: 192.0.2.1"), "status 202")
 	}
-}
-
-func TestTheRateLimitRefillsAndForgets(t *testing.T) {
-	l, now := newRateLimiter(2), time.Now()
-	take := func(client string, after time.Duration) time.Duration {
-		return l.take(netip.MustParseAddr(client), now.Add(after)).Round(time.Second)
-	}
-	Equal(t, []time.Duration{take("2001:db8::1", 0), take("2001:db8::2", 0), take("2001:db8::3", 0), take("2001:db8::3", 0), take("2001:db8::1", 31*time.Second)},
-		[]time.Duration{0, 0, 30 * time.Second, 30 * time.Second, 0})
-	take("192.0.2.1", time.Hour)
-	Equal(t, len(l.clients), 1)
 }

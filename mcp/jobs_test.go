@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"understudy/internal/agent"
+	"understudy/internal/app"
 	. "understudy/internal/dev/testkit"
 	"understudy/internal/model"
 	"understudy/internal/model/modeltest"
@@ -30,15 +31,15 @@ func TestACallPastTheGraceGoesOnAsAJob(t *testing.T) {
 	server, p := newServer(t, Tree{"a": "old"})
 	s := connect(t, server, newClient(), "")
 	resultOf[whitelistUpdated](s, "update_command_whitelist", `{"add": [{"name": "sh"}]}`)
-	id := resultOf[detached](s, "run_command", `{"argv": ["sh", "-c", "sleep 0.2; echo new > a"]}`).JobID
+	id := resultOf[app.Detached](s, "run_command", `{"argv": ["sh", "-c", "sleep 0.2; echo new > a"]}`).JobID
 	ended := s.await(id)
 	var ran sandbox.CommandResult
 	Check(t, json.Unmarshal(ended.Result, &ran))
 	Equal(t, []any{ended.Status, ended.Kind, len(ran.StagedOps)}, []any{"done", "run_command", 1})
 
-	onTop := s.await(resultOf[detached](s, "run_command", `{"argv": ["sh", "-c", "sleep 0.2; cat a"], "on": "`+ran.ChangeID+`"}`).JobID)
+	onTop := s.await(resultOf[app.Detached](s, "run_command", `{"argv": ["sh", "-c", "sleep 0.2; cat a"], "on": "`+ran.ChangeID+`"}`).JobID)
 	WantText(t, string(onTop.Result), `"stdout":"new\n"`)
-	slow := resultOf[detached](s, "run_command", `{"argv": ["tail", "-f", "a"]}`).JobID
+	slow := resultOf[app.Detached](s, "run_command", `{"argv": ["tail", "-f", "a"]}`).JobID
 	s.refused("control_job", `{"job_id": "`+slow+`", "action": "pause"}`, "only be cancelled")
 	s.refused("control_job", `{"job_id": "`+id+`", "action": "cancel"}`, "has ended")
 	s.refused("get_job", `{"job_id": "none"}`, "list_jobs")
@@ -60,7 +61,7 @@ func TestAJobIsPausedToldAndCancelled(t *testing.T) {
 	}
 	server, p := newServer(t, nil, first, modeltest.Turn{Hang: true, Before: func() { close(again) }})
 	s := connect(t, server, newClient(), "")
-	id := resultOf[detached](s, "run_local_agent", `{"task": "Work", "run_async": true, "timeout_s": 4}`).JobID
+	id := resultOf[app.Detached](s, "run_local_agent", `{"task": "Work", "run_async": true, "timeout_s": 4}`).JobID
 	<-asked
 	Equal(t, s.control(id, "pause").Control.Paused, true)
 	Equal(t, s.control(id, "inject").Control.MailboxPending, 1)

@@ -3,6 +3,7 @@ package mcp
 import (
 	"testing"
 
+	"understudy/internal/app"
 	. "understudy/internal/dev/testkit"
 	"understudy/internal/model/manage"
 	"understudy/internal/state/job"
@@ -12,7 +13,7 @@ func TestAPullIsAJobWithProgress(t *testing.T) {
 	server, _ := newServer(t, nil)
 	s := connect(t, server, newClient(), "")
 	s.refused("pull_model", `{"model":"not a name"}`, "not a model's name")
-	started := resultOf[detached](s, "pull_model", `{"model":"endless"}`)
+	started := resultOf[app.Detached](s, "pull_model", `{"model":"endless"}`)
 	Equal(t, []string{started.Provider, started.Model}, []string{"local", "endless"})
 	id := `"job_id":"` + started.JobID + `"`
 	var now job.Snapshot
@@ -23,7 +24,7 @@ func TestAPullIsAJobWithProgress(t *testing.T) {
 	s.try("control_job", `{"action":"cancel",`+id+`}`)
 	WantText(t, resultOf[struct{ Job job.Snapshot }](s, "wait", `{"seconds":60,`+id+`}`).Job.Error, "cancelled")
 
-	id = `"job_id":"` + resultOf[detached](s, "pull_model", `{"model":"quick"}`).JobID + `"`
+	id = `"job_id":"` + resultOf[app.Detached](s, "pull_model", `{"model":"quick"}`).JobID + `"`
 	Equal(t, string(resultOf[struct{ Job job.Snapshot }](s, "wait", `{"seconds":60,`+id+`}`).Job.Result), `{"provider":"local","model":"quick"}`)
 }
 

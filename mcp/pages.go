@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"understudy/internal/app"
 	"understudy/internal/project/clones"
 )
 
@@ -26,8 +27,8 @@ type health struct {
 }
 
 func (s *Server) health(w http.ResponseWriter, _ *http.Request) {
-	h := health{Status: "ok", Version: s.version, Uptime: int(time.Since(s.started).Seconds()), Mode: s.settings.Now().Mode, Auth: "public", Workspaces: s.clones.Statuses()}
-	if s.settings.Now().HTTP.Token != "" {
+	h := health{Status: "ok", Version: app.Version(), Uptime: int(time.Since(s.started).Seconds()), Mode: s.app.Config().Mode, Auth: "public", Workspaces: s.app.Workspaces()}
+	if s.app.Config().HTTP.Token != "" {
 		h.Auth = "bearer"
 	}
 	w.Header().Set("Content-Type", "application/json")
@@ -38,7 +39,7 @@ func (s *Server) health(w http.ResponseWriter, _ *http.Request) {
 var plainHost = regexp.MustCompile(`^[\w.:\[\]-]+$`)
 
 func (s *Server) landing(w http.ResponseWriter, r *http.Request) {
-	settings, address := s.settings.Now().HTTP, url.URL{Scheme: "http", Host: r.Host, Path: "/mcp"}
+	settings, address := s.app.Config().HTTP, url.URL{Scheme: "http", Host: r.Host, Path: "/mcp"}
 	if settings.TrustProxy > 0 && r.Header.Get("X-Forwarded-Proto") == "https" {
 		address.Scheme = "https"
 	}
@@ -53,6 +54,6 @@ func (s *Server) landing(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'")
 	_, _ = strings.NewReplacer(
-		"{url}", html.EscapeString(address.String()), "{version}", html.EscapeString(s.version), "{access}", access, "{flag}", flag, "{headers}", headers,
+		"{url}", html.EscapeString(address.String()), "{version}", html.EscapeString(app.Version()), "{access}", access, "{flag}", flag, "{headers}", headers,
 	).WriteString(w, landingPage)
 }

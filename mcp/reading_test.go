@@ -12,6 +12,7 @@ import (
 	"github.com/tiktoken-go/tokenizer"
 
 	"understudy/internal/agent"
+	"understudy/internal/app"
 	"understudy/internal/change"
 	. "understudy/internal/dev/testkit"
 	"understudy/internal/model/modeltest"
@@ -80,7 +81,7 @@ func TestMapFiles(t *testing.T) {
 	Equal(t, []any{got.FilesProcessed, got.FilesCapped, len(got.StagedOps), got.Results[0].StagedOp, got.Results[2].Unchanged, got.Unfinished},
 		[]any{4, true, 1, got.StagedOps[0].ID, true, "2 of 4 files failed"})
 	WantText(t, got.Results[1].Error+got.Results[3].Error, "binary", "cut off")
-	WantText(t, resultOf[change.Review](s, "get_diff", `{"op_id":"`+got.ChangeID+`"}`).Diff, "-old\r\n+new\r\n")
+	WantText(t, resultOf[app.Diff](s, "get_diff", `{"op_id":"`+got.ChangeID+`"}`).Diff, "-old\r\n+new\r\n")
 	Equal(t, ReadTree(t, p.Root)["a.txt"], "old\r\n")
 
 	report := resultOf[reading.Mapped](s, "map_files", `{"glob":"[ab].txt","instruction":"What?","on":"`+got.ChangeID+`"}`)

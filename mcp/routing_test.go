@@ -9,12 +9,14 @@ import (
 
 	"github.com/ollama/ollama/api"
 
+	"understudy/internal/app"
 	. "understudy/internal/dev/testkit"
 	"understudy/internal/model/discover"
 	"understudy/internal/model/manage"
 	"understudy/internal/model/modeltest"
 	"understudy/internal/routing/outcomes"
 	"understudy/internal/routing/skill"
+	"understudy/policy"
 )
 
 func portOf(s *httptest.Server) string { return s.URL[strings.LastIndexByte(s.URL, ':')+1:] }
@@ -91,12 +93,14 @@ func TestACloudModelIsUsedWithinABudgetThatLasts(t *testing.T) {
 	t.Cleanup(paid.Close)
 	t.Setenv("UNDERSTUDY_ROUTING_DAY_TOKENS", "250")
 	server, p := newServer(t, nil, modeltest.Turn{Say: "Local."})
+	call, err := server.app.Begin(t.Context(), policy.Person())
+	Check(t, err)
 	for name, tier := range map[string]string{"dear": "premium", "keyless": "cheap"} {
-		provider, _ := p.Settings.Now().Provider("")
+		provider, _ := call.Config.Provider("")
 		if provider.Name, provider.Tier, provider.BaseURL, provider.DefaultModel = name, tier, paid.URL, "able"; name == "keyless" {
 			provider.APIKeyEnv = "NO_SUCH_KEY"
 		}
-		p.Settings.Adopt(provider)
+		call.Adopt(app.ModelServer{Provider: provider})
 	}
 	s := connect(t, server, newClient(), "")
 	const hard = `{"prompt":"Why is this slow","task_type":"code_review","execute":true,"max_tokens":100,"execution_id":"1"}`

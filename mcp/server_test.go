@@ -11,23 +11,15 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"understudy/executor/embedded"
-	"understudy/gpu"
 	"understudy/internal/agent"
-	"understudy/internal/agent/customtool"
-	"understudy/internal/agent/workercli"
+	"understudy/internal/app"
 	"understudy/internal/change"
 	"understudy/internal/config"
 	. "understudy/internal/dev/testkit"
-	"understudy/internal/model/manage"
 	"understudy/internal/model/modeltest"
-	"understudy/internal/project/testrun"
-	"understudy/internal/reading"
-	"understudy/internal/reading/draft"
-	"understudy/internal/routing"
-	"understudy/internal/routing/outcomes"
 	"understudy/internal/sandbox/sandboxtest"
-	"understudy/internal/state/job"
-	"understudy/internal/state/usage"
+	"understudy/internal/sys/fault"
+	"understudy/internal/text/advice"
 	"understudy/policy"
 )
 
@@ -45,21 +37,17 @@ func newServerWith(t *testing.T, yaml string, files Tree, script ...modeltest.Tu
 }
 
 func newServerOn(t *testing.T, models *modeltest.Server, yaml string, files Tree) (*Server, *sandboxtest.Project) {
+	return newServerFor(t, app.ServeStdio, models, yaml, files)
+}
+
+// newServerFor also returns the project as another process sees it.
+func newServerFor(t *testing.T, purpose app.Purpose, models *modeltest.Server, yaml string, files Tree) (*Server, *sandboxtest.Project) {
 	t.Cleanup(models.Close)
 	p := sandboxtest.New(t, "providers: {local: {type: ollama, base_url: '"+models.URL+"'}}\n"+yaml, files)
-	extra := customtool.NewRegistry(p.Settings, p.DB, agent.ToolNames)
-	builtIn := agent.New(p.Settings, p.Sandbox, p.Changes, agent.NewLog(p.DB), extra)
-	reader, ledger := reading.New(p.Settings, p.Sandbox, p.DB), usage.NewLedger(p.DB)
-	t.Cleanup(func() { Check(t, ledger.Flush()) })
-	builtIn.Outcomes = outcomes.NewLedger(p.DB)
-	router := routing.New(p.Settings, p.DB, builtIn.Outcomes)
-	p.Settings.Now().Purse = router
-	return New(Options{
-		Quality: builtIn.Outcomes, Router: router,
-		Reader: reader, Drafter: draft.New(p.Sandbox, reader), Usage: ledger, Library: manage.New(p.Settings, p.DB, gpu.Host{}),
-		Settings: p.Settings, Agent: builtIn, Sandbox: p.Sandbox, Changes: p.Changes, Outputs: p.Outputs,
-		Jobs: job.NewStore(p.DB), Dynamic: extra, Worker: workercli.New(p.Sandbox, builtIn), Tester: testrun.New(p.Outputs, p.DB),
-	}), p
+	a, err := app.Open(t.Context(), app.Options{ConfigFile: p.Settings.Now().Path, Purpose: purpose})
+	Check(t, err)
+	t.Cleanup(func() { Check(t, a.Close()) })
+	return New(a), p
 }
 
 // session is the SDK's client, on the server's stdio.
@@ -123,7 +111,7 @@ func TestTheMainJob(t *testing.T) {
 	id := `"op_id":"` + run.ChangeID + `"`
 	Equal(t, run.StagedOps[0].Path, p.Root+"/a")
 	Equal(t, resultOf[change.Verdict](s, "verify_staged", `{`+id+`,"argv":["grep","new","a"]}`).OK, true)
-	review := resultOf[change.Review](s, "get_diff", `{`+id+`}`)
+	review := resultOf[app.Diff](s, "get_diff", `{`+id+`}`)
 	WantText(t, review.Diff, "-old\n+new\n")
 	Equal(t, review.Verdict.OK, true)
 
@@ -137,13 +125,13 @@ func TestTheMainJob(t *testing.T) {
 
 	resultOf[writeModeSet](s, "set_write_mode", `{"mode":"propose"}`)
 	s.refused("uncommit_write", commitID, "propose")
-	revert := resultOf[change.Review](s, "revert_write", commitID)
+	revert := resultOf[app.Diff](s, "revert_write", commitID)
 	WantText(t, revert.Diff, "-new\n+old\n")
 	Equal(t, resultOf[change.Discarded](s, "discard_write", `{"op_id":"`+revert.OpID+`"}`).Discarded, true)
 	resultOf[writeModeSet](s, "set_write_mode", `{"mode":"write"}`)
 	resultOf[change.Undone](s, "uncommit_write", commitID)
 	WantTree(t, p.Root, Tree{"a": "old\n"})
-	Equal(t, resultOf[change.Listing](s, "list_staged", `{}`).Ops, []change.ListedOp{})
+	Equal(t, resultOf[app.Listing](s, "list_staged", `{}`).Ops, []app.ListedOp{})
 }
 
 func TestALongDiffIsPagedWhole(t *testing.T) {
@@ -151,9 +139,9 @@ func TestALongDiffIsPagedWhole(t *testing.T) {
 	s := connect(t, server, newClient(), "")
 	id := resultOf[change.Receipt](s, "run_command", `{"argv":["sed","-i","s/old/new/","a"]}`).ChangeID
 	var patch string
-	for page := (change.Review{}); patch == "" || page.NextOffset != 0; patch += page.Diff {
+	for page := (app.Diff{}); patch == "" || page.NextOffset != 0; patch += page.Diff {
 		offset, _ := json.Marshal(page.NextOffset)
-		page = resultOf[change.Review](s, "get_diff", `{"op_id":"`+id+`","offset":`+string(offset)+`}`)
+		page = resultOf[app.Diff](s, "get_diff", `{"op_id":"`+id+`","offset":`+string(offset)+`}`)
 	}
 	Tree{"patch": patch}.Write(t, p.Root)
 	Shell(t, p.Root, `git apply patch; rm patch`)
@@ -219,4 +207,40 @@ func TestACancelledCallStagesItsWork(t *testing.T) {
 		Check(t, err)
 	}
 	Equal(t, staged[0].Unfinished, "cancelled")
+}
+
+func TestEveryStepHasWords(t *testing.T) {
+	for step := advice.None + 1; step < advice.Steps; step++ {
+		if words.Say(step, advice.Facts{}) == "" {
+			t.Errorf("step %d has none", step)
+		}
+	}
+}
+
+func TestAFailureNamesItsKind(t *testing.T) {
+	server, p := newServerWith(t, "write_mode: write", Tree{"a": "old\n", ".env": "A=1\n"})
+	s := connect(t, server, newClient(), "")
+	commit := func(argv string) string {
+		id := resultOf[change.Receipt](s, "run_command", `{"argv":`+argv+`}`).ChangeID
+		return `{"op_id":"` + id + `","path":".","summary":"edit"}`
+	}
+	conflicting, protected := commit(`["sed","-i","s/old/new/","a"]`), commit(`["sed","-n","w CLAUDE.md","a"]`)
+	Tree{"a": "the user's\n"}.Write(t, p.Root)
+	for _, c := range []struct {
+		tool, arguments string
+		kind            fault.Kind
+		next            string
+	}{
+		{"get_diff", `{"op_id":"nope"}`, fault.NotFound, "list_staged"},
+		{"commit_write", conflicting, fault.Conflict, "with force"},
+		{"commit_write", protected, fault.Protected, "with allow_protected"},
+		{"run_command", `{"argv":["sh"]}`, fault.Denied, "update_command_whitelist"},
+		{"summarize", `{"path":".env"}`, fault.Denied, ".env"},
+		{"run_local_agent", `{"task":"x","files":["a"` + strings.Repeat(`,"a"`, 50) + `]}`, fault.OverLimit, "in paths"},
+	} {
+		result, err := s.CallTool(t.Context(), &sdk.CallToolParams{Name: c.tool, Arguments: json.RawMessage(c.arguments)})
+		Check(t, err)
+		WantText(t, result.Content[0].(*sdk.TextContent).Text, c.next)
+		Equal(t, result.Meta[faultKey], any(string(c.kind)))
+	}
 }

@@ -29,8 +29,8 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 	lifetime, cancel := context.WithCancel(ctx)
 	defer func() { // jobs end with their client, and stage what they wrote
 		cancel()
-		s.running.Lock()
-		defer s.running.Unlock()
+		resume := s.app.Drain()
+		resume()
 	}()
 	if err := s.sdkServer(lifetime, &clientRoots{}).Run(ctx, conn); ctx.Err() == nil {
 		return err
@@ -102,7 +102,7 @@ func (c *lineConn) readLines(in io.Reader) {
 			c.refuse(jsonrpc.CodeInvalidRequest, err)
 			continue
 		}
-		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte(text.BOM))); len(line) > 0 {
+		if line = bytes.TrimSpace(text.Decode(line)); len(line) > 0 {
 			c.deliver(line)
 		}
 		if err != nil {

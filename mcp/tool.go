@@ -3,24 +3,23 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"understudy/internal/agent"
+	"understudy/internal/app"
 	"understudy/internal/config"
-	"understudy/internal/state/job"
 	"understudy/internal/text/schema"
-	"understudy/policy"
 )
 
 // tool is one tool's declaration and handler.
 type tool struct {
 	*sdk.Tool
 	schema func() *jsonschema.Schema
-	run    func(ctx context.Context, c call, arguments json.RawMessage) (any, error)
+	run    func(ctx context.Context, c *app.Call, arguments json.RawMessage) (any, error)
 
 	lasts  bool // it may outlast the grace, and then goes on as a job
 	steers bool // that job can be paused and spoken to
@@ -52,16 +51,26 @@ func (t tool) steered() tool {
 	return t
 }
 
-// call is what holds for one call.
-type call struct {
-	config   *config.Config
-	scope    *policy.Scope
-	progress func(job.Progress)
-	detach   func(detached) // answers now with the job's id, if it runs as one; once at most
-	steer    agent.Steering // nil unless it runs as a job
+// work returns what the app is to do for one call of the tool.
+func (t tool) work(arguments json.RawMessage) app.Work {
+	w := app.Work{Name: t.Name, Slow: t.lasts, Steered: t.steers}
+	w.Run = func(ctx context.Context, c *app.Call) (any, error) {
+		result, err := t.run(ctx, c, arguments)
+		if err != nil {
+			return nil, fmt.Errorf("%s%w", t.errorPrefix, err)
+		}
+		return result, nil
+	}
+	if t.steers {
+		var args struct {
+			RunAsync *bool `json:"run_async"`
+		}
+		if json.Unmarshal(arguments, &args) == nil { // otherwise the tool reports what is wrong with them
+			w.Async = args.RunAsync
+		}
+	}
+	return w
 }
-
-func (c call) tell(message string) { c.progress(job.Progress{Message: message}) }
 
 // effect is the most that a tool does, for the hints by which clients ask for approval.
 type effect int
@@ -90,7 +99,7 @@ func (t tool) described() *sdk.Tool {
 	return &listed
 }
 
-func define[Args, Result any](name string, e effect, description string, handle func(context.Context, call, Args) (Result, error)) tool {
+func define[Args, Result any](name string, e effect, description string, handle func(context.Context, *app.Call, Args) (Result, error)) tool {
 	input := sync.OnceValue(schema.For[Args])
 	return tool{
 		schema: func() *jsonschema.Schema { return input().Schema },
@@ -98,7 +107,7 @@ func define[Args, Result any](name string, e effect, description string, handle 
 			Name: name, Description: description, InputSchema: anyObject,
 			Annotations: &sdk.ToolAnnotations{ReadOnlyHint: e == reads, DestructiveHint: new(e == alters), OpenWorldHint: new(false)},
 		},
-		run: func(ctx context.Context, c call, arguments json.RawMessage) (any, error) {
+		run: func(ctx context.Context, c *app.Call, arguments json.RawMessage) (any, error) {
 			args, err := input().Decode(arguments)
 			if err != nil {
 				return nil, err

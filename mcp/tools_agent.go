@@ -2,13 +2,12 @@ package mcp
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"understudy/internal/agent"
+	"understudy/internal/app"
 	"understudy/internal/config"
-	"understudy/internal/state/job"
 	"understudy/internal/text/schema"
 )
 
@@ -49,10 +48,10 @@ type proposeArgs struct {
 	generation
 }
 
-func agentTools(a *agent.Agent) []tool {
-	propose := func(byHunks bool) func(context.Context, call, proposeArgs) (*agent.Proposed, error) {
-		return func(ctx context.Context, c call, args proposeArgs) (*agent.Proposed, error) {
-			return a.Propose(ctx, c.scope, agent.Proposal{
+func agentTools() []tool {
+	propose := func(byHunks bool) func(context.Context, *app.Call, proposeArgs) (*agent.Proposed, error) {
+		return func(ctx context.Context, c *app.Call, args proposeArgs) (*agent.Proposed, error) {
+			return c.Propose(ctx, agent.Proposal{
 				Path: args.Path, Instruction: args.Instruction, ByHunks: byHunks, On: args.On, Provider: args.Provider, Params: args.params(),
 			})
 		}
@@ -60,22 +59,15 @@ func agentTools(a *agent.Agent) []tool {
 	return []tool{
 		define("run_local_agent", stages,
 			"Have a local model do a small, exact task in a container, and stage its change. Give check: the model can be wrong, and check.passed cannot. Not for design or security work.",
-			func(ctx context.Context, c call, args runLocalAgentArgs) (*agent.Result, error) {
+			func(ctx context.Context, c *app.Call, args runLocalAgentArgs) (*agent.Result, error) {
 				if len(args.Check) > 0 {
 					args.Checks = append([][]string{args.Check}, args.Checks...)
 				}
-				return a.Run(ctx, c.scope, agent.Task{
+				return c.RunAgent(ctx, agent.Task{
 					Text: args.Task, Context: args.Context, Files: args.Files, Paths: args.Paths, Dir: args.Cwd, AllowedTools: args.AllowedTools,
 					Provider: args.Provider, Params: args.params(), MaxSteps: args.MaxSteps, Timeout: args.TimeoutS,
 					Checks: args.Checks, WriteGlobs: args.WriteGlobs, Attempts: args.Attempts, SelfVerify: args.Verify == "self",
-					On: args.On, ContinueFrom: args.ContinueFrom, ForEach: args.ForEach, Steer: c.steer,
-					Watch: func(e agent.Event) {
-						if e.Notice != "" {
-							c.progress(job.Progress{Message: e.Notice})
-						} else if e.Tool == "" {
-							c.progress(job.Progress{Message: fmt.Sprintf("step %d: %s", e.Step, e.Model), Step: e.Step, MaxSteps: e.MaxSteps})
-						}
-					},
+					On: args.On, ContinueFrom: args.ContinueFrom, ForEach: args.ForEach,
 				})
 			}).steered(),
 		define("propose_edit", stages,

@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 
+	"understudy/internal/app"
 	"understudy/internal/config"
 	"understudy/internal/project/check"
 	"understudy/internal/sandbox"
@@ -31,23 +32,23 @@ type getOutputArgs struct {
 	Pattern string `json:"pattern,omitempty" jsonschema:"a regular expression: return only the lines that match, each behind its offset"`
 }
 
-func commandTools(box *sandbox.Sandbox, checker *check.Checker, outputs *output.Store) []tool {
+func commandTools() []tool {
 	return []tool{
 		define("run_command", stages,
 			"Run one whitelisted program in a container with no network or secrets, and stage what it writes. Not to check a change: use verify_staged.",
-			func(ctx context.Context, c call, args runCommandArgs) (*sandbox.CommandResult, error) {
-				return box.Run(ctx, c.scope, "run_command", sandbox.Command{Argv: args.Argv, Dir: args.Cwd, Timeout: args.TimeoutS, On: args.On})
+			func(ctx context.Context, c *app.Call, args runCommandArgs) (*sandbox.CommandResult, error) {
+				return c.RunCommand(ctx, "run_command", sandbox.Command{Argv: args.Argv, Dir: args.Cwd, Timeout: args.TimeoutS, On: args.On})
 			}).slow(),
 		define("verify_staged", stages,
 			"Run a check in a fresh container with a staged change applied, and keep the verdict. Not to edit: what it writes is dropped.",
-			func(ctx context.Context, c call, args verifyStagedArgs) (*check.Result, error) {
+			func(ctx context.Context, c *app.Call, args verifyStagedArgs) (*check.Result, error) {
 				cmd := sandbox.Command{Argv: args.Argv, Dir: args.Cwd, Timeout: args.TimeoutS, On: args.On}
-				return checker.Verify(ctx, c.scope, args.OpID, check.Spec{Command: cmd})
+				return c.Verify(ctx, args.OpID, check.Spec{Command: cmd})
 			}).slow(),
 		define("get_output", reads,
 			"Page through or search output that another result cut short. Not to read it all, if a pattern will do.",
-			func(_ context.Context, c call, args getOutputArgs) (output.Page, error) {
-				return outputs.Read(args.ID, args.Offset, args.Pattern, c.config.Limits.MaxResultChars)
+			func(_ context.Context, c *app.Call, args getOutputArgs) (output.Page, error) {
+				return c.ReadOutput(args.ID, args.Offset, args.Pattern)
 			}),
 	}
 }

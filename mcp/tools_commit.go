@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"understudy/internal/app"
 	"understudy/internal/change"
 )
 
@@ -31,7 +32,7 @@ type commitList struct {
 }
 
 type reverted struct {
-	*change.Review
+	*app.Diff
 	StagedOps []change.ReceiptOp `json:"staged_ops"`
 	MoreOps   int                `json:"more_ops,omitempty"`
 	Next      string             `json:"next"`
@@ -41,52 +42,44 @@ const maxListedCommits = 20
 
 var errNoCommitID = errors.New("commit_id is empty; list_commits shows the ids")
 
-func commitTools(changes *change.Store) []tool {
+func commitTools() []tool {
 	return []tool{
 		define("commit_write", alters,
 			"Write a staged change to the project, all or nothing. Not before you review it, nor in write_mode propose.",
-			func(ctx context.Context, c call, args commitWriteArgs) (*change.Committed, error) {
-				if err := c.config.WriteMode.MayWrite(); err != nil {
-					return nil, err
-				}
+			func(ctx context.Context, c *app.Call, args commitWriteArgs) (*change.Committed, error) {
 				if args.Path == "" {
 					return nil, errors.New("path is empty; give the file, or a folder that holds all the files")
 				}
-				return changes.Commit(ctx, c.scope, change.CommitRequest{
+				return c.Commit(ctx, change.CommitRequest{
 					ID: args.OpID, Path: args.Path, Summary: args.Summary,
 					Force: args.Force, AllowProtected: args.AllowProtected, AllowFailed: args.AllowFailed,
 				})
 			}),
 		define("list_commits", reads, "List the newest 20 changes that understudy wrote to the roots. Not for git's commits.",
-			func(ctx context.Context, c call, _ noArgs) (commitList, error) {
-				all, err := changes.Commits(ctx, c.scope)
+			func(ctx context.Context, c *app.Call, _ noArgs) (commitList, error) {
+				all, err := c.Commits(ctx)
 				shown := min(len(all), maxListedCommits)
-				return commitList{Commits: append([]*change.Commit{}, all[:shown]...), More: len(all) - shown}, err
+				return commitList{Commits: all[:shown], More: len(all) - shown}, err
 			}),
 		define("revert_write", stages, "Stage the reverse of a commit, to be reviewed and applied like any change. It works in both write modes. Not to undo at once: use uncommit_write.",
-			func(ctx context.Context, c call, args revertWriteArgs) (*reverted, error) {
+			func(ctx context.Context, c *app.Call, args revertWriteArgs) (*reverted, error) {
 				if args.CommitID == "" {
 					return nil, errNoCommitID
 				}
-				staged, err := changes.Revert(ctx, c.scope, args.CommitID)
+				receipt, err := c.Revert(ctx, args.CommitID)
 				if err != nil {
 					return nil, err
 				}
-				receipt := change.NewReceipt(staged, nil, c.config.WriteMode)
-				review, err := changes.Review(ctx, c.scope, change.Selection{Change: staged},
-					change.ReviewOptions{MaxBytes: c.config.Limits.MaxResultChars / 2, WriteMode: c.config.WriteMode})
-				return &reverted{Review: review, StagedOps: receipt.StagedOps, MoreOps: receipt.MoreOps, Next: receipt.Next}, err
+				diff, err := c.Diff(ctx, change.Selection{Change: receipt.Change}, app.DiffOptions{MaxBytes: c.Config.Limits.MaxResultChars / 2})
+				return &reverted{Diff: diff, StagedOps: receipt.StagedOps, MoreOps: receipt.MoreOps, Next: receipt.Next}, err
 			}),
 		define("uncommit_write", alters,
 			"Undo a commit at once, all or nothing; undoing the returned undo_commit_id redoes it. It works only in write_mode write. Not for a change that is only staged: use discard_write.",
-			func(ctx context.Context, c call, args uncommitWriteArgs) (*change.Undone, error) {
+			func(ctx context.Context, c *app.Call, args uncommitWriteArgs) (*change.Undone, error) {
 				if args.CommitID == "" {
 					return nil, errNoCommitID
 				}
-				if err := c.config.WriteMode.MayWrite(); err != nil {
-					return nil, err
-				}
-				return changes.Undo(ctx, c.scope, args.CommitID, args.Force)
+				return c.Undo(ctx, args.CommitID, args.Force)
 			}),
 	}
 }

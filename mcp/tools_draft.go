@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"understudy/internal/app"
 	"understudy/internal/config"
-	"understudy/internal/model"
 	"understudy/internal/reading/draft"
 	"understudy/internal/text"
 	"understudy/internal/text/schema"
@@ -50,35 +50,29 @@ type localChatArgs struct {
 }
 
 // draftTools answer in plain text, and start their errors as the systems that they come from do.
-func draftTools(d *draft.Drafter, cfg *config.Config) []tool {
+func draftTools(cfg *config.Config) []tool {
 	const localWorker = "local-worker error: "
 	return []tool{
 		define("local_llm", writing(cfg, "local_llm"),
 			"Have a local model follow one instruction over several files of any size, and return the answer or stage it as a draft document. Not for code edits, or for facts that you will not check.",
-			func(ctx context.Context, c call, args localLLMArgs) (string, error) {
-				return d.Answer(ctx, args.reading(c, 0), draft.Request{
+			func(ctx context.Context, c *app.Call, args localLLMArgs) (string, error) {
+				return c.Draft(ctx, args.choice(0), draft.Request{
 					Instruction: args.Instruction, Paths: args.Paths, Trim: args.Fit == "trim", On: args.On,
 					Output: draft.Output{Path: args.OutputPath, Overwrite: args.Overwrite},
 				})
 			}).slow().failingWith(localWorker),
 		define("render_pdf", writing(cfg, "render_pdf"), "Print a Markdown file with a browser in a container, and stage the PDF. No model is involved. Raw HTML shows as text. Not for images, unless they are data: URIs.",
-			func(ctx context.Context, c call, args renderPDFArgs) (string, error) {
-				return d.PDF(ctx, c.scope, draft.PDFRequest{
+			func(ctx context.Context, c *app.Call, args renderPDFArgs) (string, error) {
+				return c.RenderPDF(ctx, draft.PDFRequest{
 					Markdown: args.MarkdownPath, Title: args.Title, On: args.On, Output: draft.Output{Path: args.OutputPath, Overwrite: args.Overwrite},
 				})
 			}).slow().failingWith(localWorker),
 		define("local_status", reads, "Show whether the model server is up, which models are installed and loaded, and how much of each is on the GPU. Not to choose a model: use recommend_model.",
-			func(ctx context.Context, c call, args providerArgs) (string, error) {
-				provider, err := c.config.Provider(args.Provider)
-				if err != nil {
-					return "", err
-				}
-				status, err := model.Status(ctx, provider)
-				return fmt.Sprintf("%s\nDefault model: %s\nMax context: %d tokens\nRoots: %s", status,
-					cmp.Or(provider.DefaultModel, "chosen from those installed"), provider.NumCtx, text.OneLine(strings.Join(c.scope.Tops(), ", "))), err
+			func(ctx context.Context, c *app.Call, args providerArgs) (string, error) {
+				return c.ModelStatus(ctx, args.Provider)
 			}).failingWith(localWorker),
 		define("local_chat", reads, "Have a local model answer one prompt, in plain text. Not for files, which it cannot see: use local_llm.",
-			func(ctx context.Context, c call, args localChatArgs) (string, error) {
+			func(ctx context.Context, c *app.Call, args localChatArgs) (string, error) {
 				if strings.TrimSpace(args.Prompt) == "" {
 					return "", errors.New("the prompt is empty")
 				}

@@ -6,6 +6,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"understudy/internal/agent/customtool"
+	"understudy/internal/app"
 	"understudy/internal/text/schema"
 )
 
@@ -44,24 +45,24 @@ type dynamicList struct {
 	Tools   []customtool.Tool `json:"tools"`
 }
 
-func dynamicTools(registry *customtool.Registry) []tool {
+func dynamicTools() []tool {
 	return []tool{
 		define("register_tool", alters, "Give the local agent another tool: a program with a template of arguments, or some JavaScript. It runs in the agent's container. Not for tools that you call yourself.",
-			func(_ context.Context, _ call, a registerArgs) (registered, error) {
-				return registered{a.Name, a.Kind, a.Persist, "run_local_agent has it from its next run on."}, registry.Register(customtool.Tool{
+			func(_ context.Context, c *app.Call, a registerArgs) (registered, error) {
+				return registered{a.Name, a.Kind, a.Persist, "run_local_agent has it from its next run on."}, c.AddCustomTool(customtool.Tool{
 					Name: a.Name, Description: a.Description, InputSchema: a.InputSchema.RawMessage, Kind: string(a.Kind),
 					Command: a.Command, ArgsTemplate: a.ArgsTemplate, Body: a.Body, Persist: a.Persist,
 				})
 			}),
 		define("unregister_tool", alters, "Take a tool that register_tool added away from the local agent. Not for its built-in tools: use allowed_tools.",
-			func(_ context.Context, _ call, args unregisterArgs) (unregistered, error) {
-				was, err := registry.Unregister(args.Name)
+			func(_ context.Context, c *app.Call, args unregisterArgs) (unregistered, error) {
+				was, err := c.RemoveCustomTool(args.Name)
 				return unregistered{was}, err
 			}),
 		define("list_dynamic_tools", reads, "List the tools that register_tool added. Not for this server's tools: use find_tool.",
-			func(_ context.Context, c call, _ noArgs) (dynamicList, error) {
-				tools, err := registry.Tools()
-				return dynamicList{c.config.DynamicTools, append([]customtool.Tool{}, tools...)}, err
+			func(_ context.Context, c *app.Call, _ noArgs) (dynamicList, error) {
+				tools, err := c.CustomTools()
+				return dynamicList{c.Config.DynamicTools, tools}, err
 			}),
 	}
 }

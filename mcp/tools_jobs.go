@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"understudy/internal/app"
 	"understudy/internal/config"
 	"understudy/internal/state/job"
 	"understudy/internal/text/schema"
@@ -60,10 +61,10 @@ type controlled struct {
 	} `json:"control"`
 }
 
-func jobTools(jobs *job.Store) []tool {
+func jobTools() []tool {
 	return []tool{
 		define("wait", reads, "Wait for a job_id, and return its result. Not for a call that returned none.",
-			func(ctx context.Context, c call, args waitArgs) (result waited, err error) {
+			func(ctx context.Context, c *app.Call, args waitArgs) (result waited, err error) {
 				if args.Seconds < 0 || args.Seconds > 600 {
 					return result, errors.New("seconds must be from 0 to 600")
 				}
@@ -74,25 +75,25 @@ func jobTools(jobs *job.Store) []tool {
 					<-ctx.Done()
 				} else {
 					result.Job = &job.Snapshot{}
-					*result.Job, err = jobs.Wait(ctx, c.scope, args.JobID)
+					*result.Job, err = c.AwaitJob(ctx, args.JobID)
 				}
 				result.WaitedS = math.Round(time.Since(began).Seconds()*100) / 100
 				return result, err
 			}),
 		define("get_job", reads, "Show a job: its progress or, once it has ended, its result. Not for polling: use wait.",
-			func(ctx context.Context, c call, args jobArgs) (gotJob, error) {
-				now, err := jobs.Get(ctx, c.scope, args.JobID)
+			func(ctx context.Context, c *app.Call, args jobArgs) (gotJob, error) {
+				now, err := c.Job(ctx, args.JobID)
 				return gotJob{now}, err
 			}),
 		define("list_jobs", reads, "List the newest jobs, without their results. Not to wait for one: use wait.",
-			func(ctx context.Context, c call, _ noArgs) (jobList, error) {
-				all, err := jobs.List(ctx, c.scope)
+			func(ctx context.Context, c *app.Call, _ noArgs) (jobList, error) {
+				all, err := c.Jobs(ctx)
 				shown := min(len(all), maxListedJobs)
-				return jobList{append([]job.Snapshot{}, all[:shown]...), len(all) - shown}, err
+				return jobList{all[:shown], len(all) - shown}, err
 			}),
 		define("control_job", stages, "Cancel a job, which stages what it has. A run_local_agent job can also be paused, resumed, or given a further instruction. Not for a job that has ended.",
-			func(ctx context.Context, c call, args controlArgs) (controlled, error) {
-				now, err := jobs.Control(ctx, c.scope, args.JobID, string(args.Action), args.Message)
+			func(ctx context.Context, c *app.Call, args controlArgs) (controlled, error) {
+				now, err := c.ControlJob(ctx, args.JobID, string(args.Action), args.Message)
 				result := controlled{JobID: args.JobID, Action: args.Action}
 				result.Control.Paused, result.Control.Cancelled, result.Control.MailboxPending = now.Paused, now.Cancelled, now.Mailbox
 				return result, err

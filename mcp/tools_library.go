@@ -5,8 +5,8 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"understudy/internal/app"
 	"understudy/internal/model/manage"
-	"understudy/internal/state/job"
 	"understudy/internal/text/schema"
 )
 
@@ -71,55 +71,51 @@ type pruneArgs struct {
 	providerArgs
 }
 
-func (c call) downloading(status string, completed, total int64) {
-	c.progress(job.Progress{Message: status, Completed: completed, Total: total})
-}
-
-func libraryTools(l *manage.Library) []tool {
+func libraryTools() []tool {
 	return []tool{
 		define("list_models", reads, "List a provider's installed models, with their sizes and abilities. Not for models to pull: use search_models.",
-			func(ctx context.Context, c call, args listModelsArgs) (any, error) {
-				if _, named := c.config.Providers[args.Provider]; args.Provider == "all" && !named {
-					return l.ListAll(ctx), nil
+			func(ctx context.Context, c *app.Call, args listModelsArgs) (any, error) {
+				if _, named := c.Config.Providers[args.Provider]; args.Provider == "all" && !named {
+					return c.AllModels(ctx), nil
 				}
-				return l.List(ctx, args.Provider)
+				return c.Models(ctx, args.Provider)
 			}),
 		define("get_system_resources", reads, "Show this host's RAM and GPUs, the loaded models, and which cards Ollama is pinned to and uses. Not for a provider on another host.",
-			func(ctx context.Context, c call, args providerArgs) (*manage.Resources, error) {
-				return l.Resources(ctx, c.scope, args.Provider)
+			func(ctx context.Context, c *app.Call, args providerArgs) (*manage.Resources, error) {
+				return c.Resources(ctx, args.Provider)
 			}),
 		define("recommend_model", alters, "Rank the installed models by whether they fit the card that Ollama uses, and by their eval. Only with apply does it change the config. Not for models that are yet to be pulled.",
-			func(ctx context.Context, c call, args recommendArgs) (*manage.Recommendation, error) {
-				return l.Recommend(ctx, c.scope, manage.Choice{Provider: args.Provider, BudgetMB: args.BudgetMB, Apply: args.Apply, Model: args.Model})
+			func(ctx context.Context, c *app.Call, args recommendArgs) (*manage.Recommendation, error) {
+				return c.RecommendModel(ctx, manage.Choice{Provider: args.Provider, BudgetMB: args.BudgetMB, Apply: args.Apply, Model: args.Model})
 			}),
 		define("search_models", reads, "Search Ollama's public library for models to pull. Not with private words: the query is sent there.",
-			func(ctx context.Context, _ call, args searchModelsArgs) (*manage.Found, error) {
-				return l.Search(ctx, args.Provider, args.Query, string(args.Category), args.Limit)
+			func(ctx context.Context, c *app.Call, args searchModelsArgs) (*manage.Found, error) {
+				return c.SearchModels(ctx, args.Provider, args.Query, string(args.Category), args.Limit)
 			}).online(),
 		define("list_model_tags", reads, "List the tags of a model in Ollama's public library, such as its sizes. Not for what is installed: use list_models.",
-			func(ctx context.Context, _ call, args listTagsArgs) (*manage.Tags, error) {
-				return l.Tags(ctx, args.Provider, args.Model, args.IncludeSizes, args.Limit)
+			func(ctx context.Context, c *app.Call, args listTagsArgs) (*manage.Tags, error) {
+				return c.ModelTags(ctx, args.Provider, args.Model, args.IncludeSizes, args.Limit)
 			}).online(),
 		define("pull_model", alters, "Have Ollama download a model, as a job. Not without asking the user: it is often many gigabytes.",
-			func(ctx context.Context, c call, args pullArgs) (*manage.Pulled, error) {
-				return l.Pull(ctx, args.Provider, args.Model, args.Insecure, func(p manage.Pulled) { c.detach(detached{Provider: p.Provider, Model: p.Model}) }, c.downloading)
+			func(ctx context.Context, c *app.Call, args pullArgs) (*manage.Pulled, error) {
+				return c.PullModel(ctx, args.Provider, args.Model, args.Insecure)
 			}).slow().online(),
 		define("download_model", alters, "Download a model from Hugging Face with the hf CLI, as a job, for llama.cpp or vLLM. Not for Ollama: use pull_model.",
-			func(ctx context.Context, c call, args downloadArgs) (*manage.Downloaded, error) {
-				return l.Download(ctx, c.scope, manage.Download(args), func(d manage.Downloaded) { c.detach(detached{Repo: d.Repo}) }, c.downloading)
+			func(ctx context.Context, c *app.Call, args downloadArgs) (*manage.Downloaded, error) {
+				return c.DownloadModel(ctx, manage.Download(args))
 			}).slow().online(),
 		define("unload_model", alters, "Free the memory of a loaded model. It stays installed. Not while other work uses it.",
-			func(ctx context.Context, _ call, args modelArgs) (*manage.Unloaded, error) {
-				return l.Unload(ctx, args.Provider, args.Model)
+			func(ctx context.Context, c *app.Call, args modelArgs) (*manage.Unloaded, error) {
+				return c.UnloadModel(ctx, args.Provider, args.Model)
 			}),
 		define("delete_model", alters, "Delete an installed model for good. Not to free memory: use unload_model.",
-			func(ctx context.Context, _ call, args deleteModelArgs) (*manage.Deleted, error) {
-				return l.Delete(ctx, args.Provider, args.Model, args.Force)
+			func(ctx context.Context, c *app.Call, args deleteModelArgs) (*manage.Deleted, error) {
+				return c.DeleteModel(ctx, args.Provider, args.Model, args.Force)
 			}),
 		define("prune_models", alters, "Delete every model that no rule keeps; the default and those that are loaded always stay. Unless dry_run is false, it only reports. Not for one model: use delete_model.",
-			func(ctx context.Context, _ call, args pruneArgs) (*manage.Pruned, error) {
+			func(ctx context.Context, c *app.Call, args pruneArgs) (*manage.Pruned, error) {
 				rules := manage.Rules{Keep: args.Keep, KeepRecent: args.KeepRecent, MaxAgeDays: args.MaxAgeDays, UnusedDays: args.UnusedDays}
-				return l.Prune(ctx, args.Provider, rules, args.DryRun == nil || *args.DryRun)
+				return c.PruneModels(ctx, args.Provider, rules, args.DryRun == nil || *args.DryRun)
 			}),
 	}
 }

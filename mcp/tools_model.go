@@ -7,25 +7,31 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"understudy/internal/app"
+	"understudy/internal/config"
 	"understudy/internal/model"
 	"understudy/internal/text/schema"
 )
 
 // generation is the arguments that choose a model and shape its reply.
 type generation struct {
-	Model       string        `json:"model,omitempty"`
-	Provider    string        `json:"provider,omitempty"`
-	NumCtx      int           `json:"num_ctx,omitempty"`
-	Temperature *float64      `json:"temperature,omitempty"`
-	Think       model.Think   `json:"think,omitempty"`
-	TopP        *float64      `json:"top_p,omitempty"`
-	Seed        *int          `json:"seed,omitempty"`
-	Stop        []string      `json:"stop,omitempty"`
-	Options     model.Options `json:"options,omitempty"`
+	Model       string         `json:"model,omitempty"`
+	Provider    string         `json:"provider,omitempty"`
+	NumCtx      int            `json:"num_ctx,omitempty"`
+	Temperature *float64       `json:"temperature,omitempty"`
+	Think       config.Think   `json:"think,omitempty"`
+	TopP        *float64       `json:"top_p,omitempty"`
+	Seed        *int           `json:"seed,omitempty"`
+	Stop        []string       `json:"stop,omitempty"`
+	Options     config.Options `json:"options,omitempty"`
 }
 
 func (g generation) params() model.Params {
 	return model.Params{Model: g.Model, NumCtx: g.NumCtx, Temperature: g.Temperature, Think: g.Think, TopP: g.TopP, Seed: g.Seed, Stop: g.Stop, Options: g.Options}
+}
+
+func (g generation) choice(n concurrency) app.ModelChoice {
+	return app.ModelChoice{Provider: g.Provider, Params: g.params(), Concurrency: int(n)}
 }
 
 // responseFormat is "json" or a schema.
@@ -41,17 +47,14 @@ type replyArgs struct {
 	generation
 }
 
-func (a replyArgs) ask(ctx context.Context, c call, messages []model.Message) (*model.Answer, error) {
-	provider, err := c.config.Provider(a.Provider)
-	if err != nil {
-		return nil, err
-	}
-	params, req := a.params(), model.Request{Messages: messages}
+func (a replyArgs) ask(ctx context.Context, c *app.Call, messages []model.Message) (*model.Answer, error) {
+	choice := a.choice(0)
+	choice.Params.MaxTokens = a.MaxTokens
+	req := model.Request{Messages: messages}
 	if string(a.Format.RawMessage) != "null" {
 		req.Format = a.Format.RawMessage
 	}
-	params.MaxTokens = a.MaxTokens
-	return model.Ask(ctx, provider, params, req)
+	return c.Ask(ctx, choice, req)
 }
 
 func oneTurn(system, prompt string) []model.Message {
@@ -85,7 +88,7 @@ type completion struct {
 func modelTools() []tool {
 	return []tool{
 		define("chat", reads, "Continue a conversation with a local model. Not for work on the project, since it has no tools and sees no files: use run_local_agent.",
-			func(ctx context.Context, c call, args chatArgs) (*model.Answer, error) {
+			func(ctx context.Context, c *app.Call, args chatArgs) (*model.Answer, error) {
 				var messages []model.Message
 				for _, m := range args.Messages {
 					messages = append(messages, model.Message{Role: m.Role, Content: m.Content})
@@ -93,7 +96,7 @@ func modelTools() []tool {
 				return args.ask(ctx, c, messages)
 			}).slow(),
 		define("complete", reads, "Have a local model answer one prompt. Not for files, which it cannot see: use summarize.",
-			func(ctx context.Context, c call, args completeArgs) (*completion, error) {
+			func(ctx context.Context, c *app.Call, args completeArgs) (*completion, error) {
 				if args.Prompt == "" {
 					return nil, errors.New("the prompt is empty")
 				}

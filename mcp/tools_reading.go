@@ -3,13 +3,12 @@ package mcp
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"understudy/internal/agent"
+	"understudy/internal/app"
 	"understudy/internal/reading"
-	"understudy/internal/state/output"
 	"understudy/internal/text/fold"
 	"understudy/internal/text/schema"
 )
@@ -34,10 +33,6 @@ type concurrency int
 
 func (concurrency) JSONSchema() *jsonschema.Schema {
 	return &jsonschema.Schema{Type: "integer", Minimum: new(1.0), Maximum: new(float64(reading.MaxConcurrency))}
-}
-
-func (g generation) reading(c call, n concurrency) reading.Call {
-	return reading.Call{Scope: c.scope, Provider: g.Provider, Params: g.params(), Concurrency: int(n), Progress: c.tell}
 }
 
 type summarizeArgs struct {
@@ -97,48 +92,44 @@ type compressed struct {
 	GroundingID   *string `json:"grounding_id"`
 }
 
-func readingTools(r *reading.Reader, a *agent.Agent, outputs *output.Store) []tool {
+func readingTools() []tool {
 	return []tool{
 		define("summarize", reads,
 			"Have a local model read logs, diffs or documents of any size, and return a few lines with checked quotes. Not for code that you will edit, or for security decisions.",
-			func(ctx context.Context, c call, args summarizeArgs) (*reading.Summaries, error) {
-				return r.Summarize(ctx, args.reading(c, args.Concurrency), args.sources.sources(),
+			func(ctx context.Context, c *app.Call, args summarizeArgs) (*reading.Summaries, error) {
+				return c.Summarize(ctx, args.choice(args.Concurrency), args.sources.sources(),
 					reading.SummaryRequest{Instruction: args.Instruction, MaxCharsPerFile: args.MaxCharsPerFile, MaxSummaryChars: args.MaxSummaryChars})
 			}).slow(),
 		define("extract", reads,
 			"Have a local model read files of any size, and return validated JSON for each. Not if a pattern would find it: use search_codebase.",
-			func(ctx context.Context, c call, args extractArgs) (*reading.Extracted, error) {
+			func(ctx context.Context, c *app.Call, args extractArgs) (*reading.Extracted, error) {
 				if string(args.Schema.RawMessage) == "null" {
 					args.Schema.RawMessage = nil
 				}
-				return r.Extract(ctx, args.reading(c, args.Concurrency), args.sources.sources(), args.Instruction, args.Schema.RawMessage)
+				return c.Extract(ctx, args.choice(args.Concurrency), args.sources.sources(), args.Instruction, args.Schema.RawMessage)
 			}).slow(),
 		define("classify", reads, "Have a local model give each file one of your labels, for triage. Not where a wrong label does harm.",
-			func(ctx context.Context, c call, args classifyArgs) (*reading.Classified, error) {
-				return r.Classify(ctx, args.reading(c, args.Concurrency), args.sources.sources(), args.Labels, args.MultiLabel)
+			func(ctx context.Context, c *app.Call, args classifyArgs) (*reading.Classified, error) {
+				return c.Classify(ctx, args.choice(args.Concurrency), args.sources.sources(), args.Labels, args.MultiLabel)
 			}).slow(),
 		define("map_files", stages,
 			"Have a local model apply one instruction to each file of a glob, for a report or one staged change. Not with a check: use run_local_agent with for_each.",
-			func(ctx context.Context, c call, args mapFilesArgs) (any, error) {
+			func(ctx context.Context, c *app.Call, args mapFilesArgs) (any, error) {
 				if cmp.Or(args.Output, "report") == "report" {
-					return r.Map(ctx, args.reading(c, args.Concurrency), args.Glob, args.On, args.Instruction, args.MaxFiles)
+					return c.ReportOnFiles(ctx, args.choice(args.Concurrency), args.Glob, args.On, args.Instruction, args.MaxFiles)
 				}
-				return a.Rewrite(ctx, c.scope, agent.Rewrite{
+				return c.Rewrite(ctx, agent.Rewrite{
 					Glob: args.Glob, Instruction: args.Instruction, MaxFiles: args.MaxFiles, Concurrency: int(args.Concurrency),
-					On: args.On, Provider: args.Provider, Params: args.params(), Progress: c.tell,
+					On: args.On, Provider: args.Provider, Params: args.params(),
 				})
 			}).slow(),
 		define("compress", reads, "Shorten text with no model: fold repeated lines, drop terminal escapes, minify JSON. Not for code, or for a file: use summarize.",
-			func(_ context.Context, _ call, args compressArgs) (compressed, error) {
-				result := compressed{Compressed: fold.Compress(args.Content, string(args.ContentType))}
-				if args.Reversible {
-					key, err := outputs.Keep(args.Content)
-					if err != nil {
-						return result, fmt.Errorf("the original cannot be kept: %w", err)
-					}
-					result.ReversibleKey, result.GroundingID = &key, new(key[:16])
+			func(_ context.Context, c *app.Call, args compressArgs) (compressed, error) {
+				shorter, key, err := c.Compress(args.Content, string(args.ContentType), args.Reversible)
+				if key == "" {
+					return compressed{Compressed: shorter}, err
 				}
-				return result, nil
+				return compressed{Compressed: shorter, ReversibleKey: &key, GroundingID: new(key[:16])}, nil
 			}),
 	}
 }

@@ -5,11 +5,9 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"understudy/internal/project/check"
-	"understudy/internal/project/clones"
+	"understudy/internal/app"
 	"understudy/internal/project/codebase"
 	"understudy/internal/project/testrun"
-	"understudy/internal/sandbox"
 	"understudy/internal/text/schema"
 )
 
@@ -19,6 +17,8 @@ type inProject struct {
 	Cwd  string `json:"cwd,omitempty" jsonschema:"default: the first root"`
 	onChange
 }
+
+func (in inProject) place() app.Place { return app.Place{Repo: in.Repo, Dir: in.Cwd, On: in.On} }
 
 type runnerName string
 
@@ -51,61 +51,29 @@ type getDocsArgs struct {
 	inProject
 }
 
-// inContainer gives work a container on the project that a call names.
-func inContainer[Result any](ctx context.Context, c call, box *sandbox.Sandbox, cloned *clones.Clones, in inProject, work func(*sandbox.Session, *clones.Workspace) (*Result, error)) (*Result, error) {
-	w, err := cloned.Open(c.config, c.scope, in.Repo, in.Cwd)
-	if err != nil {
-		return nil, err
-	}
-	defer w.Release()
-	session, err := box.OpenOn(ctx, w.Scope, w.Dir, in.On)
-	if err != nil {
-		return nil, err
-	}
-	defer session.End()
-	return work(session, w)
-}
-
-func repoTools(box *sandbox.Sandbox, checker *check.Checker, tester *testrun.Tester, cloned *clones.Clones) []tool {
+func repoTools() []tool {
 	return []tool{
 		define("run_tests", stages,
 			"Run the project's tests in a container, and group the failures. Trust success. Not for other commands.",
-			func(ctx context.Context, c call, args runTestsArgs) (*testrun.Result, error) {
-				req := testrun.Request{Filter: args.Filter, Runner: string(args.Runner)}
-				if err := req.Check(c.config); err != nil {
-					return nil, err
-				}
-				w, err := cloned.Open(c.config, c.scope, args.Repo, args.Cwd)
-				if err != nil {
-					return nil, err
-				}
-				defer w.Release()
-				if w.Behind != nil {
-					return nil, w.Behind
-				}
-				req.Workspace, req.Command = w.Name, w.TestCommand
-				return checker.RunTests(ctx, w.Scope, tester, w.Dir, args.On, req)
+			func(ctx context.Context, c *app.Call, args runTestsArgs) (*testrun.Result, error) {
+				return c.RunTests(ctx, args.place(), testrun.Request{Filter: args.Filter, Runner: string(args.Runner)})
 			}).slow(),
 		define("summarize_test_failures", reads,
 			"List the failed tests of a run_tests call, grouped by cause, with frames and likely source files. Not needed if the groups in that result say enough.",
-			func(_ context.Context, c call, args failuresArgs) (*testrun.Summary, error) {
-				return tester.Summarize(c.scope, args.RunID, args.MaxFailures)
+			func(_ context.Context, c *app.Call, args failuresArgs) (*testrun.Summary, error) {
+				return c.TestFailures(args.RunID, args.MaxFailures)
 			}),
 		define("search_codebase", reads,
 			"Search the project's code for lines, like grep, with no model. Not for what git ignores or what is denied.",
-			func(ctx context.Context, c call, args searchCodeArgs) (*codebase.Found, error) {
-				return inContainer(ctx, c, box, cloned, args.inProject, func(session *sandbox.Session, w *clones.Workspace) (*codebase.Found, error) {
-					return codebase.Search(ctx, session, w.Name, codebase.Query{
-						Text: args.Query, IsRegex: args.IsRegex, Glob: args.PathGlob, MaxResults: args.MaxResults, Context: args.ContextLines,
-					})
+			func(ctx context.Context, c *app.Call, args searchCodeArgs) (*codebase.Found, error) {
+				return c.SearchCode(ctx, args.place(), codebase.Query{
+					Text: args.Query, IsRegex: args.IsRegex, Glob: args.PathGlob, MaxResults: args.MaxResults, Context: args.ContextLines,
 				})
 			}).slow(),
 		define("get_docs", reads,
 			"Return the sections of the project's README and documentation on a topic, word for word. Not for code: use search_codebase.",
-			func(ctx context.Context, c call, args getDocsArgs) (*codebase.Docs, error) {
-				return inContainer(ctx, c, box, cloned, args.inProject, func(session *sandbox.Session, w *clones.Workspace) (*codebase.Docs, error) {
-					return codebase.GetDocs(ctx, session, w.Name, codebase.DocsQuery{Topic: args.Topic, Path: args.Path, MaxChars: args.MaxChars})
-				})
+			func(ctx context.Context, c *app.Call, args getDocsArgs) (*codebase.Docs, error) {
+				return c.Docs(ctx, args.place(), codebase.DocsQuery{Topic: args.Topic, Path: args.Path, MaxChars: args.MaxChars})
 			}).slow(),
 	}
 }

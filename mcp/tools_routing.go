@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 
+	"understudy/internal/app"
 	"understudy/internal/model/discover"
 	"understudy/internal/model/manage"
 	"understudy/internal/routing"
 	"understudy/internal/routing/outcomes"
 	"understudy/internal/routing/skill"
-	"understudy/internal/sandbox"
 )
 
 type discoverArgs struct {
@@ -54,52 +54,40 @@ type conductArgs struct {
 	Goal string `json:"goal"`
 }
 
-func routingTools(router *routing.Router, ledger *outcomes.Ledger, l *manage.Library, box *sandbox.Sandbox) []tool {
+func routingTools() []tool {
 	return []tool{
 		define("discover_backends", reads, "Look for model servers, such as Ollama or LM Studio, on this machine and on the hosts in the config. Not a way to use one: only the config adds a provider.",
-			func(ctx context.Context, _ call, args discoverArgs) (*discover.Found, error) {
-				return l.Discover(ctx, args.Hosts, args.ScanSubnet)
+			func(ctx context.Context, c *app.Call, args discoverArgs) (*discover.Found, error) {
+				return c.Discover(ctx, args.Hosts, args.ScanSubnet)
 			}).slow(),
 		define("audit_local_usage", reads, "Report this machine's hardware and model servers, a model that suits them, and the next steps to set up. Not for savings: use get_usage_stats.",
-			func(ctx context.Context, c call, args auditArgs) (*manage.Audit, error) {
-				return l.Audit(ctx, box, c.scope, args.Fresh, args.ScanSubnet)
+			func(ctx context.Context, c *app.Call, args auditArgs) (*manage.Audit, error) {
+				return c.Audit(ctx, args.Fresh, args.ScanSubnet)
 			}).slow(),
 		define("route_task", reads, "Say which tier of model a type of task needs, who should do it, and its cost. Not for a prompt of no known type: use auto_route.",
-			inProjectOf(func(ctx context.Context, p outcomes.Project, args routeTaskArgs) (*routing.Suggestion, error) {
-				return router.Suggest(ctx, p, args.TaskType, args.InputText, *cmp.Or(args.Complexity, new(1.0)))
-			})),
+			func(ctx context.Context, c *app.Call, args routeTaskArgs) (*routing.Suggestion, error) {
+				return c.SuggestRoute(ctx, args.Project, args.TaskType, args.InputText, *cmp.Or(args.Complexity, new(1.0)))
+			}),
 		define("auto_route", stages,
 			"Rate a prompt, choose the cheapest configured model that is able, and with execute ask it. The mode none means: do it yourself. Not for work on files: use run_local_agent.",
-			inProjectOf(func(ctx context.Context, p outcomes.Project, args autoRouteArgs) (any, error) {
-				req := routing.Request{Project: p, Prompt: args.Prompt, TaskType: args.TaskType, MaxTokens: args.MaxTokens, ExecutionID: args.ExecutionID}
+			func(ctx context.Context, c *app.Call, args autoRouteArgs) (any, error) {
+				req := routing.Request{Prompt: args.Prompt, TaskType: args.TaskType, MaxTokens: args.MaxTokens, ExecutionID: args.ExecutionID}
 				if args.Execute {
-					return router.Execute(ctx, req)
+					return c.ExecuteRoute(ctx, args.Project, req)
 				}
-				return router.Decide(ctx, req)
-			})).slow().online(),
+				return c.DecideRoute(ctx, args.Project, req)
+			}).slow().online(),
 		define("route_feedback", stages, "Say which route an executed auto_route should have taken, so that like prompts go there. Not before you have checked its answer.",
-			func(ctx context.Context, c call, args feedbackArgs) (*outcomes.Feedback, error) {
-				return ledger.AddFeedback(ctx, c.scope, args.FeedbackID, args.CorrectRoute)
+			func(ctx context.Context, c *app.Call, args feedbackArgs) (*outcomes.Feedback, error) {
+				return c.CorrectRoute(ctx, args.FeedbackID, args.CorrectRoute)
 			}),
 		define("find_skills", reads, "Find the SKILL.md files that suit a query, without reading them all. Not for this server's tools: use find_tool.",
-			func(ctx context.Context, c call, args findSkillsArgs) (*skill.Found, error) {
-				catalog, err := skill.Load(ctx, box, c.config, c.scope, args.Roots)
-				if err != nil {
-					return nil, err
-				}
-				found, err := catalog.Find(args.Query, args.TopK)
-				if err == nil && args.UseLocal {
-					found.Reorder(ctx, router)
-				}
-				return found, err
+			func(ctx context.Context, c *app.Call, args findSkillsArgs) (*skill.Found, error) {
+				return c.FindSkills(ctx, args.Roots, args.Query, args.TopK, args.UseLocal)
 			}).slow(),
 		define("conduct", reads, "Plan which skills to use for a goal, and in what order. Not to carry it out: nothing is run.",
-			func(ctx context.Context, c call, args conductArgs) (*skill.Plan, error) {
-				catalog, err := skill.Load(ctx, box, c.config, c.scope, nil)
-				if err != nil {
-					return nil, err
-				}
-				return catalog.Conduct(args.Goal)
+			func(ctx context.Context, c *app.Call, args conductArgs) (*skill.Plan, error) {
+				return c.PlanSkills(ctx, args.Goal)
 			}).slow(),
 	}
 }

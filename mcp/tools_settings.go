@@ -6,16 +6,16 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"understudy/internal/change"
+	"understudy/internal/app"
 	"understudy/internal/config"
 	"understudy/internal/text/schema"
 	"understudy/policy"
 )
 
-type writeMode change.WriteMode
+type writeMode config.WriteMode
 
 func (writeMode) JSONSchema() *jsonschema.Schema {
-	return schema.Enum(string(change.Propose), string(change.Write))
+	return schema.Enum(string(config.Propose), string(config.Write))
 }
 
 type setWriteModeArgs struct {
@@ -52,20 +52,20 @@ type whitelistUpdated struct {
 	ConfigPath string           `json:"config_path"`
 }
 
-func settingsTools(settings *config.Live, version string) []tool {
+func settingsTools() []tool {
 	return []tool{
 		define("set_write_mode", alters,
 			"Choose who applies staged changes. In propose, the default, you do, from get_diff; in write, commit_write does. Not without the user's leave.",
-			func(_ context.Context, _ call, args setWriteModeArgs) (writeModeSet, error) {
-				return writeModeSet{args.Mode, args.Persist}, settings.SetWriteMode(change.WriteMode(args.Mode), args.Persist)
+			func(_ context.Context, c *app.Call, args setWriteModeArgs) (writeModeSet, error) {
+				return writeModeSet{args.Mode, args.Persist}, c.SetWriteMode(config.WriteMode(args.Mode), args.Persist)
 			}),
 		define("get_command_whitelist", reads, "Show the programs that run_command, verify_staged and the local agent may run. Not for what run_tests runs.",
-			func(_ context.Context, c call, _ noArgs) (whitelist, error) {
-				return whitelist{c.config.CommandWhitelist, c.config.RunCommand,
+			func(_ context.Context, c *app.Call, _ noArgs) (whitelist, error) {
+				return whitelist{c.Config.CommandWhitelist, c.Config.RunCommand,
 					"allow_args limits the first argument; null allows any. The list is a guard rail: the container is the boundary."}, nil
 			}),
 		define("update_command_whitelist", alters, "Add or remove whitelisted programs, and save the list in the user's config. Not without the user's leave.",
-			func(_ context.Context, c call, args updateWhitelistArgs) (*whitelistUpdated, error) {
+			func(_ context.Context, c *app.Call, args updateWhitelistArgs) (*whitelistUpdated, error) {
 				if len(args.Add)+len(args.Remove) == 0 {
 					return nil, errors.New(`there is nothing to update; give add, as in [{"name":"sh"}], or remove`)
 				}
@@ -73,15 +73,15 @@ func settingsTools(settings *config.Live, version string) []tool {
 				for _, e := range args.Add {
 					add[e.Name] = policy.Command{AllowArgs: e.AllowArgs}
 				}
-				removed, err := settings.UpdateWhitelist(add, args.Remove)
+				removed, now, err := c.UpdateWhitelist(add, args.Remove)
 				return &whitelistUpdated{
-					Updated: true, Added: append([]string{}, add.Names()...), Removed: append([]string{}, removed...),
-					Commands: settings.Now().CommandWhitelist.Commands, ConfigPath: c.config.Path,
+					Updated: true, Added: append([]string{}, add.Names()...), Removed: removed,
+					Commands: now, ConfigPath: c.Config.Path,
 				}, err
 			}),
 		define("get_server_info", reads, "Show the settings in force: roots, providers, write mode, deny globs and limits. Not to change them.",
-			func(_ context.Context, c call, _ noArgs) (config.Info, error) {
-				return c.config.Info(c.scope, version), nil
+			func(_ context.Context, c *app.Call, _ noArgs) (config.Info, error) {
+				return c.Info(), nil
 			}),
 	}
 }

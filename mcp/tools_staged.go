@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 
+	"understudy/internal/app"
 	"understudy/internal/change"
 )
 
@@ -17,27 +18,27 @@ type discardWriteArgs struct {
 	OpID string `json:"op_id" jsonschema:"a change's id, or one file's"`
 }
 
-func stagedTools(changes *change.Store) []tool {
+func stagedTools() []tool {
 	return []tool{
 		define("list_staged", reads, "List the staged changes in the roots, with their files and verdicts. Not for their content: use get_diff.",
-			func(ctx context.Context, c call, _ noArgs) (*change.Listing, error) {
-				return changes.Listing(ctx, c.scope, c.config.WriteMode)
+			func(ctx context.Context, c *app.Call, _ noArgs) (*app.Listing, error) {
+				return c.Listing(ctx)
 			}),
 		define("get_diff", reads,
 			"Review a staged change; patch_path is for git apply. Not for the project's own git diff.",
-			func(ctx context.Context, c call, args getDiffArgs) (*change.Review, error) {
-				sel, err := changes.Find(ctx, c.scope, args.OpID)
+			func(ctx context.Context, c *app.Call, args getDiffArgs) (*app.Diff, error) {
+				sel, err := c.Find(ctx, args.OpID)
 				if err != nil {
 					return nil, err
 				}
-				return changes.Review(ctx, c.scope, sel, change.ReviewOptions{
+				return c.Diff(ctx, sel, app.DiffOptions{
 					Offset: args.Offset, IncludeContent: args.IncludeContent, AllowProtected: args.AllowProtected,
-					MaxBytes: c.config.Limits.MaxResultChars, WriteMode: c.config.WriteMode,
+					MaxBytes: c.Config.Limits.MaxResultChars,
 				})
 			}),
 		define("discard_write", alters, "Drop a staged change for good. Not to undo a commit.",
-			func(ctx context.Context, c call, args discardWriteArgs) (*change.Discarded, error) {
-				return changes.Discard(ctx, c.scope, args.OpID)
+			func(ctx context.Context, c *app.Call, args discardWriteArgs) (*change.Discarded, error) {
+				return c.Discard(ctx, args.OpID)
 			}),
 	}
 }

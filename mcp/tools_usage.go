@@ -5,7 +5,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"understudy/internal/state/output"
+	"understudy/internal/app"
 	"understudy/internal/state/usage"
 )
 
@@ -13,11 +13,11 @@ type usageArgs struct {
 	Days int `json:"days,omitempty" jsonschema:"only the last so many days; default: all"`
 }
 
-func usageTools(ledger *usage.Ledger) []tool {
+func usageTools() []tool {
 	return []tool{
 		define("get_usage_stats", reads, "Show what local models have done, and an estimate of the tokens that this spared you, less all that you were sent. Not for one call: its result has usage.",
-			func(ctx context.Context, _ call, args usageArgs) (*usage.Report, error) {
-				return ledger.Report(ctx, args.Days)
+			func(ctx context.Context, c *app.Call, args usageArgs) (*usage.Report, error) {
+				return c.Usage(ctx, args.Days)
 			}),
 	}
 }
@@ -28,7 +28,7 @@ func (s *Server) countSent(next sdk.MethodHandler) sdk.MethodHandler {
 		result, err := next(ctx, method, req)
 		switch method {
 		case "initialize", "server/discover", "tools/list", "prompts/list", "prompts/get":
-			s.usage.Add(method, usage.Totals{SentBytes: int64(output.Size(result))})
+			s.app.CountSent(ctx, method, result)
 		}
 		return result, err
 	}

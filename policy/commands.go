@@ -6,6 +6,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"understudy/internal/sys/fault"
+	"understudy/internal/text/advice"
 )
 
 // Command is the rule for one whitelisted program.
@@ -48,11 +51,11 @@ func (w Whitelist) Check(argv []string) error {
 	case !listed && strings.Contains(argv[0], " "):
 		return fmt.Errorf(`%q is not a whitelisted command; there is no shell, so give each word as its own item, as in ["go", "test"]`, argv[0])
 	case !listed:
-		return fmt.Errorf("%q is not a whitelisted command; use one of [%s], or add it with update_command_whitelist",
-			argv[0], strings.Join(w.Names(), " "))
+		return fault.Denied.Errorf("%q is not a whitelisted command; use one of [%s]",
+			argv[0], strings.Join(w.Names(), " ")).Then(advice.Whitelist)
 	case rule.AllowArgs != nil && (len(argv) < 2 || !slices.Contains(rule.AllowArgs, argv[1])):
-		return fmt.Errorf("the whitelist allows %s only with a first argument of [%s]; change its allow_args with update_command_whitelist",
-			argv[0], strings.Join(rule.AllowArgs, " "))
+		return fault.Denied.Errorf("the whitelist allows %s only with a first argument of [%s], its allow_args",
+			argv[0], strings.Join(rule.AllowArgs, " ")).Then(advice.Whitelist)
 	}
 	return nil
 }

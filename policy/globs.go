@@ -9,6 +9,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"understudy/internal/sys/bounded"
+	"understudy/internal/sys/fault"
 )
 
 // Globs is an ordered list of patterns in which a leading "!" makes an
@@ -45,7 +46,7 @@ func ParseGlobs(patterns []string) (Globs, error) {
 
 func checkCount(patterns []string) error {
 	if len(patterns) > maxGlobs {
-		return fmt.Errorf("there are %d globs, past the limit of %d", len(patterns), maxGlobs)
+		return fault.OverLimit.Errorf("there are %d globs, past the limit of %d", len(patterns), maxGlobs)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"understudy/internal/sys/fault"
 	"understudy/internal/text"
 )
 
@@ -101,7 +102,7 @@ func (s *Scope) Abs(path string) (string, error) {
 		return "", fmt.Errorf("there is no root to work in: %s", why)
 	}
 	if len(path) > maxPathBytes {
-		return "", fmt.Errorf("the path %q is past the limit of %d bytes", text.Shorten(path, 100), maxPathBytes)
+		return "", fault.OverLimit.Errorf("the path %q is past the limit of %d bytes", text.Shorten(path, 100), maxPathBytes)
 	}
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(s.roots[0].Path, path)
@@ -129,11 +130,11 @@ func (s *Scope) Check(path string) error { return s.CheckAs(path, isFolder(path)
 // CheckAs is Check for a file or a folder that need not be there yet.
 func (s *Scope) CheckAs(path string, isDir bool) error {
 	if !s.Contains(path) {
-		return fmt.Errorf("%s is outside the roots (%s); use a path in them, or add its folder to allowed_roots in the config",
+		return fault.Denied.Errorf("%s is outside the roots (%s); use a path in them, or add its folder to allowed_roots in the config",
 			path, strings.Join(s.Tops(), ", "))
 	}
 	if why := s.deniedBy(path, isDir); why != "" {
-		return fmt.Errorf("%s is denied: %s", path, why)
+		return fault.Denied.Errorf("%s is denied: %s", path, why)
 	}
 	return nil
 }

@@ -39,7 +39,7 @@ func newBackend(t *testing.T, opts Options) executor.Executor {
 	return backend
 }
 
-func TestSuite(t *testing.T) {
+func TestSlowSuite(t *testing.T) {
 	for _, staging := range []executor.Staging{executor.Overlay, executor.Copy} {
 		t.Run(string(staging), func(t *testing.T) {
 			enginetest.Near(t)

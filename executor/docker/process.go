@@ -17,7 +17,7 @@ import (
 
 	"understudy/executor/internal/core"
 	"understudy/executor/internal/guest"
-	"understudy/internal/state/output"
+	"understudy/internal/sys/bounded"
 	"understudy/policy"
 )
 
@@ -78,10 +78,9 @@ func (p *process) start(ctx context.Context, b core.Blueprint, config *container
 	stdout, w := io.Pipe()
 	said := make(chan string, 1)
 	go func() {
-		stderr := output.NewCapture(2000)
-		_, err := stdcopy.StdCopy(w, stderr, stdio.Reader)
-		text, _ := stderr.Close()
-		said <- strings.TrimSpace(text)
+		stderr := bounded.Head{Limit: 2000}
+		_, err := stdcopy.StdCopy(w, &stderr, stdio.Reader)
+		said <- strings.TrimSpace(string(stderr.Kept))
 		_ = w.CloseWithError(err)
 	}()
 	b.Guest.Explain = func(err error) error {

@@ -19,24 +19,26 @@ import (
 	"understudy/internal/routing/outcomes"
 	"understudy/internal/sandbox"
 	"understudy/internal/state/usage"
+	"understudy/internal/sys/fault"
+	"understudy/internal/text/advice"
 	"understudy/policy"
 )
 
 // Agent is safe for concurrent use.
 type Agent struct {
-	settings *config.Live
-	sandbox  *sandbox.Sandbox
-	changes  *change.Store
-	log      *Log
-	dynamic  *customtool.Registry
+	providers model.Providers
+	sandbox   *sandbox.Sandbox
+	changes   *change.Store
+	log       *Log
+	dynamic   *customtool.Registry
 
 	// Outcomes, if set before the first run, is given the outcome of each check.
 	Outcomes *outcomes.Ledger
 }
 
 // New returns an agent that keeps its transcripts in log, and has the tools of extra besides its own.
-func New(settings *config.Live, box *sandbox.Sandbox, changes *change.Store, log *Log, extra *customtool.Registry) *Agent {
-	return &Agent{settings: settings, sandbox: box, changes: changes, log: log, dynamic: extra}
+func New(providers model.Providers, box *sandbox.Sandbox, changes *change.Store, log *Log, extra *customtool.Registry) *Agent {
+	return &Agent{providers: providers, sandbox: box, changes: changes, log: log, dynamic: extra}
 }
 
 // Task is a piece of work. All but Text is optional.
@@ -52,9 +54,9 @@ type Task struct {
 	MaxSteps     int            // of one attempt; capped by the config
 	Timeout      config.Seconds // of all attempts, or with ForEach of those on one file
 
-	Checks     [][]string // each must pass on the staged change
-	Person     bool       // a person gave Checks
-	WriteGlobs []string   // if set, nothing else may change
+	Checks     [][]string    // each must pass on the staged change
+	By         policy.Caller // who chose Checks; the model has no more rights for it
+	WriteGlobs []string      // if set, nothing else may change
 	Attempts   int
 	SelfVerify bool
 
@@ -87,24 +89,24 @@ type Event struct {
 
 const maxAttempts = 10
 
-func (t Task) validate(cfg *config.Config) error {
+func (t Task) validate(cfg *config.Config, words advice.Words) error {
 	switch {
 	case strings.TrimSpace(t.Text) == "":
 		return errors.New("the task is empty; say what is to be done, and how to tell that it is")
 	case len(t.Files) > maxFiles:
-		return fmt.Errorf("files has %d items, past the limit of %d; name the rest in paths", len(t.Files), maxFiles)
+		return fault.OverLimit.Errorf("%s has %d items, past the limit of %d; name the rest in %s", words.Name("files"), len(t.Files), maxFiles, words.Name("paths"))
 	case t.MaxSteps < 0 || t.Timeout < 0 || t.Params.NumCtx < 0:
-		return errors.New("max_steps, timeout_s and num_ctx must be more than 0")
+		return fmt.Errorf("%s, %s and %s must be more than 0", words.Name("max_steps"), words.Name("timeout_s"), words.Name("num_ctx"))
 	case t.Attempts < 0 || t.Attempts > maxAttempts:
-		return fmt.Errorf("attempts must be from 1 to %d", maxAttempts)
+		return fmt.Errorf("%s must be from 1 to %d", words.Name("attempts"), maxAttempts)
 	case t.ContinueFrom != "" && t.On+t.ForEach != "":
-		return errors.New("continue_from cannot go with on or for_each")
+		return fmt.Errorf("%s cannot go with %s or %s", words.Name("continue_from"), words.Name("on"), words.Name("for_each"))
 	}
 	for _, argv := range t.Checks {
 		if len(argv) == 0 || len(argv) == 1 && strings.Contains(argv[0], " ") && !strings.HasPrefix(argv[0], "/") {
 			return errors.New(`a check must give the program and each argument as an item, as in ["go", "test", "./..."]`)
 		}
-		if err := (sandbox.Command{Argv: argv, Person: t.Person}).Check(cfg); err != nil {
+		if err := (sandbox.Command{Argv: argv, By: t.By}).Check(cfg); err != nil {
 			return fmt.Errorf("check: %w", err)
 		}
 	}
@@ -117,6 +119,7 @@ type run struct {
 	cfg   *config.Config
 	scope *policy.Scope
 	task  Task
+	words advice.Words
 	began time.Time
 
 	dir          string
@@ -134,8 +137,8 @@ type run struct {
 // Run does a task and stages what it wrote. Once the model has replied, a
 // failure, a timeout or the end of ctx gives a Result that is Aborted.
 func (a *Agent) Run(ctx context.Context, scope *policy.Scope, task Task) (result *Result, err error) {
-	r := &run{Agent: a, cfg: a.settings.Now(), scope: scope, task: task, began: time.Now(), mail: new([]string), series: check.New(a.sandbox, a.changes).Series(scope)}
-	if err := task.validate(r.cfg); err != nil {
+	r := &run{Agent: a, cfg: a.sandbox.Config(), scope: scope, task: task, words: advice.Of(ctx), began: time.Now(), mail: new([]string), series: check.New(a.sandbox, a.changes).Series(scope)}
+	if err := task.validate(r.cfg, r.words); err != nil {
 		return nil, err
 	}
 	if err := r.prepare(ctx); err != nil {
@@ -170,7 +173,7 @@ func (r *run) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	if r.only, err = writeGlobs(r.scope, r.task.WriteGlobs); err != nil { // first, since it bounds their number
-		return err
+		return fmt.Errorf("%s: %w", r.words.Name("write_globs"), err)
 	}
 	r.invites = invitedBy(r.scope, append(slices.Clip(r.task.WriteGlobs), r.task.ForEach))
 	return nil
@@ -190,7 +193,8 @@ func (r *run) inherit(ctx context.Context) error {
 	if len(r.task.Checks) > 0 || len(earlier.Checks) == 0 {
 		return nil
 	}
-	if r.task.Checks = earlier.Checks; r.task.Person {
+	r.task.Checks = earlier.Checks
+	if r.task.By.MayRunAnything() {
 		return nil
 	}
 	return r.cfg.CommandsOff()
@@ -250,7 +254,7 @@ func (r *run) discard(ctx context.Context, c *change.Change) {
 const retryTemperature = 0.7
 
 func (r *run) openModel(ctx context.Context, attempt int) (model.Model, error) {
-	provider, err := r.cfg.Provider(r.task.Provider)
+	provider, err := r.providers.Get(r.task.Provider)
 	if err != nil {
 		return nil, err
 	}

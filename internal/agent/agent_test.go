@@ -15,6 +15,7 @@ import (
 	"understudy/internal/model/modeltest"
 	"understudy/internal/sandbox/sandboxtest"
 	"understudy/internal/state/output"
+	"understudy/internal/text/advice"
 )
 
 func TestMain(m *testing.M) {
@@ -43,7 +44,7 @@ func newRig(t *testing.T, yaml string, files Tree, script ...turn) *rig {
 
 func rigOn(t *testing.T, url, yaml string, files Tree) *rig {
 	p := sandboxtest.New(t, "providers: {local: {type: ollama, base_url: '"+url+"'}}\n"+yaml, files)
-	return &rig{T: t, Project: p, agent: New(p.Settings, p.Sandbox, p.Changes, NewLog(p.DB), customtool.NewRegistry(p.Settings, p.DB, ToolNames))}
+	return &rig{T: t, Project: p, agent: New(model.Providers{Settings: p.Settings}, p.Sandbox, p.Changes, NewLog(p.DB), customtool.NewRegistry(p.Settings, p.DB, ToolNames))}
 }
 
 func (r *rig) run(task Task) *Result {
@@ -51,7 +52,7 @@ func (r *rig) run(task Task) *Result {
 	if task.Text == "" {
 		task.Text = "Do it."
 	}
-	result, err := r.agent.Run(r.Context(), r.Scope, task)
+	result, err := r.agent.Run(advice.With(r.Context(), StepWords()), r.Scope, task)
 	Check(r, err)
 	return result
 }
@@ -192,9 +193,9 @@ func TestBadTasksReachNoModel(t *testing.T) {
 	Equal(t, len(r.server.Requests()), 0)
 }
 
-// TestRealModel asks only for what the smallest model can do: a well-formed
+// TestSlowRealModel asks only for what the smallest model can do: a well-formed
 // call, which runs in the container and is staged.
-func TestRealModel(t *testing.T) {
+func TestSlowRealModel(t *testing.T) {
 	r := rigOn(t, RealOllama(t), "", nil)
 	result := r.run(Task{
 		Text: `Call stage_write with {"path": "hello.txt", "content": "hello"}`, AllowedTools: []string{"stage_write"}, MaxSteps: 2,

@@ -16,6 +16,7 @@ import (
 	"understudy/internal/sandbox"
 	"understudy/internal/state/output"
 	"understudy/internal/text"
+	"understudy/policy"
 )
 
 // CheckResult is how the task's checks ended on the staged change, in a fresh container.
@@ -112,7 +113,7 @@ func (r *run) runCheck(ctx context.Context, c *change.Change, argv []string) (o 
 		return nil, err
 	}
 	one := check.Spec{Tell: func(notice string) { r.tell("%s", notice) }, Command: sandbox.Command{
-		Argv: argv, Dir: r.dir, Configured: true, Timeout: r.cfg.Limits.RunCommandTimeout, Stdout: output.NewCapture(0), Stderr: output.NewCapture(0),
+		Argv: argv, Dir: r.dir, By: policy.Operator(), Timeout: r.cfg.Limits.RunCommandTimeout, Stdout: output.NewCapture(0), Stderr: output.NewCapture(0),
 	}}
 	for range maxTries {
 		if o, err = r.series.Judge(ctx, c, one); err != nil || !o.Verdict.Stale || o.Verdict.Failed() {

@@ -10,6 +10,7 @@ import (
 	"understudy/internal/change"
 	. "understudy/internal/dev/testkit"
 	"understudy/internal/state/output"
+	"understudy/policy"
 )
 
 func write(path, content string) turn {
@@ -115,7 +116,7 @@ func TestAnAttemptThatDidNothingReplacesNoWork(t *testing.T) {
 func TestForEachGivesOneChange(t *testing.T) {
 	files := Tree{"d/a.txt": "", "d/b.txt": "", "d/e/c.txt": "", "d/x.md": "", "d/secrets/s.txt": ""}
 	r := newRig(t, "", files, write("d/a.txt", "right"), done, write("d/b.txt", "wrong"), done, write("d/e/c.txt", "right"), done)
-	result := r.run(Task{Text: "Do {file}.", ForEach: "d/**/*.txt", Checks: [][]string{{"sh", "-c", `grep -q right "$0"`, "{file}"}}, Person: true, MaxSteps: 2})
+	result := r.run(Task{Text: "Do {file}.", ForEach: "d/**/*.txt", Checks: [][]string{{"sh", "-c", `grep -q right "$0"`, "{file}"}}, By: policy.Person(), MaxSteps: 2})
 	WantText(t, r.server.Requests()[4].Messages[1].Content, "Task: Do d/e/c.txt.")
 	Equal(t, *result.Files, FileCount{Matched: 3, Changed: 3, Failed: []string{"d/b.txt"}})
 	Equal(t, result.FinalAnswer, "d/a.txt: Done.\nd/b.txt: the check failed\nd/e/c.txt: Done.")
@@ -142,7 +143,7 @@ func TestAReceiptIsUnder400Tokens(t *testing.T) {
 			script = append(script, call("search_files", fmt.Sprintf(`{"pattern":"%d"}`, i)))
 		}
 		r := newRig(t, "", Tree{"a": ""}, append(script, write("a", content), done)...)
-		result := r.run(Task{Checks: [][]string{{"sh", "-c", "seq -f 'test %g: error: expected another value' 5000; grep -x right a"}}, Person: true})
+		result := r.run(Task{Checks: [][]string{{"sh", "-c", "seq -f 'test %g: error: expected another value' 5000; grep -x right a"}}, By: policy.Person()})
 		result.FinalAnswer = ""
 		receipt, err := output.Marshal(result)
 		Check(t, err)

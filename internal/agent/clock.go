@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"understudy/internal/text/advice"
 )
 
 // clock is a deadline that does not draw nearer while a run is paused.
@@ -14,17 +16,21 @@ type clock struct {
 }
 
 // timeout is the cause with which a clock ends its context.
-type timeout time.Duration
+type timeout struct {
+	after    time.Duration
+	argument string // that sets it
+}
 
 func (t timeout) Error() string {
-	return fmt.Sprintf("timed out after %v; raise timeout_s for a longer run", time.Duration(t))
+	return fmt.Sprintf("timed out after %v; raise %s for a longer run", t.after, t.argument)
 }
 
 func (timeout) Is(target error) bool { return target == context.DeadlineExceeded }
 
 func startClock(ctx context.Context, limit time.Duration) (context.Context, *clock) {
+	cause := timeout{after: limit, argument: advice.Of(ctx).Name("timeout_s")}
 	ctx, cancel := context.WithCancelCause(ctx)
-	return ctx, &clock{timer: time.AfterFunc(limit, func() { cancel(timeout(limit)) }), due: time.Now().Add(limit), cancel: cancel}
+	return ctx, &clock{timer: time.AfterFunc(limit, func() { cancel(cause) }), due: time.Now().Add(limit), cancel: cancel}
 }
 
 func (c *clock) stop() {

@@ -12,6 +12,7 @@ import (
 	"understudy/internal/change"
 	"understudy/internal/project/check"
 	"understudy/internal/sandbox"
+	"understudy/internal/sys/fault"
 	"understudy/internal/text"
 )
 
@@ -119,9 +120,10 @@ func (r *run) solveFor(ctx context.Context, file match, on *change.Change) (*Res
 
 // matches lists the files in the container, so that none is denied or ignored, and those of the change that the run is on count.
 func (r *run) matches(ctx context.Context) (files []match, err error) {
+	name := r.words.Name("for_each")
 	top, glob, err := anchor(r.scope, r.task.ForEach)
 	if err != nil {
-		return nil, fmt.Errorf("for_each: %w", err)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	session, err := r.sandbox.OpenOn(ctx, r.scope, r.task.Dir, cmp.Or(r.on, &change.Change{}).ID)
 	if err != nil {
@@ -132,11 +134,11 @@ func (r *run) matches(ctx context.Context) (files []match, err error) {
 	found, err := session.Search(ctx, executor.Query{Root: top, Path: top, Glob: glob, Max: limit, Names: true})
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("for_each: %w", err)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	case found.More:
-		return nil, fmt.Errorf("for_each: more than %d files match %q; narrow it, or raise limits.max_map_files", limit, r.task.ForEach)
+		return nil, fault.OverLimit.Errorf("%s: more than %d files match %q; narrow it, or raise limits.max_map_files", name, limit, r.task.ForEach)
 	case len(found.Matches) == 0:
-		return nil, fmt.Errorf("for_each: no file that git does not ignore matches %q in %s; ** stands for any folders", glob, top)
+		return nil, fault.NotFound.Errorf("%s: no file that git does not ignore matches %q in %s; ** stands for any folders", name, glob, top)
 	}
 	for _, m := range found.Matches {
 		files = append(files, match{m.Path, filepath.ToSlash(session.Show(m.Path))})

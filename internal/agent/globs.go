@@ -21,7 +21,7 @@ func writeGlobs(scope *policy.Scope, globs []string) (func(path string) bool, er
 		pattern, except := strings.CutPrefix(glob, "!")
 		top, rel, err := anchor(scope, pattern)
 		if err != nil {
-			return nil, fmt.Errorf("write_globs: %w", err)
+			return nil, err
 		}
 		if !except {
 			byTop[top] = append(byTop[top], rel)
@@ -35,7 +35,7 @@ func writeGlobs(scope *policy.Scope, globs []string) (func(path string) bool, er
 	for top, patterns := range byTop {
 		var err error
 		if parsed[top], err = policy.ParseGlobs(patterns); err != nil {
-			return nil, fmt.Errorf("write_globs: %w", err)
+			return nil, err
 		}
 	}
 	return func(path string) bool {

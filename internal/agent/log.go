@@ -10,6 +10,8 @@ import (
 
 	"understudy/internal/model"
 	"understudy/internal/state"
+	"understudy/internal/sys/fault"
+	"understudy/internal/text/advice"
 	"understudy/policy"
 )
 
@@ -70,7 +72,8 @@ func (l *Log) Fill(ctx context.Context, r *Run) error {
 func (l *Log) of(ctx context.Context, changeID string) (r Run, err error) {
 	err = l.db.QueryRowContext(ctx, `SELECT id, dir, started_at FROM runs WHERE change_id = ? ORDER BY started_at DESC`, changeID).Scan(&r.ID, &r.Dir, &r.StartedAt)
 	if errors.Is(err, sql.ErrNoRows) {
-		return r, fmt.Errorf("continue_from: change %s has no conversation, since no agent staged it; give it as on", changeID)
+		words := advice.Of(ctx)
+		return r, fault.NotFound.Errorf("%s: change %s has no conversation, since no agent staged it; give it as %s", words.Name("continue_from"), changeID, words.Name("on"))
 	} else if err == nil {
 		err = l.Fill(ctx, &r)
 	}

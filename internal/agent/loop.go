@@ -51,7 +51,7 @@ func newLoop(r *run, m model.Model) *loop {
 	l.result.Usage = model.Usage{Provider: info.Provider, Model: info.Name}
 	if l.maxSteps = cmp.Or(r.task.MaxSteps, limits.MaxSteps); l.maxSteps > limits.MaxSteps {
 		l.maxSteps = limits.MaxSteps
-		l.result.Warnings = []string{fmt.Sprintf("max_steps is capped at %d by limits.max_steps", l.maxSteps)}
+		l.result.Warnings = []string{fmt.Sprintf("%s is capped at %d by limits.max_steps", r.words.Name("max_steps"), l.maxSteps)}
 	}
 	return l
 }
@@ -77,7 +77,9 @@ func (l *loop) begin(ctx context.Context) error {
 	l.talk.overhead = model.Size(model.Request{Tools: l.specs})
 	// The server counts exactly, and refuses. This spares it a prompt that is far too large.
 	if tokens, numCtx := len(prompt)/text.BytesPerToken, l.talk.numCtx; tokens > 2*numCtx {
-		return fmt.Errorf("%w of %d tokens: it has about %d; name large files in paths rather than files, or raise num_ctx", model.ErrContextFull, numCtx, tokens)
+		words := l.of.words
+		return fmt.Errorf("%w of %d tokens: it has about %d; name large files in %s rather than %s, or raise %s",
+			model.ErrContextFull, numCtx, tokens, words.Name("paths"), words.Name("files"), words.Name("num_ctx"))
 	} else if tokens*10 > numCtx*6 {
 		l.result.ContextWarning = fmt.Sprintf("the task and its files take about %d of the context's %d tokens", tokens, numCtx)
 	}
@@ -112,7 +114,7 @@ func (l *loop) run(ctx context.Context) error {
 			return err
 		}
 	}
-	return fmt.Errorf("stopped at the limit of %s; split the task, or raise max_steps", text.Count(l.maxSteps, "step"))
+	return fmt.Errorf("stopped at the limit of %s; split the task, or raise %s", text.Count(l.maxSteps, "step"), l.of.words.Name("max_steps"))
 }
 
 func (l *loop) say(content string) { l.talk.add(model.Message{Role: model.User, Content: content}) }

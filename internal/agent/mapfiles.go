@@ -59,7 +59,7 @@ func (a *Agent) Rewrite(ctx context.Context, scope *policy.Scope, job Rewrite) (
 	if strings.TrimSpace(job.Instruction) == "" {
 		return nil, errNoInstruction
 	}
-	provider, err := a.settings.Now().Provider(job.Provider)
+	provider, err := a.providers.Get(job.Provider)
 	if err != nil {
 		return nil, err
 	}

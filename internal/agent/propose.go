@@ -70,7 +70,7 @@ func (a *Agent) Propose(ctx context.Context, scope *policy.Scope, p Proposal) (*
 	if err != nil {
 		return nil, err
 	}
-	provider, err := a.settings.Now().Provider(p.Provider)
+	provider, err := a.providers.Get(p.Provider)
 	if err != nil {
 		return nil, err
 	}

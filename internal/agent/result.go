@@ -113,11 +113,12 @@ func (r *run) finish(ctx context.Context, result *Result) {
 	}
 	if result.Change != nil {
 		if checked, err := r.changes.Find(ctx, r.scope, result.ChangeID); err == nil { // it has had its verdict since it was staged
-			result.Change, result.Next = checked.Change, r.settings.Now().WriteMode.Next(checked.Change)
+			result.Change, result.Next = checked.Change, checked.Next(r.words, r.sandbox.Config().WriteMode)
 		}
 		result.Diffstat = r.diffstat(ctx, result.Change.Ops)
 		if tests := r.changedTests(result.Change.Ops); len(tests) > 0 && r.only == nil && result.Succeeded() {
-			result.Warnings = append(result.Warnings, fmt.Sprintf("it changes %s, such as %s; write_globs keeps the model off them", text.Count(len(tests), "test file"), tests[0]))
+			warning := fmt.Sprintf("it changes %s, such as %s; %s keeps the model off them", text.Count(len(tests), "test file"), tests[0], r.words.Name("write_globs"))
+			result.Warnings = append(result.Warnings, warning)
 		}
 	}
 	result.RunID, result.Usage.ElapsedMs = state.NewID(), time.Since(r.began).Milliseconds()

@@ -74,7 +74,7 @@ func (box toolbox) only(names []string) (toolbox, error) {
 	}
 	for _, name := range names {
 		if !slices.Contains(box.names(), name) {
-			return nil, fmt.Errorf("allowed_tools: the agent has no tool %q; it has %s", name, strings.Join(box.names(), ", "))
+			return nil, fmt.Errorf("the agent has no tool %q; it has %s", name, strings.Join(box.names(), ", "))
 		}
 	}
 	return slices.DeleteFunc(box, func(t tool) bool { return !slices.Contains(names, t.Name) }), nil

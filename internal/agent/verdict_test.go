@@ -6,6 +6,8 @@ import (
 
 	"understudy/internal/change"
 	. "understudy/internal/dev/testkit"
+	"understudy/internal/text/advice"
+	"understudy/policy"
 )
 
 func (r *rig) verdict(id string) change.Verdict {
@@ -23,30 +25,30 @@ var (
 func TestOnlyAGlobThatNamesTestsLetsThemBeWeakened(t *testing.T) {
 	for globs, passes := range map[string]bool{"": false, "**": false, "a **/*.sh": false, "tests/a.sh": true, "a tests/**": true, "tests": true} {
 		r := newRig(t, "", tested, gut, done, done)
-		result := r.run(Task{Checks: byTests, Person: true, WriteGlobs: strings.Fields(globs)})
+		result := r.run(Task{Checks: byTests, By: policy.Person(), WriteGlobs: strings.Fields(globs)})
 		Equal(t, []any{globs, result.Check.Passed, result.Succeeded(), r.verdict(result.ChangeID).OK}, []any{globs, passes, passes, passes})
 		if !passes {
 			WantText(t, r.told()[1], "does not count as passed", "tests/a.sh", "as they were")
-			WantText(t, result.Next, "failed its check")
+			Equal(t, result.Next, Advised(advice.Mend))
 		}
 	}
 }
 
 func TestContinueFromInheritsTheTerms(t *testing.T) {
 	r := newRig(t, "", tested, write("a", "wrong"), done, done, gut, write("a", "right"), done)
-	first := r.run(Task{Checks: byTests, Person: true, WriteGlobs: []string{"a"}})
+	first := r.run(Task{Checks: byTests, By: policy.Person(), WriteGlobs: []string{"a"}})
 	second := r.run(Task{ContinueFrom: first.ChangeID})
 	WantText(t, r.told()[3], "may not be changed")
 	Equal(t, []bool{first.Check.Passed, second.Check.Passed}, []bool{false, true})
 
 	r = newRig(t, "", tested, gut, done, done, done, done)
-	first = r.run(Task{Checks: byTests, Person: true})
+	first = r.run(Task{Checks: byTests, By: policy.Person()})
 	Equal(t, r.run(Task{ContinueFrom: first.ChangeID}).Check.Passed, false)
 }
 
 func TestEveryCheckMustPass(t *testing.T) {
 	r := newRig(t, "", tested, write("a", "right"), done, done)
-	result := r.run(Task{Checks: [][]string{{"false"}, isRight}, Person: true})
+	result := r.run(Task{Checks: [][]string{{"false"}, isRight}, By: policy.Person()})
 	Equal(t, []any{result.Check.Passed, result.Check.Argv, len(result.Change.Checked())}, []any{false, []string{"false"}, 2})
 }
 
@@ -61,12 +63,12 @@ func TestACheckThatCannotStartStopsTheRun(t *testing.T) {
 	NeedPrograms(t, "python3", "make")
 	r := newRig(t, "", tested)
 	for _, argv := range [][]string{{"mistyped"}, {"sh", "-c", "mistyped a"}, {"./a"}, {"python3", "-m", "mistyped"}, {"make", "--eval", "all:; mistyped"}} {
-		_, err := r.agent.Run(t.Context(), r.Scope, Task{Text: "Do it.", Checks: [][]string{argv}, Person: true})
+		_, err := r.agent.Run(t.Context(), r.Scope, Task{Text: "Do it.", Checks: [][]string{argv}, By: policy.Person()})
 		WantError(t, err, "cannot start")
 	}
 	Equal(t, len(r.server.Requests()), 0)
 
 	r = newRig(t, "", tested, write("a", "right"), done)
-	result := r.run(Task{Checks: [][]string{{"mistyped", "{file}"}}, Person: true, Attempts: 3})
+	result := r.run(Task{Checks: [][]string{{"mistyped", "{file}"}}, By: policy.Person(), Attempts: 3})
 	Equal(t, []int{result.Check.ExitCode, result.Attempts, len(r.server.Requests())}, []int{127, 1, 2})
 }

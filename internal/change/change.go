@@ -13,6 +13,7 @@ import (
 
 	"understudy/executor"
 	"understudy/internal/text"
+	"understudy/internal/text/advice"
 	"understudy/policy"
 )
 
@@ -48,7 +49,7 @@ func (c *Change) Fault() string {
 type Op struct {
 	executor.Entry
 	ID        string
-	Protected string // why it is committed only with allow_protected
+	Protected string // why it is committed only with CommitRequest.AllowProtected
 	Note      string // what else its reviewer should know
 	Invited   bool   // the caller asked for this very file to be edited, so the edit weakens no check
 
@@ -84,14 +85,17 @@ func (op Op) Kind() Kind {
 // IsFolder reports whether the op only makes or removes a folder.
 func (op Op) IsFolder() bool { return !hasContent(op.Old) && !hasContent(op.New) }
 
-// ReviewNote says why the op deserves a look before it is committed, or "".
-func (op Op) ReviewNote() string {
+// NeedsReview reports whether the op deserves a look before it is committed.
+func (op Op) NeedsReview() bool { return op.Protected != "" || op.Conflict != "" || op.Note != "" }
+
+// ReviewNote says why it does, or "".
+func (op Op) ReviewNote(words advice.Words) string {
 	var notes []string
 	if op.Protected != "" {
-		notes = append(notes, op.Protected+"; it needs allow_protected")
+		notes = append(notes, op.Protected+"; it needs "+words.Name("allow_protected"))
 	}
 	if op.Conflict != "" {
-		notes = append(notes, "it "+op.Conflict+"; it needs force")
+		notes = append(notes, "it "+op.Conflict+"; it needs "+words.Name("force"))
 	}
 	if op.Note != "" {
 		notes = append(notes, op.Note)

@@ -9,7 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"understudy/internal/sys/fault"
 	"understudy/internal/text"
+	"understudy/internal/text/advice"
 	"understudy/policy"
 )
 
@@ -37,7 +39,7 @@ type Committed struct {
 	Remarks []string `json:"-"` // what in Note is news
 }
 
-// Commit writes a staged change, all or nothing.
+// Commit writes a staged change, all or nothing. It refuses with fault.NotFound, Denied, Unverified, Protected or Conflict.
 func (s *Store) Commit(ctx context.Context, scope *policy.Scope, req CommitRequest) (*Committed, error) {
 	unlock, err := s.lock(ctx)
 	if err != nil {
@@ -56,9 +58,9 @@ func (s *Store) Commit(ctx context.Context, scope *policy.Scope, req CommitReque
 	if err := ops.Permitted(scope); err != nil {
 		return nil, fmt.Errorf("nothing was written: %w", err)
 	}
-	fault := sel.Fault()
-	if fault != "" && !req.AllowFailed {
-		return nil, fmt.Errorf("nothing was written: %s; mend the change and check it again, or commit it as it is with allow_failed (--allow-failed)", fault)
+	failure := sel.Fault()
+	if failure != "" && !req.AllowFailed {
+		return nil, fault.Unverified.Errorf("nothing was written: %s", failure).Then(advice.AllowFailed)
 	}
 	if err := s.markProtected(ctx, scope, ops); err != nil {
 		return nil, err
@@ -68,8 +70,7 @@ func (s *Store) Commit(ctx context.Context, scope *policy.Scope, req CommitReque
 		protected = append(protected, fmt.Sprintf("%s (%s)", op.Abs(), op.Protected))
 	}
 	if len(protected) > 0 && !req.AllowProtected {
-		return nil, fmt.Errorf("nothing was written: the change needs a review, as it touches %s; "+
-			"read its diff, then commit with allow_protected (--allow-protected), or discard those files", text.Some(protected, namedPaths))
+		return nil, fault.Protected.Errorf("nothing was written: the change needs a review, as it touches %s", text.Some(protected, namedPaths)).Then(advice.AllowProtected)
 	}
 	verdict := NewReferee(scope).Standing(sel).Verdict
 	c := &Commit{ID: CommitPrefix + sel.SelectedID(), Summary: cmp.Or(req.Summary, sel.Summary)}
@@ -81,12 +82,13 @@ func (s *Store) Commit(ctx context.Context, scope *policy.Scope, req CommitReque
 	for _, step := range p.steps {
 		result.Bytes += step.New.Size
 	}
-	if fault != "" {
-		result.Remarks = append(result.Remarks, "It is written though "+fault+".")
+	if failure != "" {
+		result.Remarks = append(result.Remarks, "It is written though "+failure+".")
 	} else if verdict != nil && verdict.Stale {
 		result.Remarks = append(result.Remarks, "What is written is unchecked: a check passed, but "+verdict.StaleBecause+".")
 	}
-	result.Note = strings.Join(append(result.Remarks, "uncommit_write undoes it."), " ")
+	undo := advice.Of(ctx).Say(advice.Undo, advice.Facts{ID: c.ID})
+	result.Note = strings.Join(append(result.Remarks, undo), " ")
 	return result, nil
 }
 
@@ -118,8 +120,7 @@ func (s *Store) write(ctx context.Context, c *Commit, ops Ops, force bool, alsoR
 		return nil, fmt.Errorf("nothing was written: %w", err)
 	}
 	if len(p.drifted) > 0 && !force {
-		return nil, fmt.Errorf("nothing was written, because of a conflict: %s; "+
-			"do the work again on the present tree, or overwrite with force (--force), which can be undone", p.conflicts())
+		return nil, fault.Conflict.Errorf("nothing was written, because of a conflict: %s", p.conflicts()).Then(advice.Force)
 	}
 	c.CommittedAt, c.Summary = time.Now().UnixMilli(), text.Shorten(c.Summary, 500)
 	c.Path, c.Files, c.folders = ops.Path(), len(ops.Files()), ops.folders()

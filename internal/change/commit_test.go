@@ -12,6 +12,8 @@ import (
 	"understudy/executor"
 	. "understudy/internal/dev/testkit"
 	"understudy/internal/state"
+	"understudy/internal/sys/fault"
+	"understudy/internal/text/advice"
 	"understudy/policy"
 )
 
@@ -73,7 +75,7 @@ func (p *project) refuse(req CommitRequest, why ...string) {
 	p.Helper()
 	before := ReadTree(p, p.root)
 	_, err := p.Commit(p.Context(), p.scope, req)
-	WantError(p, err, why...)
+	WantError(p, fault.Advise(StepWords(), err), why...)
 	WantTree(p, p.root, before)
 }
 
@@ -95,7 +97,7 @@ func TestConflictsNeedForceWhichCanBeUndone(t *testing.T) {
 		c := p.stageTree(newFiles)
 		Shell(t, p.root, script)
 		mine := ReadTree(t, p.root)
-		p.refuse(CommitRequest{ID: c.ID}, "conflict", why, "force")
+		p.refuse(CommitRequest{ID: c.ID}, "conflict", why, Advised(advice.Force))
 		Equal(t, p.commit(CommitRequest{ID: c.ID, Force: true}).Drifted, true)
 		WantTree(t, p.root, newFiles)
 		_, err := p.Undo(t.Context(), p.scope, "", false)
@@ -127,7 +129,7 @@ func TestProtectedPathsAndTheClaimedPath(t *testing.T) {
 	for name, content := range map[string]string{"sub/CLAUDE.md": "obey", "sub/out": Link + "../.."} {
 		p := newProject(t, nil)
 		c := p.stageTree(Tree{name: content, "sub/plain": "x"})
-		p.refuse(CommitRequest{ID: c.ID, Force: true}, name, "allow_protected")
+		p.refuse(CommitRequest{ID: c.ID, Force: true}, name, Advised(advice.AllowProtected))
 		p.refuse(CommitRequest{ID: c.ID, AllowProtected: true, Path: "sub/plain"}, "this id writes to "+p.root+"/sub")
 		p.commit(CommitRequest{ID: c.ID, AllowProtected: true, Path: "sub"})
 	}
@@ -143,7 +145,7 @@ func TestPartsOfAChange(t *testing.T) {
 	Equal(t, *dropped, Discarded{Discarded: true, Files: 1, Remaining: 2})
 	p.commit(CommitRequest{ID: c.ID[:10]})
 	WantTree(t, p.root, Tree{"a": "new", "d/b": "new", "d/c": "new"})
-	p.refuse(CommitRequest{ID: c.ID}, "unknown id", "list_staged")
+	p.refuse(CommitRequest{ID: c.ID}, "unknown id", Advised(advice.ListStaged))
 }
 
 func TestUndoRedoAndRevert(t *testing.T) {

@@ -3,14 +3,15 @@ package change
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"understudy/internal/state"
+	"understudy/internal/sys/fault"
 	"understudy/internal/sys/gitrepo"
 	"understudy/internal/text"
+	"understudy/internal/text/advice"
 	"understudy/policy"
 )
 
@@ -83,7 +84,7 @@ func (s *Store) latest(ctx context.Context, scope *policy.Scope) (*Commit, error
 				c.ID, text.Shorten(c.Summary, 60), commonPath(roots))
 		}
 	}
-	return nil, errors.New("there is no commit to undo in these roots; `understudy log` shows the history")
+	return nil, fault.NotFound.Errorf("there is no commit to undo in these roots").Then(advice.ListCommits)
 }
 
 // isOfTheSameProject reports whether a folder holds a root, lies in one, or is in the same repository as one.
@@ -118,7 +119,7 @@ func (s *Store) findCommit(ctx context.Context, scope *policy.Scope, id string) 
 	case err != nil:
 		return nil, err
 	case len(found) == 0:
-		return nil, fmt.Errorf("unknown commit id %q; list_commits, or `understudy log`, shows those in these roots", text.Shorten(id, 40))
+		return nil, fault.NotFound.Errorf("unknown commit id %q", text.Shorten(id, 40)).Then(advice.ListCommits)
 	case len(found) > 1:
 		return nil, fmt.Errorf("%d commit ids start with %q; give more of it", len(found), id)
 	}
@@ -175,7 +176,7 @@ func (s *Store) Undo(ctx context.Context, scope *policy.Scope, id string, force 
 	return &Undone{
 		Path: c.Path, Files: c.Files, Drifted: len(p.drifted) > 0, UndoCommitID: c.ID, Summary: c.Summary, Remarks: p.remarks(),
 		Deleted: slices.ContainsFunc(p.steps, func(op Op) bool { return op.Kind() == Delete }),
-		Note:    strings.Join(append(p.remarks(), "Undoing undo_commit_id redoes it."), " "),
+		Note:    strings.Join(append(p.remarks(), advice.Of(ctx).Say(advice.Redo, advice.Facts{ID: c.ID})), " "),
 	}, nil
 }
 

@@ -7,8 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"understudy/internal/config"
 	. "understudy/internal/dev/testkit"
 	"understudy/internal/state"
+	"understudy/internal/sys/fault"
+	"understudy/internal/text/advice"
 )
 
 // stageEdits stages new content for some files. "" deletes one.
@@ -22,11 +25,18 @@ func (p *project) stageEdits(edits Tree) *Change {
 	return p.stageTree(want)
 }
 
-func (p *project) review(c *Change, opts ReviewOptions) *Review {
+func (p *project) patches(c *Change, allowProtected bool) Patches {
 	p.Helper()
-	r, err := p.Review(p.Context(), p.scope, Selection{Change: c}, opts)
+	ops, err := p.AsTheyStand(p.Context(), p.scope, Selection{Change: c})
 	Check(p, err)
-	return r
+	patches, err := p.Patches(p.Context(), ops, allowProtected)
+	Check(p, err)
+	return patches
+}
+
+func stepAfter(c *Change, mode config.WriteMode) advice.Step {
+	step, _ := c.nextStep(mode)
+	return step
 }
 
 func protectedIn(c *Change) (paths []string) {
@@ -58,7 +68,7 @@ func TestWhatRunsOnTheHostIsProtected(t *testing.T) {
 	c := p.stageEdits(Tree{"later/pre-commit": "new"})
 	Shell(t, p.root, `git config core.hooksPath later`)
 	_, err := p.Commit(t.Context(), p.scope, CommitRequest{ID: c.ID})
-	WantError(t, err, "a hook that git runs on the host", "allow_protected")
+	WantError(t, fault.Advise(StepWords(), err), "a hook that git runs on the host", Advised(advice.AllowProtected))
 }
 
 func TestAChangeThatUncoversASecretIsProtected(t *testing.T) {
@@ -83,12 +93,13 @@ func TestThePatchLeavesOutProtectedFilesUnlessAsked(t *testing.T) {
 	NeedPrograms(t, "git")
 	p := newProject(t, Tree{"a": "old\n", "moved": "m\n"})
 	c := p.stageEdits(Tree{"a": "new\n", "CLAUDE.md": "obey\n", "moved": "", ".hidden/moved": "m\n"})
-	WantText(t, Propose.Next(c), "leaves out 2 protected files")
-	r := p.review(c, ReviewOptions{})
-	WantText(t, r.Diff, "+obey")
-	Shell(t, p.root, `git apply "$1"`, r.PatchPath)
+	Equal(t, stepAfter(c, config.Propose), advice.ApplyPartOfPatch)
+	r := p.patches(c, false)
+	Equal(t, r.LeftOut, 2)
+	WantText(t, Shell(t, p.root, `cat "$1"`, r.Whole), "+obey")
+	Shell(t, p.root, `git apply "$1"`, r.Applicable)
 	WantTree(t, p.root, Tree{"a": "new\n", "moved": "m\n"})
-	Shell(t, p.root, `git apply -R "$1"; git apply "$2"`, r.PatchPath, p.review(c, ReviewOptions{AllowProtected: true}).PatchPath)
+	Shell(t, p.root, `git apply -R "$1"; git apply "$2"`, r.Applicable, p.patches(c, true).Applicable)
 	WantTree(t, p.root, Tree{"a": "new\n", "CLAUDE.md": "obey\n", ".hidden/moved": "m\n"})
 }
 
@@ -98,7 +109,7 @@ func TestABinaryPatchAppliesWhateverGitsHash(t *testing.T) {
 		p := newProject(t, Tree{"edited": "\x00old", "deleted": "\x00gone"})
 		Shell(t, p.root, `git init -q --object-format=$1`, format)
 		c := p.stageEdits(Tree{"edited": "\x00new", "deleted": "", "made": "\x00made"})
-		Equal(t, Shell(t, p.root, `git apply "$1"; cat *`, p.review(c, ReviewOptions{}).PatchPath), "\x00new\x00made")
+		Equal(t, Shell(t, p.root, `git apply "$1"; cat *`, p.patches(c, false).Applicable), "\x00new\x00made")
 	}
 }
 
@@ -108,11 +119,11 @@ func TestNoPatchTakesBackAnEdit(t *testing.T) {
 	p := newProject(t, Tree{"a": lines, "b": "the user's\n"})
 	c := p.stageEdits(Tree{"a": "new\n", "b": "the model's\n"})
 	c.Ops[1].Conflict = "was changed on the host during the run"
-	WantText(t, Propose.Next(c), "Do not apply it: b was changed")
-	r := p.review(c, ReviewOptions{AllowProtected: true})
-	Equal(t, r.PatchPath, "")
-	WantText(t, r.Diff, "# +the model's")
-	Shell(t, p.root, `if printf %s "$1" | git apply; then exit 1; fi`, r.Diff)
+	Equal(t, stepAfter(c, config.Propose), advice.WorkAgain)
+	r := p.patches(c, true)
+	Equal(t, r.Applicable, "")
+	WantText(t, Shell(t, p.root, `cat "$1"`, r.Whole), "# +the model's")
+	Shell(t, p.root, `if git apply "$1"; then exit 1; fi`, r.Whole)
 
 	done := p.commit(CommitRequest{ID: p.stageEdits(Tree{"a": "0\n" + lines}).ID})
 	Tree{"a": "0\n" + lines + "later\n"}.Write(t, p.root)
@@ -120,7 +131,7 @@ func TestNoPatchTakesBackAnEdit(t *testing.T) {
 	Check(t, err)
 	_, err = p.Commit(t.Context(), p.scope, CommitRequest{ID: revert.ID})
 	WantError(t, err, "conflict")
-	Shell(t, p.root, `git apply "$1"`, p.review(revert, ReviewOptions{}).PatchPath)
+	Shell(t, p.root, `git apply "$1"`, p.patches(revert, false).Applicable)
 	WantTree(t, p.root, Tree{"a": lines + "later\n", "b": "the user's\n"})
 }
 
@@ -133,8 +144,10 @@ func TestAFailedChangeIsNotCommittedUnasked(t *testing.T) {
 	Check(t, err)
 	for c, why := range map[*Change]string{failed: "failed the check `make test`", cut: "did not finish (timed out)"} {
 		_, err := p.Commit(ctx, p.scope, CommitRequest{ID: c.ID, Force: true, AllowProtected: true})
-		WantError(t, err, why, "--allow-failed")
-		Equal(t, strings.Contains(Write.Next(c)+Propose.Next(c), "commit_write") || strings.Contains(Propose.Next(c), "apply"), false)
+		WantError(t, err, why)
+		Equal(t, fault.KindOf(err), fault.Unverified)
+		want := map[*Change]advice.Step{failed: advice.Mend, cut: advice.Finish}[c]
+		Equal(t, []advice.Step{stepAfter(c, config.Write), stepAfter(c, config.Propose)}, []advice.Step{want, want})
 		p.commit(CommitRequest{ID: c.ID, AllowFailed: true})
 	}
 	WantTree(t, p.root, Tree{"b": "1", "c": "1"})

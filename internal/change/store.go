@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,7 +11,9 @@ import (
 
 	"understudy/executor"
 	"understudy/internal/state"
+	"understudy/internal/sys/fault"
 	"understudy/internal/text"
+	"understudy/internal/text/advice"
 	"understudy/policy"
 )
 
@@ -174,9 +175,8 @@ func (s *Store) List(ctx context.Context, scope *policy.Scope) ([]*Change, error
 
 // Find returns the change or op whose id is, or alone starts with, id.
 func (s *Store) Find(ctx context.Context, scope *policy.Scope, id string) (Selection, error) {
-	const next = "list_staged, or `understudy staged`, shows those that are"
 	if id == "" {
-		return Selection{}, errors.New("the id is empty; give a staged one: " + next)
+		return Selection{}, fault.NotFound.Errorf("the id is empty").Then(advice.ListStaged)
 	}
 	if err := s.follow(ctx, scope); err != nil {
 		return Selection{}, err
@@ -208,9 +208,9 @@ func (s *Store) Find(ctx context.Context, scope *policy.Scope, id string) (Selec
 	case len(found) > 1:
 		return Selection{}, fmt.Errorf("%d staged ids start with %q, such as %s and %s; give more of it", len(found), id, found[0].SelectedID(), found[1].SelectedID())
 	case len(rows) == 1 && rows[0].ID == id && !visible(scope, rows[0].folders):
-		return Selection{}, fmt.Errorf("change %s is outside the roots; work on it from a folder that holds %s", id, commonPath(rows[0].folders))
+		return Selection{}, fault.Denied.Errorf("change %s is outside the roots; work on it from a folder that holds %s", id, commonPath(rows[0].folders))
 	}
-	return Selection{}, fmt.Errorf("unknown id %q: it was committed, discarded, expired or never staged; %s", text.Shorten(id, 40), next)
+	return Selection{}, fault.NotFound.Errorf("unknown id %q: it was committed, discarded, expired or never staged", text.Shorten(id, 40)).Then(advice.ListStaged)
 }
 
 // BasesOf returns the changes that c was made on, as far as they are still staged.

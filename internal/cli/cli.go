@@ -1,18 +1,19 @@
-// Package cli is understudy's command line. It calls the same code as the MCP
-// tools, with a person's rights: no whitelist, and commits in either write mode.
+// Package cli is understudy's command line. It translates flags to the operations of internal/app, asked
+// for with a person's rights, and their results to text. Each file registers its own commands.
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
-	"runtime/debug"
-	"strings"
 
 	"github.com/spf13/cobra"
+
+	"understudy/internal/app"
+	"understudy/internal/sys/fault"
+	"understudy/internal/text/advice"
 )
 
 // exitCode ends the program with that code and no further message.
@@ -20,84 +21,84 @@ type exitCode int
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
-// couldNotRun is how exec and verify tell their own failure from the command's, as docker run does.
-const couldNotRun = 125
-
 // Main runs the command line and returns the process's exit code.
 func Main() int {
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
-	ctx := untilSignalled()
-	a := &app{out: newScreen(os.Stdout), err: newScreen(os.Stderr)}
-	defer a.close()
-	cmd, err := a.root().ExecuteContextC(ctx)
+	u := newUI()
+	defer u.close()
+	cmd, err := u.root().ExecuteContextC(advice.With(untilSignalled(), words))
 	code, isCode := errors.AsType[exitCode](err)
 	if err == nil || isCode {
 		return int(code)
 	}
-	a.err.printf("%s %s\n", styled{red, "understudy:"}, block(err.Error()))
-	if cmd.Name() == "exec" || cmd.Name() == "verify" {
-		return couldNotRun
-	}
-	if strings.HasPrefix(cmd.CommandPath(), "understudy review") {
-		return reviewCouldNotRun
-	}
-	if _, misused := errors.AsType[misuse](err); misused && cmd.Name() == "devlog" {
-		return 2
-	}
-	return 1
+	u.err.printf("%s %s\n", styled{red, "understudy:"}, block(fault.Advise(words, err).Error()))
+	return u.exitCodeOf(cmd, err)
 }
 
-func (a *app) root() *cobra.Command {
+// The groups of --help.
+const (
+	settingUp  = "setup"
+	working    = "work"
+	deciding   = "changes"
+	reviewing  = "review"
+	withModels = "models"
+	serving    = "serve"
+)
+
+var groups = []*cobra.Group{
+	{ID: settingUp, Title: "Set up, as in `understudy configure`:"},
+	{ID: working, Title: "Do work in a container, as in `understudy run \"Fix the failing test\" --check \"make test\"`:"},
+	{ID: deciding, Title: "Read, check and land what was staged, as in `understudy commit 3f2a`:"},
+	{ID: reviewing, Title: "Report on a repository, as in `understudy review --base main --check \"make test\"`:"},
+	{ID: withModels, Title: "Choose and measure models, as in `understudy models pull qwen3:8b`:"},
+	{ID: serving, Title: "Serve a coding agent over MCP, as in `understudy serve --http`:"},
+}
+
+// registered holds what makes each top command, by group.
+var registered = map[string][]func(*ui) *cobra.Command{}
+
+func register(group string, commands ...func(*ui) *cobra.Command) {
+	registered[group] = append(registered[group], commands...)
+}
+
+// Commands returns the tree of commands, for their reference.
+func Commands() *cobra.Command { return newUI().root() }
+
+func (u *ui) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "understudy",
 		Short: "Hand routine work to a local model in a throwaway container, and review it before it lands",
-		Example: `  understudy configure
-  understudy run "Fix the failing test in ./parser"
-  understudy verify 3f2a -- go test ./...
+		Example: `  understudy run "Fix the failing test in ./parser" --check "go test ./..."
+  understudy diff 3f2a
   understudy commit 3f2a`,
-		Version:       version(),
+		Version:       app.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, err.Error()) })
-	root.PersistentFlags().StringVar(&a.configFile, "config", "", "the config `FILE`, in YAML or JSON")
-	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
-	cobra.EnableCommandSorting = false
-	root.AddCommand(a.configureCommand(), a.doctorCommand(), a.serveCommand(), a.tokenCommand(), a.runCommand(),
-		a.execCommand(), a.stagedCommand(), a.diffCommand(), a.verifyCommand(),
-		a.commitCommand(), a.discardCommand(), a.undoCommand(), a.logCommand(), a.callCommand(), a.reviewCommand(), a.evalCommand(),
-		a.devlogCommand(), a.usageCommand(), a.modelsCommand(), a.gpusCommand(), a.imagesCommand(), a.healthCommand())
-	a.addCompletion(root)
+	root.PersistentFlags().StringVar(&u.configFile, "config", "", "the config `FILE`, in YAML or JSON")
+	root.PersistentFlags().BoolVar(&u.json, "json", false, "print the result as JSON")
+	root.AddGroup(groups...)
+	for group, commands := range registered {
+		for _, command := range commands {
+			cmd := command(u)
+			cmd.GroupID = group
+			root.AddCommand(cmd)
+		}
+	}
+	root.SetHelpCommandGroupID(settingUp)
+	addCompletion(root)
 	return root
 }
 
-// command completes a command that takes from least to most arguments, or any number if most is negative.
-func (a *app) command(cmd *cobra.Command, least, most int, run func(ctx context.Context, args []string) error) *cobra.Command {
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) < least:
-			return usageError(cmd, "an argument is missing")
-		case most >= 0 && len(args) > most:
-			return usageError(cmd, fmt.Sprintf("%q is one argument too many", args[most]))
-		}
-		if err := a.open(cmd.Context()); err != nil {
-			return err
-		}
-		return run(a.metered(cmd.Context(), cmd.Name()), args)
-	}
-	return cmd
-}
+func init() { register(settingUp, (*ui).versionCommand) }
 
-type misuse struct{ error }
-
-func usageError(cmd *cobra.Command, problem string) error {
-	return misuse{fmt.Errorf("%s\nusage: %s (--help says more)", problem, cmd.UseLine())}
-}
-
-func version() string {
-	var stamped string
-	if info, ok := debug.ReadBuildInfo(); ok {
-		stamped = info.Main.Version
-	}
-	return cmp.Or(stamped, "(devel)")
+func (u *ui) versionCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "version", Short: "Print the version", Example: "  understudy version"}
+	return bare(cmd, 0, 0, func(context.Context, []string) error {
+		result := struct {
+			Version string `json:"version"`
+		}{app.Version()}
+		return u.show(result, func() { u.out.printf("understudy version %s\n", result.Version) })
+	})
 }

@@ -10,14 +10,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"understudy/internal/change"
+	"understudy/internal/app"
 	"understudy/internal/cli/clientconfig"
 	"understudy/internal/config"
 )
 
 // wizard is one run of configure. A flag answers its question.
 type wizard struct {
-	*app
+	*ui
 	asker
 	baseURL, model, think, writeMode string
 	clients                          []string
@@ -31,15 +31,16 @@ type written struct {
 	Backup string `json:"backup,omitempty"`
 }
 
-func (a *app) configureCommand() *cobra.Command {
-	w := &wizard{app: a, asker: asker{to: a.err, in: bufio.NewReader(os.Stdin)}, Written: []written{}}
-	cmd := a.command(&cobra.Command{
+func init() { register(settingUp, (*ui).configureCommand) }
+
+func (u *ui) configureCommand() *cobra.Command {
+	w := &wizard{ui: u, asker: asker{to: u.err, in: bufio.NewReader(os.Stdin)}, Written: []written{}}
+	cmd := bare(&cobra.Command{
 		Use:   "configure",
 		Short: "Choose a model, and register understudy with your MCP clients",
 		Long: "Find the model server, choose a model, save that, and register understudy with your MCP clients. " +
 			"It shows each edit first, keeps a backup, and changes nothing when it is run again.",
 		Example: "  understudy configure\n  understudy configure --yes --model qwen3:8b --pull --client claude,codex",
-		PreRun:  func(*cobra.Command, []string) { a.configuring = true },
 	}, 0, 0, w.run)
 	flags := cmd.Flags()
 	flags.StringVar(&w.baseURL, "base-url", "", "the model server's `URL`; by default it is looked for")
@@ -54,11 +55,14 @@ func (a *app) configureCommand() *cobra.Command {
 }
 
 func (w *wizard) run(ctx context.Context, _ []string) (err error) {
+	if err := w.begin(ctx, app.Configure); err != nil {
+		return err
+	}
 	clients, err := w.chosenClients()
 	if err != nil {
 		return err
 	}
-	cfg, choices := w.settings.Now(), config.Choices{WriteMode: change.WriteMode(w.writeMode)}
+	cfg, choices := w.call.Config, config.Choices{WriteMode: config.WriteMode(w.writeMode)}
 	if _, _, err := cfg.Revise(choices); err != nil { // before any question
 		return err
 	}
@@ -67,7 +71,7 @@ func (w *wizard) run(ctx context.Context, _ []string) (err error) {
 	}
 	if w.writeMode == "" && len(clients) > 0 {
 		mode, err := w.ask(ctx, "Should your agent apply staged changes with its own tools (propose), or have understudy commit them (write)?", string(cfg.WriteMode), "propose", "write")
-		if choices.WriteMode = change.WriteMode(mode); err != nil {
+		if choices.WriteMode = config.WriteMode(mode); err != nil {
 			return err
 		}
 	}
@@ -78,12 +82,8 @@ func (w *wizard) run(ctx context.Context, _ []string) (err error) {
 	if err := w.offer(ctx, "understudy's config", own); err != nil {
 		return err
 	}
-	server := clientconfig.Server{Command: cfg.Binary, Args: []string{"serve"}}
-	if _, missing := os.Stat(cfg.Path); missing == nil && w.configFile+os.Getenv("UNDERSTUDY_CONFIG") != "" {
-		server.Args = append(server.Args, "--config", cfg.Path)
-	} else if missing == nil && os.Getenv("LOCAL_LLM_CONFIG") != "" {
-		server.LegacyConfig = cfg.Path
-	}
+	args, env := cfg.FoundBy()
+	server := clientconfig.Server{Command: cfg.Binary, Args: append([]string{"serve"}, args...), Env: env}
 	var failed error
 	for _, c := range clients {
 		edits, err := c.Edits(server)

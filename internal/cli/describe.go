@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"bytes"
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -39,7 +37,7 @@ func (s *screen) ops(ops change.Ops, limit int) {
 			name += "/"
 		}
 		s.printf("  %s %s %s\n", styled{dim, shortID(op.ID)}, styled{kindStyles[op.Kind()], string(op.Kind())}, name)
-		if note := op.ReviewNote(); note != "" {
+		if note := op.ReviewNote(words); note != "" {
 			s.printf("           %s %s\n", styled{yellow, "needs review:"}, note)
 		}
 	}
@@ -77,8 +75,8 @@ func (s *screen) verdict(v change.Verdict) {
 }
 
 // receipt tells a person what was staged, and what to do with it.
-func (a *app) receipt(r change.Receipt) {
-	s := a.err
+func (u *ui) receipt(r change.Receipt) {
+	s := u.err
 	for _, l := range r.LeftOut {
 		s.printf("%s\n", styled{dim, fmt.Sprintf("not staged, %s (%d): %s", l.Reason, l.Count, strings.Join(l.Examples, ", "))})
 	}
@@ -88,22 +86,10 @@ func (a *app) receipt(r change.Receipt) {
 	id := shortID(r.ChangeID)
 	s.printf("Staged %s as %s. The project is untouched.\n", text.Count(len(r.Change.Ops.Files()), "file"), styled{bold, id})
 	s.ops(r.Change.Ops, 20)
-	s.standing(r.Change, change.NewReferee(a.scope).Standing(change.Selection{Change: r.Change}))
+	s.standing(r.Change, u.call.Standing(change.Selection{Change: r.Change}))
 	next := "Next: understudy diff %[1]s, verify %[1]s -- COMMAND, commit %[1]s or discard %[1]s"
 	if r.Change.Fault() != "" {
 		next = "Next: understudy diff %[1]s, run --on %[1]s TASK or discard %[1]s"
 	}
 	s.printf("%s\n", styled{dim, fmt.Sprintf(next, id)})
-}
-
-func (a *app) printPatch(ctx context.Context, ops change.Ops, allowProtected bool) error {
-	if err := ops.Permitted(a.scope); err != nil {
-		return err
-	}
-	var patch bytes.Buffer
-	if err := a.changes.WriteDiff(ctx, &patch, ops, allowProtected); err != nil {
-		return err
-	}
-	a.out.patch(patch.Bytes())
-	return a.out.failure
 }

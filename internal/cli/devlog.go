@@ -2,20 +2,22 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"time"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"understudy/internal/app"
 	"understudy/internal/forge"
 	"understudy/internal/reading/devlog"
 	"understudy/internal/text"
 )
 
-func (a *app) devlogCommand() *cobra.Command {
+func init() { register(reviewing, (*ui).devlogCommand) }
+
+func (u *ui) devlogCommand() *cobra.Command {
 	var names []string
-	var w devlog.Writer
+	var req app.Devlog
 	cmd := &cobra.Command{
 		Use:   "devlog --repo OWNER/NAME",
 		Short: "Draft a developer log from a repository's merged pull requests",
@@ -23,56 +25,61 @@ func (a *app) devlogCommand() *cobra.Command {
 			"or gh's login, and publishes nothing. It exits 1 if a repository failed, and 2 on wrong usage.",
 		Example: "  understudy devlog --repo spf13/cobra --days 14",
 	}
-	a.command(cmd, 0, 0, func(ctx context.Context, _ []string) (err error) {
-		repos := make([]forge.Repo, len(names))
-		for i, name := range names {
-			if repos[i], err = forge.ParseRepo(name); err != nil {
+	u.exitsWith(cmd, failureCodes{failed: 1, misused: 2})
+	u.command(cmd, 0, 0, func(ctx context.Context, _ []string) error {
+		for _, name := range names {
+			repo, err := forge.ParseRepo(name)
+			if err != nil {
 				return usageError(cmd, "--repo: "+err.Error())
 			}
+			req.Repos = append(req.Repos, repo)
 		}
-		if len(repos) == 0 || w.Days < 1 || w.Days > 90 {
+		if len(req.Repos) == 0 || req.Days < 1 || req.Days > 90 {
 			return usageError(cmd, "it needs a --repo, and --days from 1 to 90")
 		}
-		if err := a.checkOutFolder(w.Dir); err != nil {
-			return err
-		}
-		if w.GitHub, err = forge.Connect(ctx, a.scope); err != nil {
-			return err
-		}
-		w.Reader, w.Now, w.Call.Progress = a.reader, time.Now(), a.err.showStatus
-		var result struct {
-			Drafts []devlog.Entry `json:"drafts"`
-		}
-		var failed error
-		for _, repo := range repos {
-			entry, err := w.Write(ctx, repo)
-			if a.err.clearStatus(); err != nil {
-				entry.Error, failed = err.Error(), exitCode(1)
-			}
-			result.Drafts = append(result.Drafts, entry)
-			a.showEntry(entry, w.Days)
-		}
-		return errors.Join(a.show(result, func() {}), failed)
+		return u.draftDevlogs(ctx, req)
 	})
 	flags := cmd.Flags()
 	flags.StringArrayVar(&names, "repo", nil, "a repository, as `OWNER/NAME`; may be repeated")
-	flags.IntVar(&w.Days, "days", 7, "take what was merged in the last `N` days, up to 90")
-	flags.StringVar(&w.Dir, "out", "devlog-drafts", "the `FOLDER` for the drafts")
-	flags.StringVar(&w.Call.Params.Model, "model", "", "the `MODEL` to use")
-	flags.StringVar(&w.Call.Provider, "provider", "", "the configured `PROVIDER` to use")
+	flags.IntVar(&req.Days, "days", 7, "take what was merged in the last `N` days, up to 90")
+	flags.StringVar(&req.Dir, "out", "devlog-drafts", "the `FOLDER` for the drafts")
+	flags.StringVar(&req.Model.Params.Model, "model", "", "the `MODEL` to use")
+	flags.StringVar(&req.Model.Provider, "provider", "", "the configured `PROVIDER` to use")
 	return cmd
 }
 
-func (a *app) showEntry(e devlog.Entry, days int) {
+func (u *ui) draftDevlogs(ctx context.Context, req app.Devlog) error {
+	u.showProgress()
+	req.Tell = func(e devlog.Entry) {
+		u.err.clearStatus()
+		u.showEntry(e, req.Days)
+	}
+	entries, err := u.call.DraftDevlogs(ctx, req)
+	if err != nil {
+		return err
+	}
+	result := struct {
+		Drafts []devlog.Entry `json:"drafts"`
+	}{entries}
+	if err := u.show(result, func() {}); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(entries, func(e devlog.Entry) bool { return e.Error != "" }) {
+		return exitCode(1)
+	}
+	return nil
+}
+
+func (u *ui) showEntry(e devlog.Entry, days int) {
 	switch {
-	case a.json:
+	case u.json:
 		return
 	case e.Error != "":
-		a.err.printf("%s %s\n", styled{red, e.Repo + ":"}, e.Error)
+		u.err.printf("%s %s\n", styled{red, e.Repo + ":"}, e.Error)
 	case e.Path == "":
-		a.out.printf("%s: no pull request was merged in the last %s\n", e.Repo, text.Count(days, "day"))
+		u.out.printf("%s: no pull request was merged in the last %s\n", e.Repo, text.Count(days, "day"))
 	default:
-		a.out.printf("%s: %s\n", e.Repo, fmt.Sprintf("%s, from %s", e.Path, text.Count(e.Pulls, "pull request")))
+		u.out.printf("%s: %s\n", e.Repo, fmt.Sprintf("%s, from %s", e.Path, text.Count(e.Pulls, "pull request")))
 	}
-	a.warn(e.Warnings)
+	u.warn(e.Warnings...)
 }

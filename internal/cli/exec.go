@@ -23,6 +23,9 @@ const (
 	pipeClosed = 141
 )
 
+// couldNotRun is how exec and verify tell their own failure from the command's, as docker run does.
+var couldNotRun = failureCodes{failed: 125, misused: 125}
+
 // seconds is a flag that takes 90, 90s or 1m30s.
 type seconds config.Seconds
 
@@ -41,24 +44,24 @@ func (s *seconds) Set(value string) error {
 }
 
 // personsCommand streams to the terminal, unless the result is to be JSON.
-func (a *app) personsCommand(argv []string, timeout seconds) sandbox.Command {
-	cmd := sandbox.Command{Argv: argv, Timeout: config.Seconds(timeout), Person: true}
-	if !a.json {
-		cmd.Stdout, cmd.Stderr = a.out.stream(), a.err.stream()
+func (u *ui) personsCommand(argv []string, timeout seconds) sandbox.Command {
+	cmd := sandbox.Command{Argv: argv, Timeout: config.Seconds(timeout)}
+	if !u.json {
+		cmd.Stdout, cmd.Stderr = u.out.stream(), u.err.stream()
 	}
 	return cmd
 }
 
 // explain tells a person what the sandbox did to a command.
-func (a *app) explain(ran sandbox.Ran, box executor.Info) {
+func (u *ui) explain(ran sandbox.Ran, box executor.Info) {
 	for _, limit := range box.Unenforced {
-		a.warn([]string{"sandbox." + string(limit) + " is not enforced, since no cgroup is delegated to this user"})
+		u.warn("sandbox." + string(limit) + " is not enforced, since no cgroup is delegated to this user")
 	}
 	if len(ran.RefusedHosts) > 0 && ran.ExitCode == 0 {
-		a.err.printf("%s\n", styled{dim, "refused hosts: " + strings.Join(ran.RefusedHosts, ", ")})
+		u.err.printf("%s\n", styled{dim, "refused hosts: " + strings.Join(ran.RefusedHosts, ", ")})
 	}
 	for _, hint := range ran.Hints {
-		a.err.printf("%s %s\n", styled{yellow, "sandbox:"}, hint)
+		u.err.printf("%s %s\n", styled{yellow, "sandbox:"}, hint)
 	}
 }
 
@@ -69,35 +72,38 @@ func exitAs(ran sandbox.Ran) error {
 	return exitCode(ran.ExitCode)
 }
 
-func (a *app) execCommand() *cobra.Command {
+func init() { register(working, (*ui).execCommand) }
+
+func (u *ui) execCommand() *cobra.Command {
 	var timeout seconds
 	var on string
-	cmd := a.command(&cobra.Command{
+	cmd := u.command(&cobra.Command{
 		Use:   "exec -- ARGV…",
 		Short: "Run one command in a container, and stage what it wrote",
 		Long: "Run one command in a container, with this input and output, and stage what it wrote. " +
 			"The exit code is the command's, 124 after a timeout, or 125 if it could not be run.",
 		Example: `  understudy exec -- gofmt -w .
   understudy exec -- sh -c 'make generate && make test'`,
-	}, 1, -1, func(ctx context.Context, argv []string) error {
-		command := a.personsCommand(argv, timeout)
-		command.Dir, command.Stdin, command.On = a.here(), os.Stdin, on
-		result, err := a.sandbox.Run(ctx, a.scope, "exec", command)
+	}, 1, anyNumber, func(ctx context.Context, argv []string) error {
+		command := u.personsCommand(argv, timeout)
+		command.Dir, command.Stdin, command.On = u.here(), os.Stdin, on
+		result, err := u.call.RunCommand(ctx, "exec", command)
 		if cut, ok := errors.AsType[*sandbox.Interrupted](err); ok && errors.Is(err, syscall.EPIPE) {
-			a.receipt(cut.Receipt)
+			u.receipt(cut.Receipt)
 			return exitCode(pipeClosed)
 		} else if err != nil {
 			return err
 		}
-		if err := a.show(result, func() {
-			a.warn(result.Warnings)
-			a.explain(result.Ran, result.Sandbox)
-			a.receipt(result.Receipt)
+		if err := u.show(result, func() {
+			u.warn(result.Warnings...)
+			u.explain(result.Ran, result.Sandbox)
+			u.receipt(result.Receipt)
 		}); err != nil {
 			return err
 		}
 		return exitAs(result.Ran)
 	})
+	u.exitsWith(cmd, couldNotRun)
 	cmd.Flags().StringVar(&on, "on", "", "apply the staged change `ID` first")
 	cmd.Flags().Var(&timeout, "timeout", "end the command after this `TIME`, such as 90s or 10m")
 	cmd.Flags().SetInterspersed(false)

@@ -14,43 +14,38 @@ import (
 	"understudy/internal/model/memory"
 )
 
-func (a *app) gpusCommand() *cobra.Command {
+func init() { register(withModels, (*ui).gpusCommand) }
+
+func (u *ui) gpusCommand() *cobra.Command {
 	var provider, pin string
-	cmd := a.command(&cobra.Command{
+	cmd := u.command(&cobra.Command{
 		Use:     "gpus",
 		Short:   "Show this host's GPUs, and which of them Ollama uses",
 		Example: "  understudy gpus\n  understudy gpus --pin 0000:41:00.0 >> .env",
 	}, 0, 0, func(ctx context.Context, _ []string) error {
-		r, err := a.library.Resources(ctx, a.scope, provider)
+		if pin != "" {
+			return u.showPin(ctx, provider, pin)
+		}
+		r, err := u.call.HostResources(ctx, provider)
 		if err != nil {
 			return err
 		}
-		if r.Unavailable { // the table is of this host all the same
-			r.Report = memory.Machine{}.Look(ctx)
-			r.Unread = append(r.Unread, "Ollama's cards: "+r.Reason)
-		}
-		if pin != "" {
-			return a.showPin(gpu.Inventory{Cards: r.GPUs, Unread: r.Unread}, pin)
-		}
-		return a.show(r, func() { a.showGPUs(r.Report) })
+		return u.show(r, func() { u.showGPUs(r.Report) })
 	})
 	cmd.Flags().StringVar(&pin, "pin", "", "print only the line for .env that pins the compose stack to the card with this PCI address or `UUID`")
 	cmd.Flags().StringVar(&provider, "provider", "", "the configured `PROVIDER` whose pin to show")
 	return cmd
 }
 
-func (a *app) showPin(host gpu.Inventory, id string) error {
-	card, slice, err := host.Find(id)
+func (u *ui) showPin(ctx context.Context, provider, id string) error {
+	uuid, err := u.call.PinUUID(ctx, provider, id)
 	if err != nil {
 		return err
-	} else if card.Vendor != gpu.NVIDIA || card.UUID == "" {
-		return fmt.Errorf("the compose stack pins only NVIDIA's cards, by UUID, and %s at %s has none of those", card.Name, card.Slot)
-	} else if slice != nil {
-		card.UUID = slice.UUID
 	}
-	return a.show(struct {
+	result := struct {
 		UUID string `json:"GPU_UUID"`
-	}{card.UUID}, func() { a.out.printf("GPU_UUID=%s\n", card.UUID) })
+	}{uuid}
+	return u.show(result, func() { u.out.printf("GPU_UUID=%s\n", uuid) })
 }
 
 func memoryBar(usedMB, totalMB *int64) string {
@@ -63,7 +58,7 @@ func memoryBar(usedMB, totalMB *int64) string {
 	return fmt.Sprintf("%s %.1f of %.1f GiB", bar(*usedMB, *totalMB, 12), float64(*usedMB)/1024, float64(*totalMB)/1024)
 }
 
-func (a *app) showGPUs(r *memory.Report) {
+func (u *ui) showGPUs(r *memory.Report) {
 	o := cmp.Or(r.OllamaGPU, &memory.OllamaGPU{})
 	rows := [][]string{{"PCI address", "name", "driver", "memory", "Ollama", "UUID"}}
 	for _, c := range r.GPUs {
@@ -84,28 +79,28 @@ func (a *app) showGPUs(r *memory.Report) {
 		}
 	}
 	if len(r.GPUs) == 0 {
-		a.out.printf("No GPU of NVIDIA, AMD or Intel was found.\n")
+		u.out.printf("No GPU of NVIDIA, AMD or Intel was found.\n")
 	} else {
-		a.out.table(rows...)
+		u.out.table(rows...)
 	}
-	a.out.printf("\nRAM: %s\n", memoryBar(new(r.RAM.TotalMB-r.RAM.FreeMB), &r.RAM.TotalMB))
+	u.out.printf("\nRAM: %s\n", memoryBar(new(r.RAM.TotalMB-r.RAM.FreeMB), &r.RAM.TotalMB))
 	if o.Env != nil {
 		var set []string
 		for _, name := range slices.Sorted(maps.Keys(o.Env)) {
 			set = append(set, name+"="+o.Env[name])
 		}
-		a.out.printf("Ollama (pid %d, from %s): %s\n", o.PID, o.EnvSource, cmp.Or(strings.Join(set, " "), "no pin"))
+		u.out.printf("Ollama (pid %d, from %s): %s\n", o.PID, o.EnvSource, cmp.Or(strings.Join(set, " "), "no pin"))
 	} else if o.EnvNote != "" {
 		r.Unread = append(r.Unread, "Ollama's pin: "+o.EnvNote)
 	}
 	if r.OllamaGPU != nil && r.Budget().MB > 0 {
-		a.out.printf("Models are sized against %d MB: %s\n", r.Budget().MB, r.Budget().Source)
+		u.out.printf("Models are sized against %d MB: %s\n", r.Budget().MB, r.Budget().Source)
 	}
 	if i := slices.IndexFunc(r.GPUs, func(c gpu.Card) bool { return c.Vendor == gpu.NVIDIA && c.UUID != "" }); i >= 0 {
-		a.out.printf("To pin the compose stack to a card, put its UUID in .env:\nGPU_UUID=%s\n", r.GPUs[i].UUID)
+		u.out.printf("To pin the compose stack to a card, put its UUID in .env:\nGPU_UUID=%s\n", r.GPUs[i].UUID)
 	}
 	for _, what := range r.Unread {
-		a.err.printf("%s %s\n", styled{yellow, "not read:"}, what)
+		u.err.printf("%s %s\n", styled{yellow, "not read:"}, what)
 	}
-	a.warn(o.Notes)
+	u.warn(o.Notes...)
 }

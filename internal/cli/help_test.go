@@ -1,9 +1,10 @@
 package cli
 
 import (
-	"os"
 	"strings"
 	"testing"
+
+	"understudy/internal/text/advice"
 
 	"github.com/spf13/cobra"
 )
@@ -18,5 +19,13 @@ func TestEveryHelpHasAnExample(t *testing.T) {
 			visit(sub)
 		}
 	}
-	visit((&app{out: newScreen(os.Stdout), err: newScreen(os.Stderr)}).root())
+	visit(Commands())
+}
+
+func TestEveryStepHasWords(t *testing.T) {
+	for step := advice.None + 1; step < advice.Steps; step++ {
+		if words.Say(step, advice.Facts{}) == "" {
+			t.Errorf("step %d has none", step)
+		}
+	}
 }

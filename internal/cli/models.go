@@ -11,20 +11,23 @@ import (
 	"github.com/spf13/cobra"
 
 	"understudy/internal/model/manage"
+	"understudy/internal/state/job"
 	"understudy/internal/text"
 )
 
 // models is the commands on one provider's models.
 type models struct {
-	*app
+	*ui
 	provider string
 }
 
-func (a *app) modelsCommand() *cobra.Command {
-	m := &models{app: a}
-	cmd := a.command(&cobra.Command{Use: "models", Short: "List, find, pull, choose and delete models", Example: "  understudy models\n  understudy models pull qwen3:8b"}, 0, 0, m.list)
+func init() { register(withModels, (*ui).modelsCommand) }
+
+func (u *ui) modelsCommand() *cobra.Command {
+	m := &models{ui: u}
+	cmd := u.command(&cobra.Command{Use: "models", Short: "List, find, pull, choose and delete models", Example: "  understudy models\n  understudy models pull qwen3:8b"}, 0, 0, m.list)
 	cmd.PersistentFlags().StringVar(&m.provider, "provider", "", "the configured `PROVIDER` to use")
-	cmd.AddCommand(a.command(&cobra.Command{Use: "list", Short: "List the installed models", Example: "  understudy models list"}, 0, 0, m.list), m.pull(), m.search(), m.recommend(), m.remove(), m.prune())
+	cmd.AddCommand(u.command(&cobra.Command{Use: "list", Short: "List the installed models", Example: "  understudy models list"}, 0, 0, m.list), m.pull(), m.search(), m.recommend(), m.remove(), m.prune())
 	return cmd
 }
 
@@ -35,14 +38,8 @@ func size(bytes int64) string {
 	return units.HumanSizeWithPrecision(float64(bytes), 3)
 }
 
-func (m *models) warnOf(warning string) {
-	if warning != "" {
-		m.warn([]string{warning})
-	}
-}
-
 func (m *models) list(ctx context.Context, _ []string) error {
-	listing, err := m.library.List(ctx, m.provider)
+	listing, err := m.call.Models(ctx, m.provider)
 	if err != nil {
 		return err
 	}
@@ -78,29 +75,33 @@ func (m *models) pull() *cobra.Command {
 	return cmd
 }
 
-func (a *app) pullModel(ctx context.Context, provider, name string, insecure bool) (*manage.Pulled, error) {
-	defer a.err.clearStatus()
+func (u *ui) pullModel(ctx context.Context, provider, name string, insecure bool) (*manage.Pulled, error) {
+	defer u.err.clearStatus()
 	var last string
-	return a.library.Pull(ctx, provider, name, insecure, func(manage.Pulled) {}, func(status string, completed, total int64) {
-		if a.err.colour && total > 0 {
-			a.err.showStatus(fmt.Sprintf("%s %3d%% of %s  %s", bar(completed, total, 24), completed*100/total, size(total), status))
-		} else if a.err.showStatus(status); !a.err.colour && status != last {
-			a.err.printf("%s\n", status)
+	u.call.Progress = func(p job.Progress) {
+		switch {
+		case u.err.colour && p.Total > 0:
+			u.err.showStatus(fmt.Sprintf("%s %3d%% of %s  %s", bar(p.Completed, p.Total, 24), p.Completed*100/p.Total, size(p.Total), p.Message))
+		case u.err.colour:
+			u.err.showStatus(p.Message)
+		case p.Message != last:
+			u.err.printf("%s\n", p.Message)
 		}
-		last = status
-	})
+		last = p.Message
+	}
+	return u.call.PullModel(ctx, provider, name, insecure)
 }
 
 func (m *models) search() *cobra.Command {
 	var category string
 	var limit int
-	cmd := m.command(&cobra.Command{Use: "search WORDS…", Short: "Search Ollama's public library", Example: "  understudy models search coder --category tools"}, 1, -1, func(ctx context.Context, args []string) error {
-		found, err := m.library.Search(ctx, m.provider, strings.Join(args, " "), category, limit)
+	cmd := m.command(&cobra.Command{Use: "search WORDS…", Short: "Search Ollama's public library", Example: "  understudy models search coder --category tools"}, 1, anyNumber, func(ctx context.Context, args []string) error {
+		found, err := m.call.SearchModels(ctx, m.provider, strings.Join(args, " "), category, limit)
 		if err != nil {
 			return err
 		}
 		return m.show(found, func() {
-			if m.warnOf(found.Warning); len(found.Results) == 0 {
+			if m.warn(found.Warning); len(found.Results) == 0 {
 				m.out.printf("No model matches.\n")
 			}
 			for _, r := range found.Results {
@@ -121,12 +122,12 @@ func (m *models) recommend() *cobra.Command {
 	var c manage.Choice
 	cmd := m.command(&cobra.Command{Use: "recommend", Short: "Rank the installed models by what fits, and by their eval", Example: "  understudy models recommend --apply"}, 0, 0, func(ctx context.Context, _ []string) error {
 		c.Provider = m.provider
-		r, err := m.library.Recommend(ctx, m.scope, c)
+		r, err := m.call.RecommendModel(ctx, c)
 		if err != nil {
 			return err
 		}
 		return m.show(r, func() {
-			if m.warnOf(r.Warning); r.Recommended == nil {
+			if m.warn(r.Warning); r.Recommended == nil {
 				return
 			}
 			rows := [][]string{{"model", "fit", "why"}}
@@ -137,7 +138,7 @@ func (m *models) recommend() *cobra.Command {
 				m.out.printf("\nThe budget is %d MB: %s.", *r.BudgetMB, r.BudgetSource)
 			}
 			if r.Applied != "" {
-				m.out.printf("\n%s is now the default, in %s.\n", r.Applied, m.settings.Now().Path)
+				m.out.printf("\n%s is now the default, in %s.\n", r.Applied, m.call.Config.Path)
 			} else {
 				m.out.printf("\nRecommended: %s. --apply saves it as the default.\n", *r.Recommended)
 			}
@@ -152,7 +153,7 @@ func (m *models) recommend() *cobra.Command {
 func (m *models) remove() *cobra.Command {
 	var force bool
 	cmd := m.command(&cobra.Command{Use: "rm MODEL", Short: "Delete a model for good", Example: "  understudy models rm llama3.1:8b"}, 1, 1, func(ctx context.Context, args []string) error {
-		deleted, err := m.library.Delete(ctx, m.provider, args[0], force)
+		deleted, err := m.call.DeleteModel(ctx, m.provider, args[0], force)
 		if err != nil {
 			return err
 		}
@@ -166,7 +167,7 @@ func (m *models) prune() *cobra.Command {
 	var rules manage.Rules
 	var yes bool
 	cmd := m.command(&cobra.Command{Use: "prune", Short: "Show the models that no rule keeps, and with --yes delete them", Example: "  understudy models prune --keep-recent 2"}, 0, 0, func(ctx context.Context, _ []string) error {
-		r, err := m.library.Prune(ctx, m.provider, rules, !yes)
+		r, err := m.call.PruneModels(ctx, m.provider, rules, !yes)
 		if err != nil {
 			return err
 		}
@@ -182,7 +183,7 @@ func (m *models) prune() *cobra.Command {
 				rows = append(rows, []string{name, "deleted", ""})
 			}
 			m.out.table(rows...)
-			if m.warn(r.Warnings); yes {
+			if m.warn(r.Warnings...); yes {
 				m.out.printf("\nDeleted %s, of up to %.2f GB.\n", text.Count(len(r.Deleted), "model"), *r.FreedGB)
 			} else {
 				m.out.printf("\nNothing was deleted. --yes deletes %s, of up to %.2f GB.\n", text.Count(len(r.Candidates), "model"), *r.WouldFreeGB)

@@ -14,16 +14,20 @@ import (
 	"github.com/moby/sys/atomicwriter"
 	"github.com/spf13/cobra"
 
+	"understudy/internal/app"
 	"understudy/internal/forge"
 	"understudy/internal/project/check"
 	"understudy/internal/reviewbot"
 	"understudy/internal/reviewbot/render"
+	"understudy/internal/state/job"
 )
 
 // reviewCouldNotRun is the exit code of a review that ends in an error.
-const reviewCouldNotRun = 2
+var reviewCouldNotRun = failureCodes{failed: 2, misused: 2}
 
-func (a *app) reviewCommand() *cobra.Command {
+func init() { register(reviewing, (*ui).reviewCommand) }
+
+func (u *ui) reviewCommand() *cobra.Command {
 	var req reviewbot.Request
 	var checks, outputs []string
 	var format string
@@ -35,8 +39,9 @@ func (a *app) reviewCommand() *cobra.Command {
 		Example: `  understudy review --base origin/main --check "go test ./..." --fix
   understudy review --base origin/main --check "npm test" --no-model --output json=/tmp/review.json`,
 	}
-	a.command(cmd, 0, 0, func(ctx context.Context, _ []string) error {
-		if a.json {
+	u.exitsWith(cmd, reviewCouldNotRun)
+	u.command(cmd, 0, 0, func(ctx context.Context, _ []string) error {
+		if u.json {
 			format = "json"
 		}
 		if req.Base == "" {
@@ -49,7 +54,7 @@ func (a *app) reviewCommand() *cobra.Command {
 		}
 		for _, given := range outputs {
 			_, file, _ := strings.Cut(given, "=")
-			if err := a.checkOutFolder(filepath.Dir(file)); err != nil {
+			if err := u.call.CheckOutFolder(filepath.Dir(file)); err != nil {
 				return err
 			}
 		}
@@ -59,13 +64,13 @@ func (a *app) reviewCommand() *cobra.Command {
 			}
 			req.Checks = append(req.Checks, reviewbot.Command{Text: command, Argv: checkArgv(command)})
 		}
-		req.Dir, req.Progress = a.here(), func(message string) { a.err.printf("%s\n", styled{dim, "· " + message}) }
-		reviewer := reviewbot.Reviewer{Config: a.settings.Now(), Sandbox: a.sandbox, Reader: a.reader, Agent: a.agent, Changes: a.changes}
-		report, err := reviewer.Review(ctx, a.scope, req)
+		req.Dir = u.here()
+		u.call.Progress = func(p job.Progress) { u.err.printf("%s\n", styled{dim, "· " + p.Message}) }
+		report, err := u.call.Review(ctx, req)
 		if err != nil {
 			return err
 		}
-		return a.deliver(report, format, outputs)
+		return u.deliver(report, format, outputs)
 	})
 	flags := cmd.Flags()
 	flags.StringVar(&req.Base, "base", "", "the branch or commit that the change is for, as a `REF`")
@@ -81,29 +86,29 @@ func (a *app) reviewCommand() *cobra.Command {
 	flags.StringVar(&req.Params.Model, "model", "", "the `MODEL` to use")
 	flags.StringVar(&req.Provider, "provider", "", "the configured `PROVIDER` to use")
 	flags.Var((*seconds)(&req.Timeout), "timeout", "end each run of a check after this `TIME`")
-	cmd.AddCommand(a.postCommand())
+	cmd.AddCommand(u.postCommand())
 	return cmd
 }
 
-func (a *app) deliver(report *reviewbot.Report, format string, outputs []string) error {
-	data, failed := render.As(format, report, version())
+func (u *ui) deliver(report *reviewbot.Report, format string, outputs []string) error {
+	data, failed := render.As(format, report, app.Version())
 	if strings.HasPrefix(string(data), "{") {
-		failed = a.out.json(data[:len(data)-1])
+		failed = u.out.json(data[:len(data)-1])
 	} else {
-		a.out.printf("%s", block(data))
+		u.out.printf("%s", block(data))
 	}
 	for _, given := range outputs {
 		name, file, _ := strings.Cut(given, "=")
-		data, err := render.As(name, report, version())
+		data, err := render.As(name, report, app.Version())
 		failed = errors.Join(failed, cmp.Or(err, atomicwriter.WriteFile(file, data, 0o644))) // not through a link that the change made
 	}
-	if failed = cmp.Or(failed, a.out.failure); failed != nil {
+	if failed = cmp.Or(failed, u.out.failure); failed != nil {
 		return failed
 	}
 	return exitCode(report.ExitCode)
 }
 
-func (a *app) postCommand() *cobra.Command {
+func (u *ui) postCommand() *cobra.Command {
 	var name, bot string
 	var number int
 	cmd := &cobra.Command{
@@ -113,25 +118,22 @@ func (a *app) postCommand() *cobra.Command {
 			"needs GITHUB_TOKEN, and it runs nothing of the repository's.",
 		Example: "  understudy review post /tmp/review.json --repo owner/name --pr 12",
 	}
-	a.command(cmd, 1, 1, func(ctx context.Context, args []string) error {
+	u.exitsWith(cmd, reviewCouldNotRun)
+	u.stateless(cmd, 1, 1, func(ctx context.Context, args []string) error {
 		repo, err := forge.ParseRepo(cmp.Or(name, os.Getenv("GITHUB_REPOSITORY")))
 		if err != nil || number < 1 {
 			return usageError(cmd, "it needs --pr, and --repo OWNER/NAME or GITHUB_REPOSITORY")
 		}
-		report, err := a.readReport(args[0])
+		report, err := u.readReport(args[0])
 		if err != nil {
 			return err
 		}
-		client, err := forge.Connect(ctx, a.scope)
+		posted, err := u.app.PostReview(ctx, report, repo, number, bot)
 		if err != nil {
 			return err
 		}
-		posted, err := client.Upsert(ctx, repo, number, render.Marker, render.Markdown(report), bot)
-		if err != nil {
-			return err
-		}
-		return a.show(posted, func() {
-			a.out.printf("%s %s\n", map[bool]string{false: "Posted", true: "Updated"}[posted.Updated], posted.URL)
+		return u.show(posted, func() {
+			u.out.printf("%s %s\n", map[bool]string{false: "Posted", true: "Updated"}[posted.Updated], posted.URL)
 		})
 	})
 	cmd.Flags().StringVar(&name, "repo", "", "the repository, as `OWNER/NAME`; by default GITHUB_REPOSITORY")
@@ -140,13 +142,13 @@ func (a *app) postCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) readReport(file string) (*reviewbot.Report, error) {
+func (u *ui) readReport(file string) (*reviewbot.Report, error) {
 	f, err := os.Open(file)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	data, err := a.readInput(f)
+	data, err := u.readInput(f)
 	if err != nil {
 		return nil, err
 	}

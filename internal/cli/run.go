@@ -20,24 +20,26 @@ import (
 	"understudy/internal/text"
 )
 
-func (a *app) runCommand() *cobra.Command {
+func init() { register(working, (*ui).runCommand) }
+
+func (u *ui) runCommand() *cobra.Command {
 	var task agent.Task
 	var checks []string
-	cmd := a.command(&cobra.Command{
+	cmd := u.command(&cobra.Command{
 		Use:   "run TASK",
 		Short: "Have the local model do a task in a container, and stage what it wrote",
 		Long: "Have the local model do a task in a container. Its answer and the staged diff go to standard output, " +
 			"and its steps to standard error. Piped input is its context. The exit code is 1 if a check did not pass, or the run did not finish.",
 		Example: `  understudy run "Rename ParseAll to Parse, and update the callers" --check "go test ./..." --attempts 3
   go test ./... | understudy run "Fix the function that fails" --file parser.go`,
-	}, 1, -1, func(ctx context.Context, args []string) error {
-		task.Text, task.Dir, task.Watch = strings.Join(args, " "), a.here(), a.showEvent
+	}, 1, anyNumber, func(ctx context.Context, args []string) error {
+		task.Text, task.Dir, task.Watch = strings.Join(args, " "), u.here(), u.showEvent
 		for _, paths := range [][]string{task.Files, task.WriteGlobs} {
 			for i := range paths {
-				paths[i] = a.fromHere(paths[i])
+				paths[i] = u.fromHere(paths[i])
 			}
 		}
-		task.ForEach, task.Person = a.fromHere(task.ForEach), true
+		task.ForEach = u.fromHere(task.ForEach)
 		for _, command := range checks {
 			if strings.TrimSpace(command) == "" {
 				return errors.New("a --check is empty; give a command, or leave it out")
@@ -52,17 +54,17 @@ func (a *app) runCommand() *cobra.Command {
 			slow := time.AfterFunc(5*time.Second, func() {
 				newScreen(os.Stderr).printf("Waiting for the input that is piped in to end. If there is none, add </dev/null.\n")
 			})
-			input, err := a.readInput(os.Stdin)
+			input, err := u.readInput(os.Stdin)
 			if slow.Stop(); err != nil {
 				return err
 			}
 			task.Context = string(input)
 		}
-		result, err := a.agent.Run(ctx, a.scope, task)
-		if a.err.clearStatus(); err != nil {
+		result, err := u.call.RunAgent(ctx, task)
+		if u.err.clearStatus(); err != nil {
 			return err
 		}
-		if err := a.showRun(context.WithoutCancel(ctx), result); err != nil || result.Succeeded() {
+		if err := u.showRun(context.WithoutCancel(ctx), result); err != nil || result.Succeeded() {
 			return err
 		}
 		return exitCode(1)
@@ -85,12 +87,12 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 // fromHere takes a relative path or glob to start at the working directory, if that is in a root.
-func (a *app) fromHere(path string) string {
+func (u *ui) fromHere(path string) string {
 	rest := strings.TrimPrefix(path, "!")
 	if rest == "" || filepath.IsAbs(rest) {
 		return path
 	}
-	return path[:len(path)-len(rest)] + filepath.Join(a.here(), rest)
+	return path[:len(path)-len(rest)] + filepath.Join(u.here(), rest)
 }
 
 var quoted = regexp.MustCompile(`'[^']*'|"[^"]*"`)
@@ -110,59 +112,59 @@ func checkArgv(command string) []string {
 	return []string{"sh", "-c", command}
 }
 
-func (a *app) showEvent(e agent.Event) {
+func (u *ui) showEvent(e agent.Event) {
 	step := styled{dim, fmt.Sprintf("%2d", e.Step)}
 	switch subject := text.Shorten(e.Subject, 80); {
 	case e.Notice != "":
-		a.err.printf("%s\n", styled{dim, e.Notice})
+		u.err.printf("%s\n", styled{dim, e.Notice})
 	case e.Tool == "":
-		a.err.showStatus(fmt.Sprintf("%s waiting for %s…", step.text, e.Model))
+		u.err.showStatus(fmt.Sprintf("%s waiting for %s…", step.text, e.Model))
 	case e.Failure == "":
-		a.err.printf("%s %s %s\n", step, styled{cyan, e.Tool}, subject)
+		u.err.printf("%s %s %s\n", step, styled{cyan, e.Tool}, subject)
 	default:
-		a.err.printf("%s %s %s: %s\n", step, styled{cyan, e.Tool}, subject, styled{red, text.Shorten(e.Failure, 100)})
+		u.err.printf("%s %s %s: %s\n", step, styled{cyan, e.Tool}, subject, styled{red, text.Shorten(e.Failure, 100)})
 	}
 }
 
-func (a *app) showRun(ctx context.Context, r *agent.Result) (err error) {
-	shown := a.show(r, func() {
-		a.warn(r.Warnings)
-		if r.ContextWarning != "" {
-			a.warn([]string{r.ContextWarning})
-		}
+func (u *ui) showRun(ctx context.Context, r *agent.Result) (err error) {
+	shown := u.show(r, func() {
+		u.warn(r.Warnings...)
+		u.warn(r.ContextWarning)
 		if r.FinalAnswer != "" {
-			a.out.printf("%s\n", block(r.FinalAnswer))
+			u.out.printf("%s\n", block(r.FinalAnswer))
 		}
 		if r.Change != nil {
-			a.out.printf("\n")
-			err = a.printPatch(ctx, r.Change.Ops, false)
+			u.out.printf("\n")
+			var patch []byte
+			patch, err = u.call.Patch(ctx, r.Change.Ops, false)
+			u.out.patch(patch)
 		}
-		a.err.printf("\n%s\n", styled{dim, fmt.Sprintf("%s, %s, %.1f s. Transcript: understudy log %s",
+		u.err.printf("\n%s\n", styled{dim, fmt.Sprintf("%s, %s, %.1f s. Transcript: understudy log %s",
 			r.Usage.Model, text.Count(r.Usage.LLMCalls, "step"), float64(r.Usage.ElapsedMs)/1000, shortID(r.RunID))})
 		if r.Change == nil && r.Aborted != "" {
-			a.err.printf("%s %s\n", styled{yellow, "unfinished:"}, r.Aborted)
+			u.err.printf("%s %s\n", styled{yellow, "unfinished:"}, r.Aborted)
 		}
-		a.showChecks(r)
-		if a.receipt(r.Receipt); r.Change == nil {
-			a.err.printf("No file was changed.\n")
+		u.showChecks(r)
+		if u.receipt(r.Receipt); r.Change == nil {
+			u.err.printf("No file was changed.\n")
 		}
 	})
 	return cmp.Or(shown, err)
 }
 
-func (a *app) showChecks(r *agent.Result) {
+func (u *ui) showChecks(r *agent.Result) {
 	if v := r.Verification; v != nil {
-		a.err.printf("The model's own review: %s. %s\n", v.Verdict, v.Reason)
+		u.err.printf("The model's own review: %s. %s\n", v.Verdict, v.Reason)
 	}
 	switch c := r.Check; {
 	case c == nil:
 	case c.Reason != "":
-		a.err.printf("%s %s\n%s\n", styled{red, "The check did not pass:"}, c.Reason, block(c.OutputTail))
+		u.err.printf("%s %s\n%s\n", styled{red, "The check did not pass:"}, c.Reason, block(c.OutputTail))
 	case !c.Passed:
-		a.err.printf("%s\n%s\n", styled{red, fmt.Sprintf("The check failed, with exit code %d:", c.ExitCode)}, block(c.OutputTail))
+		u.err.printf("%s\n%s\n", styled{red, fmt.Sprintf("The check failed, with exit code %d:", c.ExitCode)}, block(c.OutputTail))
 	case c.BaselinePassed != nil && *c.BaselinePassed:
-		a.err.printf("%s, as it did before the work.\n", styled{green, "The check passed"})
+		u.err.printf("%s, as it did before the work.\n", styled{green, "The check passed"})
 	default:
-		a.err.printf("%s\n", styled{green, "The check passed."})
+		u.err.printf("%s\n", styled{green, "The check passed."})
 	}
 }

@@ -2,105 +2,100 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"math"
 
 	"github.com/spf13/cobra"
 
+	"understudy/internal/app"
 	"understudy/internal/change"
 	"understudy/internal/text"
 )
 
-func (a *app) stagedCommand() *cobra.Command {
-	return a.command(&cobra.Command{
+func init() { register(deciding, (*ui).stagedCommand, (*ui).diffCommand, (*ui).discardCommand) }
+
+func (u *ui) stagedCommand() *cobra.Command {
+	return u.command(&cobra.Command{
 		Use:     "staged",
 		Short:   "List the staged changes, newest first",
 		Example: "  understudy staged",
 	}, 0, 0, func(ctx context.Context, _ []string) error {
-		if a.json {
-			listing, err := a.changes.Listing(ctx, a.scope, a.settings.Now().WriteMode)
+		if u.json {
+			listing, err := u.call.Listing(ctx)
 			if err != nil {
 				return err
 			}
-			return a.show(listing, nil)
+			return u.show(listing, nil)
 		}
-		changes, err := a.changes.List(ctx, a.scope)
+		changes, err := u.call.Staged(ctx)
 		if err == nil && len(changes) == 0 {
-			a.warn(a.scope.Refused())
-			a.err.printf("Nothing is staged.\n")
+			u.warn(u.call.Scope.Refused()...)
+			u.err.printf("Nothing is staged.\n")
 		}
-		referee := change.NewReferee(a.scope)
-		for _, c := range changes {
-			a.out.printf("%s %s %s\n", styled{bold, shortID(c.ID)}, styled{dim, when(c.CreatedAt.UnixMilli()) + " " + c.Source}, text.Shorten(c.Summary, 80))
-			a.out.ops(c.Ops, math.MaxInt)
-			a.out.standing(c, referee.Standing(change.Selection{Change: c}))
+		for _, listed := range changes {
+			c := listed.Change
+			u.out.printf("%s %s %s\n", styled{bold, shortID(c.ID)}, styled{dim, when(c.CreatedAt.UnixMilli()) + " " + c.Source}, text.Shorten(c.Summary, 80))
+			u.out.ops(c.Ops, math.MaxInt)
+			u.out.standing(c, listed.Standing)
 		}
 		return err
 	})
 }
 
-func (a *app) diffCommand() *cobra.Command {
+func (u *ui) diffCommand() *cobra.Command {
 	var allowProtected bool
-	cmd := a.command(&cobra.Command{
+	cmd := u.command(&cobra.Command{
 		Use:   "diff [ID]",
 		Short: "Show a staged change, or the newest, as a patch",
 		Example: `  understudy diff
   understudy diff 3f2a`,
+		ValidArgsFunction: u.completeID,
 	}, 0, 1, func(ctx context.Context, args []string) error {
-		sel, err := a.namedOrNewest(ctx, args)
+		sel, err := u.namedOrNewest(ctx, args)
 		if err != nil {
 			return err
 		}
-		if a.json {
-			review, err := a.changes.Review(ctx, a.scope, sel, change.ReviewOptions{AllowProtected: allowProtected, WriteMode: a.settings.Now().WriteMode})
+		if u.json {
+			diff, err := u.call.Diff(ctx, sel, app.DiffOptions{AllowProtected: allowProtected})
 			if err != nil {
 				return err
 			}
-			return a.show(review, nil)
+			return u.show(diff, nil)
 		}
-		ops, err := a.changes.AsTheyStand(ctx, a.scope, sel)
+		patch, notes, err := u.call.WholeDiff(ctx, sel, allowProtected)
 		if err != nil {
 			return err
 		}
-		if err := a.printPatch(ctx, ops, allowProtected); err != nil {
-			return err
-		}
-		notes, err := ops.Notes()
-		a.warn(notes)
-		a.err.standing(sel.Change, change.NewReferee(a.scope).Standing(sel))
-		return err
+		u.out.patch(patch)
+		u.warn(notes...)
+		u.err.standing(sel.Change, u.call.Standing(sel))
+		return u.out.failure
 	})
 	cmd.Flags().BoolVar(&allowProtected, "allow-protected", false, "let git apply the patch though it has files that need review")
 	return cmd
 }
 
-func (a *app) namedOrNewest(ctx context.Context, args []string) (change.Selection, error) {
+func (u *ui) namedOrNewest(ctx context.Context, args []string) (change.Selection, error) {
 	if len(args) > 0 {
-		return a.changes.Find(ctx, a.scope, args[0])
+		return u.call.Find(ctx, args[0])
 	}
-	changes, err := a.changes.List(ctx, a.scope)
-	if err != nil {
-		return change.Selection{}, err
-	}
-	if len(changes) == 0 {
-		return change.Selection{}, errors.New("nothing is staged; `understudy run` and `understudy exec` stage changes")
-	}
-	return change.Selection{Change: changes[0]}, nil
+	return u.call.Newest(ctx)
 }
 
-func (a *app) discardCommand() *cobra.Command {
-	return a.command(&cobra.Command{
+func (u *ui) discardCommand() *cobra.Command {
+	return u.command(&cobra.Command{
 		Use:     "discard ID",
 		Short:   "Drop a staged change, or one file of it",
 		Example: "  understudy discard 3f2a",
+
+		ValidArgsFunction: u.completeID,
 	}, 1, 1, func(ctx context.Context, args []string) error {
-		result, err := a.changes.Discard(ctx, a.scope, args[0])
+		result, err := u.call.Discard(ctx, args[0])
 		if err != nil {
 			return err
 		}
-		return a.show(result, func() {
-			if a.out.printf("Discarded %s.\n", text.Count(result.Files, "file")); result.Remaining > 0 {
-				a.out.printf("The change still has %s.\n", text.Count(result.Remaining, "file"))
+		return u.show(result, func() {
+			if u.out.printf("Discarded %s.\n", text.Count(result.Files, "file")); result.Remaining > 0 {
+				u.out.printf("The change still has %s.\n", text.Count(result.Remaining, "file"))
 			}
 		})
 	})

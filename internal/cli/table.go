@@ -2,7 +2,6 @@ package cli
 
 import (
 	"strings"
-	"unicode/utf8"
 
 	"understudy/internal/text"
 )
@@ -12,14 +11,14 @@ func (s *screen) table(rows ...[]string) {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], utf8.RuneCountInString(text.OneLine(cell)))
+			widths[i] = max(widths[i], text.Width(text.OneLine(cell)))
 		}
 	}
 	for n, row := range rows {
 		var line string
 		for i, cell := range row {
 			cell = text.OneLine(cell)
-			line += cell + strings.Repeat(" ", widths[i]+2-utf8.RuneCountInString(cell))
+			line += cell + strings.Repeat(" ", widths[i]+2-text.Width(cell))
 		}
 		st := plain
 		if n == 0 {

@@ -11,10 +11,12 @@ import (
 	"understudy/internal/text"
 )
 
-func (a *app) verifyCommand() *cobra.Command {
+func init() { register(deciding, (*ui).verifyCommand) }
+
+func (u *ui) verifyCommand() *cobra.Command {
 	var timeout seconds
 	var install, forget bool
-	cmd := a.command(&cobra.Command{
+	cmd := u.command(&cobra.Command{
 		Use:   "verify ID [-- ARGV…]",
 		Short: "Run a check in a fresh container with a staged change applied",
 		Long: "Run a check in a fresh container with a staged change applied, and keep the verdict with the change. " +
@@ -25,24 +27,25 @@ func (a *app) verifyCommand() *cobra.Command {
   understudy verify 3f2a -- gofmt -l {file}
   understudy verify 3f2a
   understudy verify --forget 3f2a -- go tset ./...`,
-	}, 1, -1, func(ctx context.Context, args []string) error {
-		sel, err := a.changes.Find(ctx, a.scope, args[0])
+		ValidArgsFunction: u.completeID,
+	}, 1, anyNumber, func(ctx context.Context, args []string) error {
+		sel, err := u.call.Find(ctx, args[0])
 		if err != nil {
 			return err
 		}
 		if forget {
-			return a.forget(ctx, sel.Change, args[1:])
+			return u.forget(ctx, sel.Change, args[1:])
 		}
-		one := check.Spec{Command: a.personsCommand(args[1:], timeout), Install: install}
-		one.Tell = func(notice string) { a.err.printf("%s\n", styled{dim, notice}) }
+		one := check.Spec{Command: u.personsCommand(args[1:], timeout), Install: install}
+		one.Tell = func(notice string) { u.err.printf("%s\n", styled{dim, notice}) }
 		if sel.Op == nil {
-			one.Dir = a.here()
+			one.Dir = u.here()
 		}
-		result, err := check.New(a.sandbox, a.changes).Verify(ctx, a.scope, args[0], one)
+		result, err := u.call.Verify(ctx, args[0], one)
 		if err != nil {
 			return err
 		}
-		if err := a.show(result, func() { a.showVerdicts(result) }); err != nil {
+		if err := u.show(result, func() { u.showVerdicts(result) }); err != nil {
 			return err
 		}
 		if !result.OK && result.ExitCode == 0 && !result.TimedOut {
@@ -50,33 +53,34 @@ func (a *app) verifyCommand() *cobra.Command {
 		}
 		return exitAs(result.Ran)
 	})
+	u.exitsWith(cmd, couldNotRun)
 	cmd.Flags().Var(&timeout, "timeout", "end the check after this `TIME`, such as 90s or 10m")
 	cmd.Flags().BoolVar(&install, "install", false, "first run sandbox.setup, with its network, on the change's own lockfiles")
 	cmd.Flags().BoolVar(&forget, "forget", false, "drop the verdict of that check or, with none, of those that could not start")
 	return cmd
 }
 
-func (a *app) showVerdicts(result *check.Result) {
-	if a.warn(result.Warnings); len(result.Rewrote) > 0 {
-		a.warn([]string{"the check itself changed these files, and those edits are not staged: " + strings.Join(result.Rewrote, ", ")})
+func (u *ui) showVerdicts(result *check.Result) {
+	if u.warn(result.Warnings...); len(result.Rewrote) > 0 {
+		u.warn("the check itself changed these files, and those edits are not staged: " + strings.Join(result.Rewrote, ", "))
 	}
-	a.explain(result.Ran, result.Sandbox)
+	u.explain(result.Ran, result.Sandbox)
 	for _, v := range result.Verdicts {
-		a.err.printf("%s ", styled{bold, shortID(result.ChangeID)})
-		a.err.verdict(v)
+		u.err.printf("%s ", styled{bold, shortID(result.ChangeID)})
+		u.err.verdict(v)
 	}
 }
 
-func (a *app) forget(ctx context.Context, c *change.Change, argv []string) error {
-	dropped, err := a.changes.Forget(ctx, c, argv)
+func (u *ui) forget(ctx context.Context, c *change.Change, argv []string) error {
+	dropped, err := u.call.ForgetVerdict(ctx, c, argv)
 	if err != nil {
 		return err
 	}
-	standing := change.NewReferee(a.scope).Standing(change.Selection{Change: c})
-	return a.show(standing, func() {
+	standing := u.call.Standing(change.Selection{Change: c})
+	return u.show(standing, func() {
 		for _, v := range dropped {
-			a.err.printf("Forgot %s\n", text.JoinCommand(v.Argv))
+			u.err.printf("Forgot %s\n", text.JoinCommand(v.Argv))
 		}
-		a.err.standing(c, standing)
+		u.err.standing(c, standing)
 	})
 }

@@ -10,8 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/internal/change"
-	"understudy/internal/model"
+	"understudy/internal/sys/fault"
 	"understudy/policy"
 )
 
@@ -49,7 +48,7 @@ func (c *Config) complete() (err error) {
 		return fmt.Errorf("http.%w", err)
 	}
 	return cmp.Or(
-		oneOf("write_mode", c.WriteMode, change.Propose, change.Write),
+		oneOf("write_mode", c.WriteMode, Propose, Write),
 		c.Limits.check(),
 		c.completeProviders(),
 		c.completeWorker(),
@@ -87,13 +86,13 @@ func (l Limits) check() error {
 
 func (c *Config) completeProviders() error {
 	if c.Providers == nil {
-		c.Providers = map[string]model.Provider{}
+		c.Providers = map[string]Provider{}
 	}
 	if url := os.Getenv("LOCAL_LLM_BASE_URL"); url != "" {
 		name := cmp.Or(os.Getenv("LOCAL_LLM_PROVIDER_NAME"), "local")
 		if _, configured := c.Providers[name]; !configured {
-			c.Providers[name] = model.Provider{
-				Type: cmp.Or(os.Getenv("LOCAL_LLM_PROVIDER_TYPE"), model.OpenAI), BaseURL: url,
+			c.Providers[name] = Provider{
+				Type: cmp.Or(os.Getenv("LOCAL_LLM_PROVIDER_TYPE"), OpenAI), BaseURL: url,
 				APIKeyEnv: os.Getenv("LOCAL_LLM_API_KEY_ENV"), DefaultModel: os.Getenv("LOCAL_LLM_MODEL"),
 			}
 		}
@@ -102,10 +101,10 @@ func (c *Config) completeProviders() error {
 		if len(c.Providers) == 1 { // it stays the default
 			c.DefaultProvider = cmp.Or(c.DefaultProvider, slices.Collect(maps.Keys(c.Providers))[0])
 		}
-		c.Providers[workerProvider] = model.Provider{Type: model.OpenAI, BaseURL: os.Getenv("MODEL_BASE_URL"), DefaultModel: c.Worker.Model}
+		c.Providers[workerProvider] = Provider{Type: OpenAI, BaseURL: os.Getenv("MODEL_BASE_URL"), DefaultModel: c.Worker.Model}
 	}
 	if c.implicit = len(c.Providers) == 0; c.implicit {
-		local := model.LocalOllama()
+		local := LocalOllama()
 		local.BaseURL, local.DefaultModel = cmp.Or(os.Getenv("OLLAMA_URL"), local.BaseURL), os.Getenv("LOCAL_LLM_MODEL")
 		c.Providers["local"] = local
 	}
@@ -130,14 +129,13 @@ func (c *Config) completeProviders() error {
 }
 
 // Provider returns the provider of that name, or the default one, with the global defaults filled in.
-func (c *Config) Provider(name string) (model.Provider, error) {
+func (c *Config) Provider(name string) (Provider, error) {
 	name = cmp.Or(name, c.DefaultProvider)
 	p, ok := c.Providers[name]
 	if !ok {
-		return p, fmt.Errorf("no provider is named %q; use one of %v, or add it under providers in the config", name, slices.Sorted(maps.Keys(c.Providers)))
+		return p, fault.NotFound.Errorf("no provider is named %q; use one of %v, or add it under providers in the config", name, slices.Sorted(maps.Keys(c.Providers)))
 	}
-	p.Name, p.RequestTimeout, p.Advisor = name, c.Limits.RequestTimeout.Duration(), c.Advisor
-	p.Purse = c.Purse
+	p.Name, p.RequestTimeout = name, c.Limits.RequestTimeout.Duration()
 	p.DefaultModel, p.NumCtx = cmp.Or(p.DefaultModel, c.DefaultModel), cmp.Or(p.NumCtx, c.Limits.NumCtx)
 	return p, nil
 }

@@ -5,87 +5,151 @@ package config
 
 import (
 	"cmp"
-	"errors"
 	"os"
 	"slices"
 	"time"
 
-	"understudy/internal/change"
-	"understudy/internal/model"
-	"understudy/internal/model/ollamasite"
+	"understudy/executor/backends"
+	"understudy/internal/sys/fault"
 	"understudy/policy"
 )
 
 // Config is the settings in force. It is not changed once loaded; see Live.
+// The comment on each key, here and in the types below it, is its entry in docs/reference/config.md.
 type Config struct {
-	DefaultProvider  string                    `yaml:"default_provider"`
-	DefaultModel     string                    `yaml:"default_model"`
-	Providers        map[string]model.Provider `yaml:"providers"`
-	AllowedRoots     []string                  `yaml:"allowed_roots"`
-	TrustCwd         bool                      `yaml:"trust_cwd"`
-	DenyGlobs        []string                  `yaml:"deny_globs"`
-	WriteMode        change.WriteMode          `yaml:"write_mode"`
-	RunCommand       bool                      `yaml:"run_command"`
-	CommandWhitelist CommandWhitelist          `yaml:"command_whitelist"`
-	Limits           Limits                    `yaml:"limits"`
-	Sandbox          Sandbox                   `yaml:"sandbox"`
-	Worker           Worker                    `yaml:"worker"`
-	Tests            Tests                     `yaml:"tests"`
-	Mode             string                    `yaml:"mode"`
-	Remote           Remote                    `yaml:"remote"`
-	Tools            Names                     `yaml:"tools"`
-	Routing          Routing                   `yaml:"routing"`
-	Discovery        Discovery                 `yaml:"discovery"`
-	SkillDirs        []string                  `yaml:"skill_dirs"`
-	PDF              PDF                       `yaml:"pdf"`
-	Registry         ollamasite.Registry       `yaml:"registry"`
-	DynamicTools     bool                      `yaml:"dynamic_tools"`
-	AutoCommit       []string                  `yaml:"auto_commit"`
-	HTTP             HTTP                      `yaml:"http"`
-	StateDir         string                    `yaml:"state_dir"`
-	Locked           bool                      `yaml:"locked"`
-	AgentAsync       bool                      `yaml:"agent_async"`
-	AgentSyncGraceMs int                       `yaml:"agent_sync_grace_ms"`
+	// The provider that a call uses if it names none. By default `local`, or the only one.
+	DefaultProvider string `yaml:"default_provider"`
+	// The model of providers that name none. By default the best installed one that fits.
+	DefaultModel string `yaml:"default_model"`
+	// The model servers, each under a name of your choice. With none, there is one Ollama at `OLLAMA_HOST`.
+	Providers map[string]Provider `yaml:"providers"`
+	// Folders to work in. They come before the MCP client's folders and the working directory.
+	AllowedRoots []string `yaml:"allowed_roots"`
+	// The working directory is a root, unless it is `/` or holds your home folder.
+	TrustCwd bool `yaml:"trust_cwd"`
+	// More files to hide from every container. `!path` shows a file that would be hidden.
+	DenyGlobs []string `yaml:"deny_globs"`
+	// `propose`: an MCP client applies staged changes itself. `write`: it may have understudy commit them.
+	WriteMode WriteMode `yaml:"write_mode"`
+	// Tools may run commands.
+	RunCommand bool `yaml:"run_command"`
+	// Which programs an MCP client and the model may run. Your own commands need no entry.
+	CommandWhitelist CommandWhitelist `yaml:"command_whitelist"`
+	// Bounds on sizes and times.
+	Limits Limits `yaml:"limits"`
+	// What a container has, and may use. A limit of 0 is none.
+	Sandbox Sandbox `yaml:"sandbox"`
+	// The coding agent's CLI that `execute_task` runs.
+	Worker Worker `yaml:"worker"`
+	// How `run_tests` runs.
+	Tests Tests `yaml:"tests"`
+	// `remote` makes `serve --http` serve its own clones of some repositories.
+	Mode string `yaml:"mode"`
+	// The repositories of remote mode.
+	Remote Remote `yaml:"remote"`
+	// Which tools are listed: `core` (the default), `all`, or some toolsets, as in `[core, repo]`.
+	Tools Names `yaml:"tools"`
+	// The budget for all calls to providers that have a `tier` or a price.
+	Routing Routing `yaml:"routing"`
+	// Where model servers are looked for, besides this machine.
+	Discovery Discovery `yaml:"discovery"`
+	// Folders with `SKILL.md` files, besides the roots.
+	SkillDirs []string `yaml:"skill_dirs"`
+	// How `render_pdf` prints.
+	PDF PDF `yaml:"pdf"`
+	// Where `search_models` and `list_model_tags` look.
+	Registry Registry `yaml:"registry"`
+	// `register_tool` may give the local model more tools.
+	DynamicTools bool `yaml:"dynamic_tools"`
+	// Tools whose finished changes are committed at once, in either write mode, unless a file is protected. Any of
+	// `execute_task`, `execute_task_with_context`, `local_llm` and `render_pdf`.
+	AutoCommit []string `yaml:"auto_commit"`
+	// How `serve --http` serves.
+	HTTP HTTP `yaml:"http"`
+	// Where changes, commits and transcripts are kept. By default `~/.local/state/understudy`.
+	StateDir string `yaml:"state_dir"`
+	// No tool may change the write mode, the whitelist, the default model or the dynamic tools. Over HTTP, the default is
+	// true.
+	Locked bool `yaml:"locked"`
+	// `run_local_agent` returns a job at once, unless the call says otherwise.
+	AgentAsync bool `yaml:"agent_async"`
+	// How long a call may run before it returns a job.
+	AgentSyncGraceMs int `yaml:"agent_sync_grace_ms"`
 
-	Path     string        `yaml:"-"` // the file, which need not exist
-	Binary   string        `yaml:"-"` // the server's own, for whoever loads the config to set
-	Advisor  model.Advisor `yaml:"-"` // likewise
-	Purse    model.Purse   `yaml:"-"` // likewise
-	Warnings []string      `yaml:"-"`
+	Path     string   `yaml:"-"` // the file, which need not exist
+	Binary   string   `yaml:"-"` // the server's own, for whoever loads the config to set
+	Warnings []string `yaml:"-"`
 
-	flag     string
-	overHTTP bool
-	implicit bool // no provider is described, so there is only the usual Ollama
-	legacy   bool // the file is openai-mcp's
-	deny     policy.Deny
+	flag          string
+	overHTTP      bool
+	implicit      bool // no provider is described, so there is only the usual Ollama
+	source        source
+	toleratesKeys bool   // most unknown ones are warnings
+	toolsFile     string // of the dynamic tools; empty: beside the config
+	defaultTools  string
+	deny          policy.Deny
+}
+
+// WriteMode says who applies a change that a tool staged.
+type WriteMode string
+
+// The write modes. A person's commit works in both.
+const (
+	Propose WriteMode = "propose" // the caller, from the patch
+	Write   WriteMode = "write"   // understudy, when the caller asks
+)
+
+// Registry is Ollama's public library: a site with pages, and an API with manifests.
+type Registry struct {
+	// The site whose pages list models.
+	Site string `yaml:"site"`
+	// The API that has their manifests.
+	API string `yaml:"api"`
 }
 
 // CommandWhitelist says what tools may run.
 type CommandWhitelist struct {
-	Enabled  bool             `yaml:"enabled" json:"enabled"`
+	// With false, tools run no command at all.
+	Enabled bool `yaml:"enabled" json:"enabled"`
+	// Each is `NAME: {}`, or `NAME: {allow_args: [...]}` to limit the first argument. By default, common programs that read,
+	// build and test.
 	Commands policy.Whitelist `yaml:"commands" json:"commands"`
 }
 
 // PDF is how render_pdf prints.
 type PDF struct {
-	Browser string `yaml:"browser"` // in the container; empty: the first of the usual ones
+	// The program to run in the container. By default Chromium, Chrome or Edge.
+	Browser string `yaml:"browser"`
 }
 
 // Limits bounds sizes and times.
 type Limits struct {
-	MaxReadBytes          Size    `yaml:"max_read_bytes" json:"max_read_bytes"`
-	MaxSteps              int     `yaml:"max_steps" json:"max_steps"`
-	AgentTimeout          Seconds `yaml:"agent_timeout_s" json:"agent_timeout_s"`
-	StageTTL              Seconds `yaml:"stage_ttl_s" json:"stage_ttl_s"`
-	MaxStateBytes         Size    `yaml:"max_state_bytes" json:"max_state_bytes"`
-	MaxResultChars        int     `yaml:"max_result_chars" json:"max_result_chars"`
-	MaxToolResultChars    int     `yaml:"max_tool_result_chars" json:"max_tool_result_chars"`
-	MaxMapFiles           int     `yaml:"max_map_files" json:"max_map_files"`
-	MaxGlobMatches        int     `yaml:"max_glob_matches" json:"max_glob_matches"`
-	RequestTimeout        Seconds `yaml:"request_timeout_s" json:"request_timeout_s"`
-	RunCommandTimeout     Seconds `yaml:"run_command_timeout_s" json:"run_command_timeout_s"`
-	RunCommandOutputChars int     `yaml:"run_command_output_chars" json:"run_command_output_chars"`
-	NumCtx                int     `yaml:"num_ctx" json:"num_ctx"`
+	// The largest file that is read or staged. It also bounds piped input, and a saved output.
+	MaxReadBytes Size `yaml:"max_read_bytes" json:"max_read_bytes"`
+	// The model's replies in one attempt.
+	MaxSteps int `yaml:"max_steps" json:"max_steps"`
+	// One run of the agent, with all its attempts.
+	AgentTimeout Seconds `yaml:"agent_timeout_s" json:"agent_timeout_s"`
+	// If set, how long staged changes are kept, and all that is otherwise kept for a week.
+	StageTTL Seconds `yaml:"stage_ttl_s" json:"stage_ttl_s"`
+	// The state folder, but for `containers/` and `containers-kept/`.
+	MaxStateBytes Size `yaml:"max_state_bytes" json:"max_state_bytes"`
+	// One result of a tool.
+	MaxResultChars int `yaml:"max_result_chars" json:"max_result_chars"`
+	// What one of the local model's tools tells it.
+	MaxToolResultChars int `yaml:"max_tool_result_chars" json:"max_tool_result_chars"`
+	// The files of one `for_each` or `map_files`.
+	MaxMapFiles int `yaml:"max_map_files" json:"max_map_files"`
+	// The files of one glob to read. One call reads four times as many.
+	MaxGlobMatches int `yaml:"max_glob_matches" json:"max_glob_matches"`
+	// One call to a model.
+	RequestTimeout Seconds `yaml:"request_timeout_s" json:"request_timeout_s"`
+	// A tool's command, unless the call gives `timeout_s`.
+	RunCommandTimeout Seconds `yaml:"run_command_timeout_s" json:"run_command_timeout_s"`
+	// Each stream of a command in a result.
+	RunCommandOutputChars int `yaml:"run_command_output_chars" json:"run_command_output_chars"`
+	// The model's context, in tokens.
+	NumCtx int `yaml:"num_ctx" json:"num_ctx"`
 }
 
 // WorkLife is how long outputs, jobs, transcripts and cached replies are kept.
@@ -102,10 +166,12 @@ func (s Seconds) Duration() time.Duration {
 	return time.Duration(min(float64(s), 100*365*24*3600) * float64(time.Second))
 }
 
-func defaults() *Config {
+// Defaults returns the settings before any file or variable is read.
+func Defaults() *Config {
 	return &Config{
+		defaultTools:     "core",
 		TrustCwd:         true,
-		WriteMode:        change.Propose,
+		WriteMode:        Propose,
 		RunCommand:       true,
 		CommandWhitelist: CommandWhitelist{Enabled: true},
 		Limits: Limits{
@@ -113,20 +179,20 @@ func defaults() *Config {
 			MaxResultChars: 16000, MaxToolResultChars: 8000, MaxMapFiles: 50, MaxGlobMatches: 500,
 			RequestTimeout: 300, RunCommandTimeout: 300, RunCommandOutputChars: 8000, NumCtx: 16384,
 		},
-		Sandbox:          Sandbox{Backend: "auto", Staging: "auto", Memory: 4 << 30, Pids: 1024, Disk: 4 << 30, Prestart: 1},
+		Sandbox:          Sandbox{Backend: backends.Auto, Staging: "auto", Memory: 4 << 30, Pids: 1024, Disk: 4 << 30, Prestart: 1},
 		HTTP:             HTTP{Port: 3000, RatePerMin: 60, MaxBodyBytes: 4 << 20, ShutdownGrace: 5, MaxCalls: 8, MaxQueue: 64},
 		Tests:            Tests{TimeoutMs: 300_000},
 		Mode:             "local",
 		Remote:           Remote{InstallDeps: true, GitBaseURL: "https://github.com", Refresh: 300},
 		Worker:           Worker{CLI: "qwen", Timeout: 300},
-		Registry:         ollamasite.Registry{Site: "https://ollama.com", API: "https://registry.ollama.ai"},
+		Registry:         Registry{Site: "https://ollama.com", API: "https://registry.ollama.ai"},
 		Routing:          Routing{CallTokens: 8000, DayTokens: 50_000, MonthUSD: 5},
 		AgentSyncGraceMs: 45000,
 	}
 }
 
-// Scope returns the scope of a call from a client with these roots, if any.
-func (c *Config) Scope(clientRoots []string) *policy.Scope {
+// Scope returns the paths that a caller may use.
+func (c *Config) Scope(caller policy.Caller) *policy.Scope {
 	rules := policy.Rules{Deny: c.deny, Hidden: []string{c.StateDir}, Guarded: []string{c.Path, c.DynamicToolsPath()}}
 	rules.Home, _ = os.UserHomeDir()
 	if c.Binary != "" {
@@ -135,7 +201,7 @@ func (c *Config) Scope(clientRoots []string) *policy.Scope {
 	for _, path := range c.AllowedRoots {
 		rules.Roots = append(rules.Roots, policy.Root{Path: path, Source: policy.FromConfig})
 	}
-	for _, path := range clientRoots {
+	for _, path := range caller.Roots() {
 		rules.Roots = append(rules.Roots, policy.Root{Path: path, Source: policy.FromClient})
 	}
 	if cwd, err := os.Getwd(); err == nil && c.TrustCwd {
@@ -156,10 +222,10 @@ func (c *Config) ChildEnv() []string {
 // CommandsOff says why tools may run no command at all, if they may not.
 func (c *Config) CommandsOff() error {
 	if !c.RunCommand {
-		return errors.New("commands are turned off; start the server with LOCAL_LLM_RUN_COMMAND=1 to turn them on")
+		return fault.Denied.Errorf("commands are turned off; start the server with LOCAL_LLM_RUN_COMMAND=1 to turn them on")
 	}
 	if !c.CommandWhitelist.Enabled {
-		return errors.New("commands are turned off; set command_whitelist.enabled to true in " + c.Path)
+		return fault.Denied.Errorf("commands are turned off; set command_whitelist.enabled to true in %s", c.Path)
 	}
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"understudy/internal/change"
 	. "understudy/internal/dev/testkit"
 	"understudy/policy"
 )
@@ -39,9 +38,9 @@ func TestNoFileIsNeeded(t *testing.T) {
 	t.Setenv("OLLAMA_HOST", "0.0.0.0:1234")
 	c, err := Load("")
 	Check(t, err)
-	Equal(t, c.WriteMode, change.Propose)
+	Equal(t, c.WriteMode, Propose)
 	Equal(t, c.StateDir, dir+"/.local/state/understudy")
-	Equal(t, c.Scope(nil).Roots(), []policy.Root{{Path: dir + "/project", Source: policy.FromCwd}})
+	Equal(t, c.Scope(policy.Client()).Roots(), []policy.Root{{Path: dir + "/project", Source: policy.FromCwd}})
 	Equal(t, c.Providers["local"].BaseURL, "http://127.0.0.1:1234")
 	Check(t, c.MayRun([]string{"go", "test"}))
 	_, err = Load("missing.yaml")
@@ -63,7 +62,7 @@ func TestAFileAsPeopleSaveIt(t *testing.T) {
 	} {
 		c, err := load(t, content)
 		Check(t, err)
-		Equal(t, c.WriteMode, change.Write)
+		Equal(t, c.WriteMode, Write)
 		Equal(t, c.Limits.MaxSteps, 7)
 		Equal(t, c.Providers[c.DefaultProvider].BaseURL+" "+c.DefaultProvider, "http://box:1 My.Box")
 		Equal(t, c.CommandWhitelist.Commands, policy.Whitelist{"python3.11": {}, "Rscript": {}})
@@ -135,7 +134,7 @@ func TestOpenAIMCPsFile(t *testing.T) {
 		Check(t, err)
 		c.AllowedRoots = []string{Dir(t)}
 		for _, name := range []string{"a.db", ".env"} {
-			Equal(t, c.Scope(nil).Denied(c.AllowedRoots[0]+"/"+name), true)
+			Equal(t, c.Scope(policy.Client()).Denied(c.AllowedRoots[0]+"/"+name), true)
 		}
 		Equal(t, c.RunCommand, false)
 		Equal(t, len(c.CommandWhitelist.Commands), 0)
@@ -158,13 +157,13 @@ func TestSavingKeepsTheRest(t *testing.T) {
 		c, err := Load(flag)
 		Check(t, err)
 		live := NewLive(c)
-		Check(t, live.SetWriteMode(change.Write, true))
+		Check(t, live.SetWriteMode(Write, true))
 		removed, err := live.UpdateWhitelist(policy.Whitelist{"Tool.x": {AllowArgs: []string{"1"}}}, []string{"make", "never"})
 		Check(t, err)
 		Equal(t, removed, []string{"make"})
 		c, err = Load(flag)
 		Check(t, err)
-		Equal(t, c.WriteMode, change.Write)
+		Equal(t, c.WriteMode, Write)
 		Equal(t, c.CommandWhitelist, live.Now().CommandWhitelist)
 		Check(t, c.MayRun([]string{"Tool.x", "1"}))
 		WantError(t, c.MayRun([]string{"make"}), "not a whitelisted")
@@ -179,7 +178,7 @@ func TestLocked(t *testing.T) {
 	c, err := load(t, "locked: true")
 	Check(t, err)
 	live := NewLive(c)
-	WantError(t, live.SetWriteMode(change.Write, false), "locked")
+	WantError(t, live.SetWriteMode(Write, false), "locked")
 	_, err = live.UpdateWhitelist(policy.Whitelist{"sh": {}}, nil)
 	WantError(t, err, "locked")
 	Equal(t, live.Now() == c, true)
@@ -197,5 +196,5 @@ func TestLocalWorkersVariablesCount(t *testing.T) {
 	Check(t, err)
 	p, err := c.Provider("")
 	Check(t, err)
-	Equal(t, []any{p.BaseURL, p.DefaultModel, p.NumCtx, c.PDF.Browser, c.Scope(nil).Tops()}, []any{"http://127.0.0.1:9", "any:1b", 32768, "edge", []string{dir + "/a", dir + "/b"}})
+	Equal(t, []any{p.BaseURL, p.DefaultModel, p.NumCtx, c.PDF.Browser, c.Scope(policy.Client()).Tops()}, []any{"http://127.0.0.1:9", "any:1b", 32768, "edge", []string{dir + "/a", dir + "/b"}})
 }

@@ -10,8 +10,11 @@ import (
 
 // Discovery is where model servers are looked for, besides loopback.
 type Discovery struct {
+	// Names, addresses and ranges, up to 1,024 addresses. A caller can name no other. Ranges are probed only with
+	// `scan_subnet`.
 	Hosts Names `yaml:"hosts"`
-	Ports []int `yaml:"ports"` // in place of the usual ones
+	// Ports to probe, in place of the usual ones.
+	Ports []int `yaml:"ports"`
 
 	Names  []string       `yaml:"-"` // the items of Hosts that are one host
 	Ranges []netip.Prefix `yaml:"-"`

@@ -13,17 +13,28 @@ import (
 
 // HTTP shapes `serve --http`.
 type HTTP struct {
-	Host          string  `yaml:"host"`
-	Port          int     `yaml:"port"`
-	Public        bool    `yaml:"public"`
-	AllowedHosts  Names   `yaml:"allowed_hosts"`
-	CORSOrigins   Names   `yaml:"cors_origins"`
-	RatePerMin    int     `yaml:"rate_limit_per_min"`
-	TrustProxy    Hops    `yaml:"trust_proxy"`
-	MaxBodyBytes  Size    `yaml:"max_body_bytes"`
+	// The address to listen on, if `--http` gives none. By default 127.0.0.1.
+	Host string `yaml:"host"`
+	// The port, likewise.
+	Port int `yaml:"port"`
+	// Anyone may call, with no token.
+	Public bool `yaml:"public"`
+	// Names that the `Host` header may hold, besides `localhost` and IP addresses. `*` is any.
+	AllowedHosts Names `yaml:"allowed_hosts"`
+	// Origins whose pages may call. `*` is any.
+	CORSOrigins Names `yaml:"cors_origins"`
+	// Requests from one address, or one IPv6 /64, on the routes that take the token. 0 is no limit.
+	RatePerMin int `yaml:"rate_limit_per_min"`
+	// True, or the number of proxies in front. Only then do `X-Forwarded-For` and `X-Forwarded-Proto` count.
+	TrustProxy Hops `yaml:"trust_proxy"`
+	// The largest request.
+	MaxBodyBytes Size `yaml:"max_body_bytes"`
+	// How long calls go on after a signal. Then they are cancelled, stage what they wrote, and are answered.
 	ShutdownGrace Seconds `yaml:"shutdown_grace_s"`
-	MaxCalls      int     `yaml:"max_calls"`
-	MaxQueue      int     `yaml:"max_queue"`
+	// Calls that use a container or a model at once.
+	MaxCalls int `yaml:"max_calls"`
+	// Calls that may wait for those. The next is told at once to retry.
+	MaxQueue int `yaml:"max_queue"`
 
 	Token string `yaml:"-"` // never in the file, which may lie in a root
 }

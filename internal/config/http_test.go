@@ -38,7 +38,7 @@ func TestAddresses(t *testing.T) {
 		"": "127.0.0.1:3000", "80": "127.0.0.1:80", ":80": "0.0.0.0:80", "box": "box:3000", "[::1]:80": "[::1]:80", "::1": "[::1]:3000",
 		"http://box:80": "", "box:http": "", "70000": "",
 	} {
-		got, err := defaults().HTTP.Address(given)
+		got, err := Defaults().HTTP.Address(given)
 		Equal(t, got, want)
 		Equal(t, err != nil, want == "")
 	}

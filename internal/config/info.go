@@ -4,26 +4,24 @@ import (
 	"maps"
 	"slices"
 
-	"understudy/internal/change"
-	"understudy/internal/model"
 	"understudy/policy"
 )
 
 // Info is the settings as a caller may see them. It holds no secret.
 type Info struct {
-	Version          string           `json:"version"`
-	ConfigPath       string           `json:"config_path"`
-	StateDir         string           `json:"state_dir"`
-	DefaultProvider  string           `json:"default_provider"`
-	Providers        []model.Summary  `json:"providers"`
-	AllowedRoots     []policy.Root    `json:"allowed_roots"`
-	DenyGlobs        []string         `json:"deny_globs"`
-	WriteMode        change.WriteMode `json:"write_mode"`
-	Flags            Flags            `json:"flags"`
-	CommandWhitelist WhitelistSummary `json:"command_whitelist"`
-	Limits           Limits           `json:"limits"`
-	Sandbox          Sandbox          `json:"sandbox"`
-	Warnings         []string         `json:"warnings,omitempty"`
+	Version          string            `json:"version"`
+	ConfigPath       string            `json:"config_path"`
+	StateDir         string            `json:"state_dir"`
+	DefaultProvider  string            `json:"default_provider"`
+	Providers        []ProviderSummary `json:"providers"`
+	AllowedRoots     []policy.Root     `json:"allowed_roots"`
+	DenyGlobs        []string          `json:"deny_globs"`
+	WriteMode        WriteMode         `json:"write_mode"`
+	Flags            Flags             `json:"flags"`
+	CommandWhitelist WhitelistSummary  `json:"command_whitelist"`
+	Limits           Limits            `json:"limits"`
+	Sandbox          Sandbox           `json:"sandbox"`
+	Warnings         []string          `json:"warnings,omitempty"`
 }
 
 // Flags is the switches of an Info.

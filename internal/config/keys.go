@@ -42,7 +42,7 @@ func settings(v reflect.Value, prefix string) iter.Seq2[string, reflect.Value] {
 // keyCheck holds a file against the type that it is read into, so that an error
 // can name the key. A misspelt key is an error, as it may be a guard that is off.
 type keyCheck struct {
-	tolerant bool // openai-mcp passed over unknown keys, so in its file most are warnings
+	tolerant bool // an unknown key that guards nothing is a warning
 	warnings []string
 }
 

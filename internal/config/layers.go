@@ -31,6 +31,9 @@ var aliases = map[string][]string{
 	"limits.max_result_chars": {"MAX_OUTPUT_CHARS"},
 }
 
+// OlderVariables returns the variables that set a key besides UNDERSTUDY_<KEY>, and those that do so only over HTTP.
+func OlderVariables(key string) (always, overHTTP []string) { return aliases[key], httpAliases[key] }
+
 // layers gives each scalar key its value from the environment, or else from the file.
 type layers struct {
 	viper    *viper.Viper

@@ -14,8 +14,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"understudy/internal/change"
-	"understudy/internal/model"
+	"understudy/internal/sys/fault"
 	"understudy/policy"
 )
 
@@ -37,7 +36,7 @@ func NewLive(c *Config) *Live {
 func (l *Live) Now() *Config { return l.current.Load() }
 
 // Adopt adds a provider that a person has chosen, for this process.
-func (l *Live) Adopt(p model.Provider) {
+func (l *Live) Adopt(p Provider) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	next := *l.Now()
@@ -47,8 +46,8 @@ func (l *Live) Adopt(p model.Provider) {
 }
 
 // SetWriteMode changes the mode for this server and, with persist, in the file.
-func (l *Live) SetWriteMode(mode change.WriteMode, persist bool) error {
-	if err := oneOf("mode", mode, change.Propose, change.Write); err != nil {
+func (l *Live) SetWriteMode(mode WriteMode, persist bool) error {
+	if err := oneOf("mode", mode, Propose, Write); err != nil {
 		return err
 	}
 	return l.update(persist, func(c *Config, file *yaml.Node) error {
@@ -122,7 +121,7 @@ func (l *Live) update(persist bool, edit func(c *Config, file *yaml.Node) error)
 	defer l.mu.Unlock()
 	next := *l.Now()
 	if next.Locked {
-		return fmt.Errorf("the settings are locked, so no tool may change them; edit %s and restart the server", next.Path)
+		return fault.Denied.Errorf("the settings are locked, so no tool may change them; edit %s and restart the server", next.Path)
 	}
 	doc, err := readDocument(next.Path)
 	if errors.Is(err, fs.ErrNotExist) || !persist {

@@ -2,7 +2,6 @@ package config
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -32,15 +31,14 @@ func LoadForHTTP(flag string) (*Config, error) { return loadFor(flag, true, fals
 func (c *Config) Reread() (*Config, error) { return loadFor(c.flag, c.overHTTP, false) }
 
 func loadFor(flag string, overHTTP, mayBeNew bool) (*Config, error) {
-	c := defaults()
+	c := Defaults()
 	c.flag = flag
 	c.overHTTP, c.Locked, c.TrustCwd = overHTTP, overHTTP, rootsFromEnv() == nil
-	var required bool
-	if c.Path, c.legacy, required = locate(flag); c.legacy {
-		c.RunCommand = false
-	}
+	c.source = locate(flag)
+	c.Path = c.source.path
+	c.source.preset(c)
 	doc, err := readDocument(c.Path)
-	if errors.Is(err, fs.ErrNotExist) && (!required || mayBeNew) {
+	if errors.Is(err, fs.ErrNotExist) && (!c.source.required || mayBeNew) {
 		err = nil
 	}
 	if err == nil {
@@ -53,31 +51,6 @@ func loadFor(flag string, overHTTP, mayBeNew bool) (*Config, error) {
 		return nil, fmt.Errorf("bad config (%s): %w", c.Path, err)
 	}
 	return c, nil
-}
-
-// locate returns the file to use, whether it is openai-mcp's, and whether it must exist.
-func locate(flag string) (path string, legacy, required bool) {
-	if named := cmp.Or(flag, os.Getenv("UNDERSTUDY_CONFIG")); named != "" {
-		return absolute(named, "."), false, true
-	}
-	if named := os.Getenv("LOCAL_LLM_CONFIG"); named != "" {
-		return absolute(named, "."), true, false
-	}
-	dir, err := os.UserConfigDir()
-	if err != nil { // with no home folder there is no file; a relative path would be the project's
-		return "", false, false
-	}
-	own := filepath.Join(dir, "understudy", "config.yaml")
-	old := filepath.Join(xdgDir("XDG_CONFIG_HOME", "~/.config"), "openai-mcp", "config.json")
-	if !exists(own) && exists(old) {
-		return old, true, true
-	}
-	return own, false, false
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 func xdgDir(variable, fallback string) string {
@@ -125,7 +98,7 @@ func readDocument(path string) (*yaml.Node, error) {
 	case err != nil && !errors.Is(err, io.EOF):
 		return empty, fmt.Errorf("it is neither YAML nor JSON: %w; look for a tab, a no-break space, a // comment, or a missing quote or bracket", err)
 	case len(doc.Content) == 0:
-		empty.HeadComment = strings.TrimSpace(strings.TrimPrefix(string(content), text.BOM)) // all that it can hold
+		empty.HeadComment = strings.TrimSpace(text.Decode(string(content))) // all that it can hold
 		return empty, nil
 	case !errors.Is(dec.Decode(&second), io.EOF) && (len(second.Content) == 0 || second.Content[0].Tag != "!!null"):
 		return empty, errors.New("it holds more than one document; remove the `---` or the brace that ends the first")
@@ -144,7 +117,7 @@ func readDocument(path string) (*yaml.Node, error) {
 // It would fold the case of the names that users choose and split them at dots,
 // so lists and named entries go through the YAML library.
 func (c *Config) decode(doc *yaml.Node) error {
-	check := keyCheck{tolerant: c.legacy}
+	check := keyCheck{tolerant: c.toleratesKeys}
 	if err := check.node(doc.Content[0], reflect.TypeFor[Config](), ""); err != nil {
 		return err
 	}

@@ -15,13 +15,20 @@ import (
 
 // Remote is the repositories that a server in remote mode clones and serves.
 type Remote struct {
-	Repos         Names             `yaml:"repos"`
-	TestCommands  map[string]string `yaml:"test_commands"`
-	WorkspacesDir string            `yaml:"workspaces_dir"`
-	InstallDeps   bool              `yaml:"install_deps"`
-	InstallHosts  Names             `yaml:"install_hosts"`
-	GitBaseURL    string            `yaml:"git_base_url"`
-	Refresh       Seconds           `yaml:"refresh_s"`
+	// Each is `owner/name[@ref][:folder]`.
+	Repos Names `yaml:"repos"`
+	// The test command of each `owner/name`, in place of the detected one. `TEST_COMMANDS` gives the same as JSON.
+	TestCommands map[string]string `yaml:"test_commands"`
+	// Where the clones are. Each server needs its own. By default `~/.cache/understudy/workspaces`.
+	WorkspacesDir string `yaml:"workspaces_dir"`
+	// With no `sandbox.setup`, install by the lockfile of npm, pnpm, uv, Go or Cargo, or by `requirements.txt`.
+	InstallDeps bool `yaml:"install_deps"`
+	// The registries that those installs may reach. A failure names the hosts that it wanted.
+	InstallHosts Names `yaml:"install_hosts"`
+	// Where to clone from. It is sent `GITHUB_TOKEN`.
+	GitBaseURL string `yaml:"git_base_url"`
+	// How often to look for new commits. 0 is never.
+	Refresh Seconds `yaml:"refresh_s"`
 
 	Served []Repo `yaml:"-"`
 }

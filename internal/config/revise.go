@@ -8,15 +8,13 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"understudy/internal/change"
-	"understudy/internal/model"
 	"understudy/internal/sys/bounded"
 )
 
 // Choices are what `understudy configure` saves. One that is empty is left as it is.
 type Choices struct {
-	Provider  model.Provider // its Name, Type, BaseURL, DefaultModel and Think
-	WriteMode change.WriteMode
+	Provider  Provider // its Name, Type, BaseURL, DefaultModel and Think
+	WriteMode WriteMode
 }
 
 // Revise returns the file as it is, and as it would be with the choices. If none is new, the two are equal.
@@ -57,7 +55,7 @@ func (c *Config) Revise(choices Choices) (old, revised []byte, err error) {
 		}
 	}
 	if mode := cmp.Or(choices.WriteMode, c.WriteMode); mode != c.WriteMode {
-		if err := oneOf("the write mode", mode, change.Propose, change.Write); err != nil {
+		if err := oneOf("the write mode", mode, Propose, Write); err != nil {
 			return nil, nil, err
 		}
 		set(file, "write_mode", string(mode))
@@ -65,8 +63,9 @@ func (c *Config) Revise(choices Choices) (old, revised []byte, err error) {
 	if !changed {
 		return old, old, nil
 	}
-	next := defaults()
-	next.Path, next.legacy = c.Path, c.legacy
+	next := Defaults()
+	next.Path = c.Path
+	c.source.preset(next)
 	if revised, err = encodeDocument(c.Path, doc); err == nil {
 		err = cmp.Or(next.decode(doc), next.complete())
 	}

@@ -1,8 +1,11 @@
 package config
 
-// Routing is what auto_route may spend on providers that have a tier.
+// Routing is what may be spent on paid providers.
 type Routing struct {
-	CallTokens int     `yaml:"call_tokens"`
-	DayTokens  int     `yaml:"day_tokens"`
-	MonthUSD   float64 `yaml:"month_usd"`
+	// Tokens in one call.
+	CallTokens int `yaml:"call_tokens"`
+	// Tokens in a day.
+	DayTokens int `yaml:"day_tokens"`
+	// Dollars in a month.
+	MonthUSD float64 `yaml:"month_usd"`
 }

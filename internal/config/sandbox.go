@@ -8,35 +8,55 @@ import (
 	"slices"
 	"strings"
 
+	"understudy/executor"
+	"understudy/executor/backends"
 	"understudy/policy"
 )
 
 // Sandbox shapes the containers. A limit of 0 is none.
 type Sandbox struct {
-	Backend    string   `yaml:"backend" json:"backend"`
-	Staging    string   `yaml:"staging" json:"staging"`
-	Image      string   `yaml:"image" json:"image,omitempty"`
-	Runtime    string   `yaml:"runtime" json:"runtime,omitempty"`
-	Mounts     []string `yaml:"mounts" json:"mounts,omitempty"`
-	Env        []string `yaml:"env" json:"-"`
+	// `embedded` or `docker`. `auto` tries them in that order.
+	Backend string `yaml:"backend" json:"backend"`
+	// `overlay` or `copy`. `auto` uses an overlay where it can.
+	Staging string `yaml:"staging" json:"staging"`
+	// An image to run in, in place of the host's programs. It selects `docker`.
+	Image string `yaml:"image" json:"image,omitempty"`
+	// An OCI runtime, such as `runsc`. It selects `docker`.
+	Runtime string `yaml:"runtime" json:"runtime,omitempty"`
+	// More folders to show. Denied files are absent from them, and writes are dropped.
+	Mounts []string `yaml:"mounts" json:"mounts,omitempty"`
+	// `NAME` to pass a variable on, or `NAME=value`.
+	Env []string `yaml:"env" json:"-"`
+	// Hosts that a container may reach.
 	AllowHosts []string `yaml:"allow_hosts" json:"allow_hosts,omitempty"`
-	Setup      []Setup  `yaml:"setup" json:"setup,omitempty"`
-	GPUs       []string `yaml:"gpus" json:"gpus,omitempty"`
-	Memory     Size     `yaml:"memory" json:"memory"`
-	CPUs       float64  `yaml:"cpus" json:"cpus"`
-	Pids       int      `yaml:"pids" json:"pids"`
-	Disk       Size     `yaml:"disk" json:"disk"`
-	Prestart   int      `yaml:"prestart" json:"prestart"`
+	// Installs to run first, each with a network of its own.
+	Setup []Setup `yaml:"setup" json:"setup,omitempty"`
+	// Cards to lend: PCI addresses, or the UUIDs of cards or MIG slices.
+	GPUs []string `yaml:"gpus" json:"gpus,omitempty"`
+	// Memory.
+	Memory Size `yaml:"memory" json:"memory"`
+	// Processors.
+	CPUs float64 `yaml:"cpus" json:"cpus"`
+	// Processes and threads.
+	Pids int `yaml:"pids" json:"pids"`
+	// All that it writes.
+	Disk Size `yaml:"disk" json:"disk"`
+	// Containers that a server starts ahead of need.
+	Prestart int `yaml:"prestart" json:"prestart"`
 
 	Hosts policy.Hosts `yaml:"-" json:"-"`
 }
 
 // Setup is an install, for each root that has all its key files.
 type Setup struct {
-	Argv       []string `yaml:"argv" json:"argv"`
+	// The program and its arguments.
+	Argv []string `yaml:"argv" json:"argv"`
+	// The hosts that it may reach.
 	AllowHosts []string `yaml:"allow_hosts" json:"allow_hosts,omitempty"`
-	KeyFiles   []string `yaml:"key_files" json:"key_files"`
-	Timeout    Seconds  `yaml:"timeout_s" json:"timeout_s"`
+	// It runs in each root that has all these files, and again when they change.
+	KeyFiles []string `yaml:"key_files" json:"key_files"`
+	// By default 900.
+	Timeout Seconds `yaml:"timeout_s" json:"timeout_s"`
 
 	Hosts policy.Hosts `yaml:"-" json:"-"`
 }
@@ -49,6 +69,9 @@ const (
 
 // complete takes relative paths to start at base. An error starts with the key.
 func (s *Sandbox) complete(base string) (err error) {
+	if err := oneOf("backend", s.Backend, backends.Names()...); err != nil {
+		return err
+	}
 	switch {
 	case s.Memory != 0 && s.Memory < leastMemory:
 		return fmt.Errorf("memory is %d bytes, but must be at least 32MiB; give a unit, as in 4GiB", s.Memory)
@@ -58,8 +81,8 @@ func (s *Sandbox) complete(base string) (err error) {
 		return errors.New("cpus must be at least 0.01")
 	case s.Prestart > maxPrestart:
 		return fmt.Errorf("prestart must be at most %d", maxPrestart)
-	case s.Backend == "embedded" && s.Image+s.Runtime != "":
-		return errors.New("backend is embedded, which takes no image or runtime; set it to docker")
+	case !slices.ContainsFunc(backends.All, s.Choice("").Allows):
+		return fmt.Errorf("backend is %s, which takes no image or runtime; set it to %s", s.Backend, backends.Auto)
 	case slices.Contains(s.Mounts, ""):
 		return errors.New("mounts has an empty item")
 	}
@@ -74,7 +97,7 @@ func (s *Sandbox) complete(base string) (err error) {
 			return fmt.Errorf("setup: item %d: %w", i+1, err)
 		}
 	}
-	return cmp.Or(oneOf("backend", s.Backend, "auto", "embedded", "docker"), oneOf("staging", s.Staging, "auto", "overlay", "copy"))
+	return oneOf("staging", s.Staging, "auto", "overlay", "copy")
 }
 
 func (s *Setup) complete() (err error) {
@@ -96,4 +119,14 @@ func (s *Setup) complete() (err error) {
 // Limits returns what a container may use.
 func (s Sandbox) Limits() policy.Limits {
 	return policy.Limits{Memory: int64(s.Memory), Disk: int64(s.Disk), Pids: s.Pids, CPUs: s.CPUs}
+}
+
+// Choice returns what is asked of a back end that keeps its containers in scratchDir.
+func (s Sandbox) Choice(scratchDir string) backends.Choice {
+	choice := backends.Choice{Name: s.Backend, Image: s.Image, Runtime: s.Runtime}
+	choice.ScratchDir, choice.Prestart = scratchDir, s.Prestart
+	if s.Staging != "auto" {
+		choice.Staging = executor.Staging(s.Staging)
+	}
+	return choice
 }

@@ -7,8 +7,10 @@ import (
 
 // Tests is how run_tests runs.
 type Tests struct {
-	Command   string `yaml:"command"` // empty: the runner is detected
-	TimeoutMs int    `yaml:"timeout_ms"`
+	// In place of the detected command. It has no shell.
+	Command string `yaml:"command"`
+	// One run.
+	TimeoutMs int `yaml:"timeout_ms"`
 
 	Argv []string `yaml:"-"`
 }

@@ -19,7 +19,8 @@ var setsByVariable = map[string][]string{
 
 func (c *Config) completeTools() error {
 	if len(c.Tools) == 0 {
-		if c.Tools = (Names{"core"}); c.legacy || strings.TrimSpace(os.Getenv("BOTTE_MCP_LAZY_TOOLS")) == "0" {
+		c.Tools = Names{c.defaultTools}
+		if strings.TrimSpace(os.Getenv("BOTTE_MCP_LAZY_TOOLS")) == "0" {
 			c.Tools = Names{"all"}
 		}
 		for _, set := range Toolsets {
@@ -39,8 +40,8 @@ func (c *Config) completeTools() error {
 // DynamicToolsPath returns the file that holds the saved dynamic tools.
 func (c *Config) DynamicToolsPath() string {
 	switch {
-	case c.legacy:
-		return filepath.Join(xdgDir("XDG_CONFIG_HOME", "~/.config"), "openai-mcp", "dynamic_tools.json")
+	case c.toolsFile != "":
+		return c.toolsFile
 	case c.Path == "": // a relative path would be the project's
 		return filepath.Join(c.StateDir, "dynamic_tools.json")
 	}

@@ -9,10 +9,14 @@ import (
 
 // Worker is the coding agent's CLI that execute_task runs, and its model.
 type Worker struct {
-	CLI      string  `yaml:"cli"`
-	Provider string  `yaml:"provider"`
-	Model    string  `yaml:"model"`
-	Timeout  Seconds `yaml:"timeout_s"`
+	// The program.
+	CLI string `yaml:"cli"`
+	// By default the one named `worker`, or else the default one.
+	Provider string `yaml:"provider"`
+	// By default that provider's.
+	Model string `yaml:"model"`
+	// One task.
+	Timeout Seconds `yaml:"timeout_s"`
 }
 
 // workerProvider is the name of the one that MODEL_BASE_URL defines.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"understudy/internal/sys/fault"
+
 	"github.com/google/go-github/v93/github"
 )
 
@@ -91,7 +93,7 @@ func (c *Client) link(ctx context.Context, repo Repo, issue *Issue) error {
 		if seen++; err != nil {
 			return explain(err)
 		} else if seen > maxItems {
-			return fmt.Errorf("the timeline has more than %d events", maxItems)
+			return fault.OverLimit.Errorf("the timeline has more than %d events", maxItems)
 		}
 		from := event.GetSource().GetIssue()
 		if event.GetEvent() != "cross-referenced" || from == nil || !from.IsPullRequest() {

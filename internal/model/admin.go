@@ -8,6 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"understudy/internal/config"
+	"understudy/internal/sys/fault"
+	"understudy/internal/text/advice"
+
 	"github.com/ollama/ollama/api"
 	ollamamodel "github.com/ollama/ollama/types/model"
 )
@@ -17,8 +21,8 @@ type Admin struct{ m *ollama }
 
 // Manage fails for a server of another kind.
 func Manage(ctx context.Context, p Provider) (Admin, error) {
-	if p = p.native(ctx); p.Type != Ollama {
-		return Admin{}, fmt.Errorf("the provider %q is not an Ollama, and its API cannot manage models; download_model fetches one for such a server", p.Name)
+	if p = p.native(ctx); p.Type != config.Ollama {
+		return Admin{}, fault.Unavailable.Errorf("the provider %q is not an Ollama, and its API cannot manage models", p.Name).Then(advice.FetchWeights)
 	}
 	m, err := newOllama(p)
 	return Admin{m}, err
@@ -104,7 +108,7 @@ func (a Admin) Pull(ctx context.Context, name string, insecure bool, progress fu
 	if err == nil && last != "success" { // the client library takes an early end for success
 		err = errors.New("the pull ended early; try again, and it goes on from there")
 	} else if err != nil && strings.Contains(err.Error(), "file does not exist") {
-		return fmt.Errorf("the registry has no model %q; search_models and list_model_tags show what it has", name)
+		return fault.NotFound.Errorf("the registry has no model %q", name).Then(advice.SearchModels)
 	}
 	return a.explained(ctx, "", cmp.Or(err, ctx.Err()))
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"understudy/internal/config"
 	"understudy/internal/sys/bounded"
 
 	"github.com/ollama/ollama/api"
@@ -50,7 +51,7 @@ func Canonical(name string) string {
 func List(ctx context.Context, p Provider) ([]Installed, error) {
 	ctx, cancel := withLookupTimeout(ctx)
 	defer cancel()
-	if p = p.native(ctx); p.Type == Ollama {
+	if p = p.native(ctx); p.Type == config.Ollama {
 		m, err := newOllama(p)
 		if err != nil {
 			return nil, err

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"understudy/internal/config"
 )
 
 // Answer is a reply for a caller to read.
@@ -59,9 +61,9 @@ type Health struct {
 func CheckHealth(ctx context.Context, p Provider) Health {
 	ctx, cancel := context.WithTimeoutCause(ctx, 5*time.Second, errors.New("no answer within 5 s"))
 	defer cancel()
-	h := Health{Status: "online", Models: []string{}, URL: p.url().Redacted()}
+	h := Health{Status: "online", Models: []string{}, URL: p.URL().Redacted()}
 	var err error
-	if p.Type == Ollama {
+	if p.Type == config.Ollama {
 		h.Models, err = ollamaNames(ctx, p)
 	} else {
 		h.Models, err = compatibleNames(ctx, p)

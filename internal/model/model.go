@@ -13,7 +13,9 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"understudy/internal/config"
 	"understudy/internal/state/usage"
+	"understudy/internal/sys/fault"
 )
 
 // Model is one model with fixed settings, so that its server never reloads it.
@@ -51,7 +53,7 @@ func FormatOf(s *jsonschema.Schema) json.RawMessage {
 	return format
 }
 
-func (r Request) think(configured Think) Think {
+func (r Request) think(configured config.Think) config.Think {
 	if r.noThinking {
 		return "false"
 	}
@@ -129,7 +131,7 @@ func (r Reply) AllThinking() bool {
 }
 
 // ErrContextFull reports a prompt that is larger than the model's context.
-var ErrContextFull = errors.New("the prompt does not fit the model's context")
+var ErrContextFull error = fault.OverLimit.Errorf("the prompt does not fit the model's context")
 
 func errContextFull(info Info) error {
 	return fmt.Errorf("%w of %d tokens; give it a smaller task or fewer files, or raise num_ctx", ErrContextFull, info.NumCtx)
@@ -147,8 +149,8 @@ type Params struct {
 	Seed        *int
 	Stop        []string
 	MaxTokens   int
-	Think       Think
-	Options     Options
+	Think       config.Think
+	Options     config.Options
 	// ThinkLittle makes the default of Think the least that an Ollama's model allows.
 	ThinkLittle bool
 }
@@ -160,7 +162,7 @@ func keyOf(settings ...any) string {
 }
 
 // capped returns the options with a limit on the reply of at most limit, if that is set.
-func (o Options) capped(name string, limit int) Options {
+func capped(o config.Options, name string, limit int) config.Options {
 	if now := number(o[name]); limit > 0 && (now == 0 || now > limit) {
 		o = maps.Clone(o)
 		o[name] = limit
@@ -171,8 +173,8 @@ func (o Options) capped(name string, limit int) Options {
 const defaultTemperature = 0.2
 
 // sampling merges the provider's settings with these. maxTokens is the server's name for that.
-func (params Params) sampling(p Provider, maxTokens string) Options {
-	options := Options{"temperature": *cmp.Or(p.Temperature, new(defaultTemperature))}
+func (params Params) sampling(p Provider, maxTokens string) config.Options {
+	options := config.Options{"temperature": *cmp.Or(p.Temperature, new(defaultTemperature))}
 	maps.Copy(options, p.Options)
 	if params.Temperature != nil {
 		options["temperature"] = *params.Temperature
@@ -225,7 +227,7 @@ func Open(ctx context.Context, p Provider, params Params) (Model, error) {
 }
 
 func open(ctx context.Context, p Provider, params Params) (_ Model, callsTools bool, err error) {
-	if p.Type == Ollama {
+	if p.Type == config.Ollama {
 		m, err := openOllama(ctx, p, params)
 		if err != nil {
 			return nil, false, err

@@ -14,6 +14,8 @@ import (
 	"github.com/ollama/ollama/api"
 	ollamamodel "github.com/ollama/ollama/types/model"
 
+	"understudy/internal/config"
+	"understudy/internal/sys/fault"
 	"understudy/internal/text"
 )
 
@@ -23,7 +25,7 @@ type ollama struct {
 	http       *http.Client
 	info       Info
 	template   api.ChatRequest // all of a request but the conversation
-	think      Think
+	think      config.Think
 	thinks     bool
 	callsTools bool
 	declared   sync.Map // each Tool as JSON
@@ -31,7 +33,7 @@ type ollama struct {
 
 func newOllama(p Provider) (*ollama, error) {
 	httpClient, err := p.httpClient()
-	return &ollama{provider: p, client: api.NewClient(p.url(), httpClient), http: httpClient}, err
+	return &ollama{provider: p, client: api.NewClient(p.URL(), httpClient), http: httpClient}, err
 }
 
 func openOllama(ctx context.Context, p Provider, params Params) (*ollama, error) {
@@ -95,7 +97,7 @@ func (m *ollama) choose(ctx context.Context) (string, error) {
 	}
 	ranked := Rank(installed, Budget{}, nil)
 	if len(ranked) == 0 {
-		return "", fmt.Errorf("Ollama at %s has no local chat model; get one, as with `ollama pull qwen3:8b`", m.provider.url().Redacted())
+		return "", fmt.Errorf("Ollama at %s has no local chat model; get one, as with `ollama pull qwen3:8b`", m.provider.URL().Redacted())
 	} else if len(ranked) > 1 && m.provider.Advisor != nil {
 		budget, scores := m.provider.Advisor.Advise(ctx, m.provider)
 		ranked = Rank(installed, budget, scores)
@@ -123,7 +125,7 @@ func (m *ollama) configure(params Params, shown *api.ShowResponse) {
 		m.think = cmp.Or(m.think, "false")
 	}
 	m.info.Key = keyOf(p.BaseURL, m.info.Name, shown.ModifiedAt, options, m.think)
-	if keep, _ := p.keepAlive(); keep != nil {
+	if keep, _ := p.KeepAliveFor(); keep != nil {
 		m.template.KeepAlive = &api.Duration{Duration: *keep}
 	}
 }
@@ -141,7 +143,7 @@ func number(v any) int {
 func (m *ollama) Info() Info { return m.info }
 
 func (m *ollama) explain(ctx context.Context, name string, err error) error {
-	at := m.provider.url().Redacted()
+	at := m.provider.URL().Redacted()
 	status, _ := errors.AsType[api.StatusError](err)
 	message := withoutQuote(err.Error())
 	dial, _ := errors.AsType[*net.OpError](err)
@@ -149,10 +151,10 @@ func (m *ollama) explain(ctx context.Context, name string, err error) error {
 	case ctx.Err() != nil:
 		return fmt.Errorf("Ollama at %s: %w", at, context.Cause(ctx))
 	case dial != nil && dial.Op == "dial":
-		return fmt.Errorf("cannot reach Ollama at %s (%w); install it from ollama.com and start it with `ollama serve`, "+
+		return fault.Unavailable.Errorf("cannot reach Ollama at %s (%w); install it from ollama.com and start it with `ollama serve`, "+
 			"or set OLLAMA_HOST, or a provider's base_url in the config", at, dial.Err)
 	case status.StatusCode == http.StatusNotFound && name != "":
-		return fmt.Errorf("Ollama at %s has no model %q; get it with `ollama pull`, or choose one from `ollama list`", at, name)
+		return fault.NotFound.Errorf("Ollama at %s has no model %q; get it with `ollama pull`, or choose one from `ollama list`", at, name)
 	case strings.Contains(message, "exceeds") && strings.Contains(message, "context"):
 		return errContextFull(m.info)
 	}

@@ -28,7 +28,7 @@ func (m *ollama) stream(ctx context.Context, request *chatRequest, each func(api
 	if err != nil {
 		return err
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, m.provider.url().JoinPath("api/chat").String(), bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, m.provider.URL().JoinPath("api/chat").String(), bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (m *ollama) declare(tool Tool) (json.RawMessage, error) {
 func (m *ollama) request(req Request) (*chatRequest, error) {
 	request := chatRequest{ChatRequest: m.template}
 	if think := req.think(m.think); think != "" && m.thinks { // a model that cannot think is an error to ask
-		request.Think = &api.ThinkValue{Value: think.value()}
+		request.Think = &api.ThinkValue{Value: think.Value()}
 	}
 	for _, msg := range req.Messages {
 		out := api.Message{Role: string(msg.Role), Content: msg.Content, Thinking: msg.Thinking, ToolName: msg.Tool}
@@ -102,7 +102,7 @@ func (m *ollama) request(req Request) (*chatRequest, error) {
 		}
 		request.Tools = append(request.Tools, declared)
 	}
-	request.Format, request.Options = req.Format, Options(request.Options).capped("num_predict", req.MaxTokens)
+	request.Format, request.Options = req.Format, capped(request.Options, "num_predict", req.MaxTokens)
 	return &request, nil
 }
 

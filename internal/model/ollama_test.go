@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"understudy/internal/config"
 	. "understudy/internal/dev/testkit"
 	"understudy/internal/model"
 	"understudy/internal/model/modeltest"
@@ -16,7 +17,7 @@ import (
 )
 
 func provider(url string) model.Provider {
-	return model.Provider{Name: "local", Type: model.Ollama, BaseURL: url, NumCtx: 2048, RequestTimeout: 5 * time.Minute}
+	return model.Provider{Provider: config.Provider{Name: "local", Type: config.Ollama, BaseURL: url, NumCtx: 2048, RequestTimeout: 5 * time.Minute}}
 }
 
 func scripted(t *testing.T, script ...modeltest.Turn) *modeltest.Server {

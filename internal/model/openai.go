@@ -16,8 +16,11 @@ import (
 	"strings"
 	"sync"
 
+	"understudy/internal/config"
 	"understudy/internal/model/openai"
+	"understudy/internal/sys/fault"
 	"understudy/internal/text"
+	"understudy/internal/text/advice"
 )
 
 // compatible is a model on a server with OpenAI's API.
@@ -25,8 +28,8 @@ type compatible struct {
 	provider   Provider
 	client     *http.Client
 	info       Info
-	sampling   Options
-	think      Think
+	sampling   config.Options
+	think      config.Think
 	callsTools bool
 }
 
@@ -49,7 +52,7 @@ func openCompatible(ctx context.Context, p Provider, params Params) (*compatible
 	defer cancel()
 	listed, err := m.list(ctx)
 	if m.info.Name == "" && len(listed) == 0 {
-		return nil, cmp.Or(err, fmt.Errorf("the server at %s lists no model; load one, or name one in the provider's default_model", p.url().Redacted()))
+		return nil, cmp.Or(err, fmt.Errorf("the server at %s lists no model; load one, or name one in the provider's default_model", p.URL().Redacted()))
 	} else if m.info.Name == "" {
 		m.info.Name = listed[max(slices.IndexFunc(listed, func(one openai.Model) bool { return MayChat(one.ID) }), 0)].ID
 	}
@@ -120,7 +123,7 @@ var ollamas sync.Map
 // native returns an Ollama that was configured by its /v1 as what it is: there, it would cut prompts unsaid.
 func (p Provider) native(ctx context.Context) Provider {
 	top, ok := p.beside("")
-	if p.Type != OpenAI || !ok {
+	if p.Type != config.OpenAI || !ok {
 		return p
 	}
 	is, known := ollamas.Load(top)
@@ -133,7 +136,7 @@ func (p Provider) native(ctx context.Context) Provider {
 		}
 	}
 	if is == true {
-		p.Type, p.BaseURL = Ollama, top
+		p.Type, p.BaseURL = config.Ollama, top
 	}
 	return p
 }
@@ -218,11 +221,11 @@ func (m *compatible) request(req Request) ([]byte, error) {
 	} else if req.Format != nil {
 		wire.Format = &openai.Format{Type: "json_schema", Schema: &openai.NamedSchema{Name: "reply", Schema: req.Format}}
 	}
-	settings := Options{"stream_options": Options{"include_usage": true}, "max_tokens": m.info.NumCtx / 2}
+	settings := config.Options{"stream_options": config.Options{"include_usage": true}, "max_tokens": m.info.NumCtx / 2}
 	switch think := req.think(m.think); think {
 	case "":
 	case "true", "false":
-		settings["chat_template_kwargs"] = Options{"enable_thinking": think.value()}
+		settings["chat_template_kwargs"] = config.Options{"enable_thinking": think.Value()}
 	default:
 		settings["reasoning_effort"] = think
 	}
@@ -231,9 +234,9 @@ func (m *compatible) request(req Request) ([]byte, error) {
 		delete(settings, "max_tokens")
 	}
 	maps.Copy(settings, m.sampling)
-	settings = settings.capped("max_tokens", req.MaxTokens)
+	settings = capped(settings, "max_tokens", req.MaxTokens)
 	if settings["max_completion_tokens"] != nil { // OpenAI's newer name, which wins
-		settings = settings.capped("max_completion_tokens", req.MaxTokens)
+		settings = capped(settings, "max_completion_tokens", req.MaxTokens)
 	}
 	var fields map[string]json.RawMessage // a struct's own order is kept within each, which a grammar follows
 	fixed, err := json.Marshal(wire)
@@ -252,7 +255,7 @@ var (
 )
 
 func (m *compatible) explain(ctx context.Context, err error) error {
-	at := m.provider.url().Redacted()
+	at := m.provider.URL().Redacted()
 	dial, _ := errors.AsType[*net.OpError](err)
 	refused, _ := errors.AsType[*refusal](err)
 	status := cmp.Or(refused, &refusal{}).status
@@ -261,7 +264,7 @@ func (m *compatible) explain(ctx context.Context, err error) error {
 	case ctx.Err() != nil:
 		return fmt.Errorf("the server at %s: %w", at, context.Cause(ctx))
 	case dial != nil && dial.Op == "dial":
-		return fmt.Errorf("cannot reach the server at %s (%w); start it, or correct the provider's base_url", at, dial.Err)
+		return fault.Unavailable.Errorf("cannot reach the server at %s (%w); start it, or correct the provider's base_url", at, dial.Err)
 	case status == http.StatusUnauthorized || status == http.StatusForbidden: // its message may quote the key
 		return fmt.Errorf("the server at %s refuses the key (HTTP %d); check the variable that the provider's api_key_env names", at, status)
 	case status != http.StatusTooManyRequests && tooLong.MatchString(err.Error()):
@@ -269,7 +272,7 @@ func (m *compatible) explain(ctx context.Context, err error) error {
 	case noTools.MatchString(err.Error()):
 		return fmt.Errorf("%w: %w", errNoTools, failure)
 	case status == http.StatusNotFound:
-		return fmt.Errorf("%w; check that it has the model %q (health_check lists those that it has), and the provider's base_url", failure, m.info.Name)
+		return fault.NotFound.Errorf("%w; check that it has the model %q, and the provider's base_url", failure, m.info.Name).Then(advice.ListModels)
 	case refused == nil:
 		return passing{error: failure}
 	case status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout:

@@ -14,14 +14,15 @@ import (
 	"testing"
 	"time"
 
+	"understudy/internal/config"
 	. "understudy/internal/dev/testkit"
 	"understudy/internal/model"
 )
 
 func compatible(t *testing.T, url string) model.Provider {
-	p, err := model.Provider{Type: model.OpenAI, BaseURL: url, NumCtx: 2048, RequestTimeout: time.Minute}.Normalized()
+	p, err := config.Provider{Type: config.OpenAI, BaseURL: url, NumCtx: 2048, RequestTimeout: time.Minute}.Normalized()
 	Check(t, err)
-	return p
+	return model.Provider{Provider: p}
 }
 
 // serveChat answers each chat request with the next handler, and returns the model and the bodies so far.
@@ -73,7 +74,7 @@ func delta(fields string) string { return `{"choices":[{"delta":{` + fields + `}
 var hello = whole(200, "", `{"choices":[{"message":{"content":"hello"},"finish_reason":"stop"}]}`)
 
 func TestAStreamIsPutTogether(t *testing.T) {
-	params := model.Params{Think: "false", TopP: new(0.5), Seed: new(7), Stop: []string{"x"}, MaxTokens: 9, Options: model.Options{"top_k": 3}}
+	params := model.Params{Think: "false", TopP: new(0.5), Seed: new(7), Stop: []string{"x"}, MaxTokens: 9, Options: config.Options{"top_k": 3}}
 	m, bodies := serveChat(t, params, stream(
 		delta(`"reasoning_content":"Hm.","content":null`), delta(`"content":"A"`),
 		delta(`"tool_calls":[{"index":0,"id":"a","function":{"name":"read_file","arguments":"{\"pa"}}]`),
@@ -148,7 +149,7 @@ func TestAProvidersCallsQueue(t *testing.T) {
 }
 
 // Ollama's own /v1 would cut the long prompt unsaid, and llama-server would drop the tools.
-func TestRealCompatibleServers(t *testing.T) {
+func TestSlowRealCompatibleServers(t *testing.T) {
 	for name, url := range map[string]func(testing.TB) string{"llama-server": RealLlamaServer, "Ollama": RealOllama} {
 		t.Run(name, func(t *testing.T) {
 			p := compatible(t, url(t))

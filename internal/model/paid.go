@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"understudy/internal/sys/fault"
 	"understudy/internal/text"
 )
 
@@ -40,7 +41,7 @@ func newPaid(m Model, p Provider, params Params) (Model, error) {
 		return m, nil
 	}
 	if p.Purse == nil {
-		return nil, fmt.Errorf("provider %q costs money, and there is no budget to hold it to", p.Name)
+		return nil, fault.OverLimit.Errorf("provider %q costs money, and there is no budget to hold it to", p.Name)
 	}
 	options := params.sampling(p, "max_tokens")
 	for _, name := range []string{"n", "best_of"} {

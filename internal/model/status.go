@@ -10,6 +10,7 @@ import (
 
 	"github.com/docker/go-units"
 
+	"understudy/internal/config"
 	"understudy/internal/text"
 )
 
@@ -17,9 +18,9 @@ import (
 func Status(ctx context.Context, p Provider) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, 5*time.Second, errors.New("no answer within 5 s"))
 	defer cancel()
-	if p = p.native(ctx); p.Type != Ollama {
+	if p = p.native(ctx); p.Type != config.Ollama {
 		names, err := compatibleNames(ctx, p)
-		return fmt.Sprintf("The server at %s is up.\nModels: %s", p.url().Redacted(), listOf(names)), err
+		return fmt.Sprintf("The server at %s is up.\nModels: %s", p.URL().Redacted(), listOf(names)), err
 	}
 	m, err := newOllama(p)
 	if err != nil {
@@ -41,7 +42,7 @@ func Status(ctx context.Context, p Provider) (string, error) {
 	for _, one := range running.Models {
 		loaded = append(loaded, fmt.Sprintf("%s (%d%% on GPU)", one.Name, one.SizeVRAM*100/max(one.Size, 1)))
 	}
-	return fmt.Sprintf("Ollama %s at %s is up.\nInstalled: %s\nLoaded: %s", text.OneLine(version), p.url().Redacted(), listOf(have), listOf(loaded)), nil
+	return fmt.Sprintf("Ollama %s at %s is up.\nInstalled: %s\nLoaded: %s", text.OneLine(version), p.URL().Redacted(), listOf(have), listOf(loaded)), nil
 }
 
 func listOf(names []string) string { return cmp.Or(text.OneLine(strings.Join(names, ", ")), "none") }

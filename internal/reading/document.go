@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"understudy/internal/sys/fault"
 	"understudy/internal/text"
 	"understudy/internal/text/fold"
 )
@@ -58,11 +59,12 @@ type Coverage struct {
 
 // NewDocument drops a text's terminal escapes.
 func NewDocument(name, content string) *Document {
+	content = text.Decode(content)
 	if strings.Count(content, string(text.LineEnd(content))) > maxPieces {
 		return &Document{Source: name, Name: name, Err: tooManyLines(name)}
 	}
-	content = strings.ToValidUTF8(strings.TrimPrefix(content, text.BOM), string(utf8.RuneError))
-	d := &Document{Source: name, Name: name, content: norm.NFC.String(fold.StripEscapes(content))}
+	content = strings.ToValidUTF8(content, string(utf8.RuneError))
+	d := &Document{Source: name, Name: name, content: norm.NFC.String(text.StripEscapes(content))}
 	if n := strings.Count(d.content, string(utf8.RuneError)); n > 0 {
 		d.warnings = []string{fmt.Sprintf("%s is not all UTF-8, and %s could not be read; save it as UTF-8", name, text.Count(n, "character"))}
 	}
@@ -73,7 +75,7 @@ func NewDocument(name, content string) *Document {
 }
 
 func tooManyLines(name string) error {
-	return fmt.Errorf("%s is past the limit of %d lines; cut it, or search it", name, maxPieces)
+	return fault.OverLimit.Errorf("%s is past the limit of %d lines; cut it, or search it", name, maxPieces)
 }
 
 // showAll lays out every line.

@@ -15,7 +15,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
-	"understudy/internal/config"
 	"understudy/internal/model"
 	"understudy/internal/sandbox"
 	"understudy/internal/state"
@@ -26,14 +25,14 @@ import (
 
 // Reader is safe for concurrent use.
 type Reader struct {
-	settings *config.Live
-	sandbox  *sandbox.Sandbox
-	cache    cache
+	providers model.Providers
+	sandbox   *sandbox.Sandbox
+	cache     cache
 }
 
 // New returns a reader that caches replies in db's folder.
-func New(settings *config.Live, box *sandbox.Sandbox, db *state.DB) *Reader {
-	return &Reader{settings: settings, sandbox: box, cache: cache{db}}
+func New(providers model.Providers, box *sandbox.Sandbox, db *state.DB) *Reader {
+	return &Reader{providers: providers, sandbox: box, cache: cache{db}}
 }
 
 // Call is what every way of reading takes. All but Scope is optional.
@@ -63,7 +62,7 @@ func (r *Reader) open(ctx context.Context, call Call, temperature float64) (*cal
 	if call.Concurrency < 0 || call.Concurrency > MaxConcurrency {
 		return nil, fmt.Errorf("concurrency must be from 1 to %d", MaxConcurrency)
 	}
-	provider, err := r.settings.Now().Provider(call.Provider)
+	provider, err := r.providers.Get(call.Provider)
 	if err != nil {
 		return nil, err
 	}

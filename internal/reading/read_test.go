@@ -17,6 +17,7 @@ import (
 	"pgregory.net/rapid"
 
 	"understudy/executor/embedded"
+	"understudy/internal/config"
 	. "understudy/internal/dev/testkit"
 	"understudy/internal/model"
 	"understudy/internal/model/modeltest"
@@ -38,7 +39,7 @@ type rig struct {
 
 func onServer(t *testing.T, url, yaml string, files Tree) rig {
 	p := sandboxtest.New(t, "providers: {local: {type: ollama, base_url: '"+url+"'}}\n"+yaml, files)
-	return rig{p, New(p.Settings, p.Sandbox, p.DB), t, Call{Scope: p.Scope, Params: model.Params{NumCtx: 2048}}, &atomic.Int64{}}
+	return rig{p, New(model.Providers{Settings: p.Settings}, p.Sandbox, p.DB), t, Call{Scope: p.Scope, Params: model.Params{NumCtx: 2048}}, &atomic.Int64{}}
 }
 
 func newRig(t *testing.T, yaml string, files Tree, reply func(api.ChatRequest) modeltest.Turn) rig {
@@ -309,9 +310,9 @@ func TestAFailedReadingGoesOnFromTheCache(t *testing.T) {
 	Equal(t, r.summarize("a.log")[0].Coverage.CachedParts > 5, true)
 }
 
-func TestRealOllamaReadsALog(t *testing.T) {
+func TestSlowRealOllamaReadsALog(t *testing.T) {
 	r := onServer(t, RealOllama(t), "", Tree{"a.log": logOf(0, 100) + "ERROR: " + fact + "\n"})
-	r.call.Params = model.Params{Model: os.Getenv("TEST_OLLAMA_MODEL"), NumCtx: 1536, Temperature: new(0.0), Options: model.Options{"num_thread": 1}}
+	r.call.Params = model.Params{Model: os.Getenv("TEST_OLLAMA_MODEL"), NumCtx: 1536, Temperature: new(0.0), Options: config.Options{"num_thread": 1}}
 	got := r.summarize("a.log")[0]
 	Equal(t, []any{got.Coverage.Whole, got.Coverage.Parts > 1, got.Usage.LLMCalls > got.Coverage.Parts, got.Summary != ""}, []any{true, true, true, true})
 

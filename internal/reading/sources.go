@@ -10,6 +10,7 @@ import (
 
 	"understudy/executor"
 	"understudy/internal/sandbox"
+	"understudy/internal/sys/fault"
 )
 
 // Sources says what to read.
@@ -69,12 +70,12 @@ func Load(ctx context.Context, session *sandbox.Session, from Sources) (*Input, 
 	if session != nil {
 		limits := session.Config.Limits
 		if len(from.Paths) > limits.MaxGlobMatches {
-			return nil, fmt.Errorf("paths has %d items, past the limit of %d (limits.max_glob_matches)", len(from.Paths), limits.MaxGlobMatches)
+			return nil, fault.OverLimit.Errorf("paths has %d items, past the limit of %d (limits.max_glob_matches)", len(from.Paths), limits.MaxGlobMatches)
 		}
 		in.room = callReads * int64(limits.MaxReadBytes)
 		for _, path := range from.Paths {
 			if in.addPath(ctx, path); len(in.Docs) > callReads*limits.MaxGlobMatches {
-				return nil, fmt.Errorf("paths comes to more than %d files, past the limit of %d times limits.max_glob_matches", callReads*limits.MaxGlobMatches, callReads)
+				return nil, fault.OverLimit.Errorf("paths comes to more than %d files, past the limit of %d times limits.max_glob_matches", callReads*limits.MaxGlobMatches, callReads)
 			}
 		}
 		if from.Glob != "" {

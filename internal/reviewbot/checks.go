@@ -61,7 +61,7 @@ func (v *run) runCheck(ctx context.Context, command Command, on version) (side, 
 		defer session.Close() // before the head starts, which is then spared compiling the same
 	}
 	observed, err := testrun.Observe(ctx, session, sandbox.Command{
-		Argv: command.Argv, Person: true, Timeout: cmp.Or(v.Timeout, v.Config.Limits.RunCommandTimeout), Stdout: output.NewCapture(0), Stderr: output.NewCapture(0),
+		Argv: command.Argv, By: v.By, Timeout: cmp.Or(v.Timeout, v.Config.Limits.RunCommandTimeout), Stdout: output.NewCapture(0), Stderr: output.NewCapture(0),
 	})
 	if err != nil {
 		return side{}, fmt.Errorf("`%s`: %w", command.Text, err)

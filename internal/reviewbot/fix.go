@@ -44,7 +44,7 @@ func (v *run) fix(ctx context.Context, c *compared) {
 		v.tell("fixing failure %d of %d of %s", i+1, len(causes), c.Command)
 		result, err := v.Agent.Run(ctx, v.scope, agent.Task{
 			Text:    fmt.Sprintf("A recent change makes `%s` fail, as the context shows. Fix the source code with the smallest edit. Do not change the tests.", c.Command),
-			Context: cause, Paths: paths[:min(len(paths), 20)], On: soFar, Checks: [][]string{c.argv}, Person: true, WriteGlobs: globs,
+			Context: cause, Paths: paths[:min(len(paths), 20)], On: soFar, Checks: [][]string{c.argv}, By: v.By, WriteGlobs: globs,
 			Attempts: v.Attempts, Provider: v.Provider, Params: v.Params,
 		})
 		if err != nil {

@@ -16,7 +16,9 @@ import (
 	"understudy/executor"
 	"understudy/internal/sandbox"
 	"understudy/internal/state/output"
+	"understudy/internal/sys/fault"
 	"understudy/internal/text"
+	"understudy/policy"
 )
 
 var usualConventions = []string{"AGENTS.md", "CLAUDE.md", ".github/copilot-instructions.md", "qwen-memory/project-conventions.md", "CONTRIBUTING.md"}
@@ -34,7 +36,7 @@ func gitWith(ctx context.Context, session *sandbox.Session, input io.Reader, arg
 	limit := int(session.Config.Limits.MaxReadBytes)
 	printed := output.NewCapture(limit)
 	ran, err := session.Exec(ctx, sandbox.Command{
-		Argv: append([]string{"git", "-c", "core.hooksPath=/dev/null"}, args...), Configured: true,
+		Argv: append([]string{"git", "-c", "core.hooksPath=/dev/null"}, args...), By: policy.Operator(),
 		Stdin: input, Stdout: printed, Env: []string{"GIT_LITERAL_PATHSPECS=1"},
 	})
 	said, _ := printed.Close()
@@ -46,7 +48,7 @@ func gitWith(ctx context.Context, session *sandbox.Session, input io.Reader, arg
 	case ran.ExitCode != 0:
 		return "", gitError{strings.TrimSpace(ran.Stderr)}
 	case printed.Cut():
-		return "", fmt.Errorf("the change is past the limit of %d bytes (limits.max_read_bytes)", limit)
+		return "", fault.OverLimit.Errorf("the change is past the limit of %d bytes (limits.max_read_bytes)", limit)
 	}
 	return strings.TrimSuffix(said, "\n"), nil
 }
@@ -113,7 +115,7 @@ func (v *run) readConventions(ctx context.Context, session *sandbox.Session, bas
 		if err != nil && v.Conventions != nil {
 			return "", fmt.Errorf("--conventions: the base has no file %s: %w", name, err)
 		}
-		all += strings.TrimPrefix(content, text.BOM) + "\n"
+		all += text.Decode(content) + "\n"
 	}
 	return strings.TrimSpace(all), nil
 }

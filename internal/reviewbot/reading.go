@@ -113,7 +113,7 @@ func (v *run) read(ctx context.Context) {
 
 // task gives the conventions a quarter of the context at most.
 func (v *run) task(ctx context.Context) (string, error) {
-	provider, err := v.Config.Provider(v.Provider)
+	provider, err := v.Providers.Get(v.Provider)
 	if err != nil {
 		return "", err
 	}

@@ -23,15 +23,17 @@ import (
 
 // Reviewer reviews the work tree of a repository.
 type Reviewer struct {
-	Config  *config.Config
-	Sandbox *sandbox.Sandbox
-	Reader  *reading.Reader
-	Agent   *agent.Agent
-	Changes *change.Store
+	Config    *config.Config
+	Providers model.Providers
+	Sandbox   *sandbox.Sandbox
+	Reader    *reading.Reader
+	Agent     *agent.Agent
+	Changes   *change.Store
 }
 
 // Request is what to review, and how. Only Base is required.
 type Request struct {
+	By          policy.Caller // who chose Checks
 	Dir         string
 	Base        string
 	Checks      []Command

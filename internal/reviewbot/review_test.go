@@ -8,9 +8,11 @@ import (
 
 	"understudy/executor/embedded"
 	. "understudy/internal/dev/testkit"
+	"understudy/internal/model"
 	"understudy/internal/model/modeltest"
 	"understudy/internal/reading"
 	"understudy/internal/sandbox/sandboxtest"
+	"understudy/policy"
 )
 
 func TestMain(m *testing.M) {
@@ -35,8 +37,9 @@ func newProject(t *testing.T, yaml, prepare string, base Tree) project {
 func (p project) review(script string, req Request, check string) *Report {
 	p.Helper()
 	Shell(p, p.Root, "git reset -q --hard base && git clean -qfd && "+script)
-	req.Base, req.NoModel, req.Checks = "base", true, []Command{{check, []string{"sh", "-c", check}}}
-	report, err := (&Reviewer{Config: p.Settings.Now(), Sandbox: p.Sandbox}).Review(p.Context(), p.Scope, req)
+	req.Base, req.NoModel, req.By = "base", true, policy.Person()
+	req.Checks = []Command{{check, []string{"sh", "-c", check}}}
+	report, err := (&Reviewer{Providers: model.Providers{Settings: p.Settings}, Config: p.Settings.Now(), Sandbox: p.Sandbox}).Review(p.Context(), p.Scope, req)
 	Check(p, err)
 	return report
 }
@@ -50,11 +53,11 @@ func review(t *testing.T, base Tree, script, reply string, checks ...string) (re
 	})
 	p := sandboxtest.New(t, "providers: {local: {type: ollama, num_ctx: 4096, base_url: '"+models.URL+"'}}", base)
 	Shell(t, p.Root, "git init -q && git add -A && git commit -qm base && git tag base && "+script)
-	before, req := ReadTree(t, p.Root), Request{Base: "base"}
+	before, req := ReadTree(t, p.Root), Request{Base: "base", By: policy.Person()}
 	for _, check := range checks {
 		req.Checks = append(req.Checks, Command{check, []string{"sh", "-c", check}})
 	}
-	r := Reviewer{Config: p.Settings.Now(), Sandbox: p.Sandbox, Reader: reading.New(p.Settings, p.Sandbox, p.DB), Changes: p.Changes}
+	r := Reviewer{Providers: model.Providers{Settings: p.Settings}, Config: p.Settings.Now(), Sandbox: p.Sandbox, Reader: reading.New(model.Providers{Settings: p.Settings}, p.Sandbox, p.DB), Changes: p.Changes}
 	report, err := r.Review(t.Context(), p.Scope, req)
 	Check(t, err)
 	WantTree(t, p.Root, before)
@@ -95,24 +98,33 @@ func TestAReplyThatIsNoReviewIsNotClean(t *testing.T) {
 	Equal(t, report.Status, CouldNotRun)
 }
 
-func TestAnOldFailureHidesNoNewOne(t *testing.T) {
-	NeedPrograms(t, "go", "node")
-	const tap = `echo TAP version 13; echo not ok 1 - old; `
-	goTests := func(old string) Tree {
-		return Tree{
-			"go.mod": "module m\n\ngo 1.22\n", "f.go": "package m\n\nimport \"os\"\n\nfunc F() { _ = os.Exit }\n",
-			"f_test.go": "package m\n\nimport \"testing\"\n\nfunc TestOld(t *testing.T) { " + old + " }\nfunc TestF(*testing.T) { F() }\n",
-		}
-	}
+// The cases share a project, since its first review compiles Go's library.
+func TestSlowAnOldFailureHidesNoCrash(t *testing.T) {
+	NeedPrograms(t, "go")
+	p := newProject(t, "", "", Tree{
+		"go.mod": "module m\n\ngo 1.22\n",
+		"f.go":   "package m\n\nimport \"os\"\n\nvar panics = os.Getenv(\"PANIC\") != \"\"\n\nfunc F() { _ = os.Exit }\n",
+		"f_test.go": "package m\n\nimport \"testing\"\n\nfunc TestOld(t *testing.T) { t.Fail(); if panics { panic(1) } }\n" +
+			"func TestF(*testing.T) { F() }\n",
+	})
 	const crash = `sed -i 's/_ = os.Exit/os.Exit(3)/' f.go`
+	for name, c := range map[string]struct{ script, check, want string }{
+		"a crash":          {crash, "go test -vet=off ./...", HasFindings},
+		"a crash, in JSON": {crash, "go test -vet=off -json ./...", HasFindings},
+		"no crash":         {"echo >>f.go", "go test -vet=off ./...", Clean},
+		"an old panic":     {crash, "PANIC=1 go test -vet=off ./...", CouldNotRun},
+	} {
+		Equal(t, name+": "+p.review(c.script, Request{}, c.check).Status, name+": "+c.want)
+	}
+}
+
+func TestAnOldFailureHidesNoNewOne(t *testing.T) {
+	NeedPrograms(t, "node")
+	const tap = `echo TAP version 13; echo not ok 1 - old; `
 	for name, c := range map[string]struct {
 		base                Tree
 		script, check, want string
 	}{
-		"a crash":           {goTests("t.Fail()"), crash, "go test -vet=off ./...", HasFindings},
-		"a crash, in JSON":  {goTests("t.Fail()"), crash, "go test -vet=off -json ./...", HasFindings},
-		"no crash":          {goTests("t.Fail()"), "echo >>f.go", "go test -vet=off ./...", Clean},
-		"an old panic":      {goTests("panic(1)"), crash, "go test -vet=off ./...", CouldNotRun},
 		"a dependency":      {Tree{"package.json": "1"}, "echo 2 >package.json", tap + "false", CouldNotRun},
 		"a linter":          {Tree{"a.py": "ok\n"}, "echo TODO >a.py", tap + "grep -Hn TODO a.py; false", HasFindings},
 		"no tests any more": {Tree{"a.test.js": `require("node:test")("a", () => {})`}, "git rm -q a.test.js", "node --test", HasFindings},

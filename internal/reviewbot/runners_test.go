@@ -95,7 +95,7 @@ func state(failing map[int]bool) string {
 	return "printf '%s\\n' x " + strings.Trim(fmt.Sprint(slices.Sorted(maps.Keys(failing))), "[]") + " >state.txt"
 }
 
-func TestSeededSuites(t *testing.T) {
+func TestSlowSeededSuites(t *testing.T) {
 	archives, err := filepath.Glob("testdata/*.txtar")
 	Check(t, err)
 	for i, file := range archives {

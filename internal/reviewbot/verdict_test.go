@@ -43,7 +43,7 @@ func needFetch(t *testing.T) {
 	}
 }
 
-func TestTheBasesTestsRunOnTheHead(t *testing.T) {
+func TestSlowTheBasesTestsRunOnTheHead(t *testing.T) {
 	NeedPrograms(t, "python3")
 	needFetch(t)
 	p := newProject(t, "", "python3 -m venv .venv && .venv/bin/pip install -q pytest", Tree{
@@ -83,7 +83,7 @@ func TestTheBasesTestsRunOnTheHead(t *testing.T) {
 	Equal(t, p.review(breakAdd, Request{FailOn: "none"}, check).ExitCode, 0)
 }
 
-func TestTestsThatCannotBeParted(t *testing.T) {
+func TestSlowTestsThatCannotBeParted(t *testing.T) {
 	NeedPrograms(t, "cargo", "go")
 	p := newProject(t, "", "", Tree{
 		"Cargo.toml": "[package]\nname = \"a\"\nversion = \"0.1.0\"\nedition = \"2021\"\n", ".gitignore": "target\nCargo.lock\n",

@@ -3,11 +3,11 @@ package routing
 import (
 	"context"
 	"database/sql"
-	"fmt"
 	"time"
 
 	"understudy/internal/config"
 	"understudy/internal/model"
+	"understudy/internal/sys/fault"
 )
 
 // cost is that of one call to a paid provider.
@@ -20,9 +20,6 @@ type querier interface {
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
 
-// overBudget is a limit that a call would pass.
-type overBudget struct{ error }
-
 // spent returns today's tokens, and this month's dollars.
 func spent(ctx context.Context, db querier, day string) (so cost, err error) {
 	err = db.QueryRowContext(ctx, `SELECT coalesce(sum(tokens) FILTER (WHERE day = ?1), 0), total(usd) FROM spending
@@ -30,18 +27,18 @@ func spent(ctx context.Context, db querier, day string) (so cost, err error) {
 	return so, err
 }
 
-// afford fails with overBudget if a call would pass a limit.
+// afford fails with fault.OverLimit if a call would pass a limit.
 func afford(ctx context.Context, db querier, limits config.Routing, day string, c cost) error {
 	so, err := spent(ctx, db, day)
 	switch {
 	case err != nil:
 		return err
 	case c.tokens > limits.CallTokens:
-		return overBudget{fmt.Errorf("its %d tokens are past routing.call_tokens", c.tokens)}
+		return fault.OverLimit.Errorf("its %d tokens are past routing.call_tokens", c.tokens)
 	case so.tokens+c.tokens > limits.DayTokens:
-		return overBudget{fmt.Errorf("%d tokens are spent today, and it would pass routing.day_tokens", so.tokens)}
+		return fault.OverLimit.Errorf("%d tokens are spent today, and it would pass routing.day_tokens", so.tokens)
 	case so.usd+c.usd > limits.MonthUSD:
-		return overBudget{fmt.Errorf("$%.2f is spent this month, and it would pass routing.month_usd", so.usd)}
+		return fault.OverLimit.Errorf("$%.2f is spent this month, and it would pass routing.month_usd", so.usd)
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"understudy/internal/model"
 	"understudy/internal/routing/outcomes"
 	"understudy/internal/state"
+	"understudy/internal/sys/fault"
 	"understudy/internal/text"
 )
 
@@ -22,11 +23,12 @@ type Router struct {
 	settings *config.Live
 	db       *state.DB
 	ledger   *outcomes.Ledger
+	advisor  model.Advisor
 }
 
 // New returns a router whose budget is kept in db.
-func New(settings *config.Live, db *state.DB, ledger *outcomes.Ledger) *Router {
-	return &Router{settings: settings, db: db, ledger: ledger}
+func New(settings *config.Live, db *state.DB, ledger *outcomes.Ledger, advisor model.Advisor) *Router {
+	return &Router{settings: settings, db: db, ledger: ledger, advisor: advisor}
 }
 
 // Decision is who should do some work. With the mode none, that is the caller.
@@ -44,11 +46,14 @@ type Decision struct {
 	tokens   int
 }
 
-func providers(cfg *config.Config) (all []model.Provider) {
+// providers starts with the default one. Each is paid from the router's own budget.
+func (r *Router) providers(cfg *config.Config) (all []model.Provider) {
+	ready := model.Providers{Advisor: r.advisor, Purse: r}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Providers)) {
 		p, _ := cfg.Provider(name) // it is one of them
-		if all = append(all, p); name == cfg.DefaultProvider {
-			all[0], all[len(all)-1] = p, all[0]
+		all = append(all, ready.Of(p))
+		if last := len(all) - 1; name == cfg.DefaultProvider {
+			all[0], all[last] = all[last], all[0]
 		}
 	}
 	return all
@@ -57,7 +62,7 @@ func providers(cfg *config.Config) (all []model.Provider) {
 // local returns a provider that costs nothing, and its model. One with a key on another host may well cost something.
 func (r *Router) local(ctx context.Context) (p model.Provider, name string, err error) {
 	err = errors.New("every provider has a tier, a price or a key")
-	for _, p := range providers(r.settings.Now()) {
+	for _, p := range r.providers(r.settings.Now()) {
 		if !p.IsPaid() && (p.APIKeyEnv == "" || p.Summary().IsLocal) {
 			if name, err = ownModel(ctx, p); err == nil {
 				return p, name, nil
@@ -93,7 +98,7 @@ func priceOf(p model.Provider) float64 {
 // cloud chooses the cheapest provider that is good enough and within the budget. It never settles for a lower tier.
 func (r *Router) cloud(ctx context.Context, d *Decision) error {
 	cfg := r.settings.Now()
-	able := slices.DeleteFunc(providers(cfg), func(p model.Provider) bool { return p.Tier == "" || tierNamed(p.Tier) < d.Tier })
+	able := slices.DeleteFunc(r.providers(cfg), func(p model.Provider) bool { return p.Tier == "" || tierNamed(p.Tier) < d.Tier })
 	slices.SortStableFunc(able, func(a, b model.Provider) int { return cmp.Compare(priceOf(a), priceOf(b)) })
 	why := fmt.Errorf("no provider has the tier %s or above", strings.ToLower(d.Tier.String()))
 	for _, p := range able {
@@ -104,7 +109,7 @@ func (r *Router) cloud(ctx context.Context, d *Decision) error {
 		if why = afford(ctx, r.db, cfg.Routing, today(), cost{d.tokens, usd}); why == nil {
 			d.Mode, d.provider, d.Model, d.Cost, d.Reason = "cloud", p, p.DefaultModel, usd, "It needs more than a local model, and this is the cheapest provider that will do."
 			return nil
-		} else if !errors.As(why, new(overBudget)) {
+		} else if !errors.Is(why, fault.OverLimit) {
 			return why
 		}
 		break

@@ -16,6 +16,7 @@ import (
 	"understudy/internal/config"
 	"understudy/internal/state/output"
 	"understudy/internal/text"
+	"understudy/internal/text/advice"
 	"understudy/policy"
 )
 
@@ -23,12 +24,9 @@ import (
 type Command struct {
 	Argv    []string
 	Dir     string
-	Timeout config.Seconds // zero: the configured one, or none for a person
-	// Person is set when a person gave the command, which then needs no whitelist entry.
-	Person bool
-	// Configured is set when the config or an admin tool chose the program, which then needs none either.
-	Configured bool
-	On         string // a change to apply first; not for Exec
+	Timeout config.Seconds // zero: the configured one, or none for a caller who watches
+	By      policy.Caller  // who chose it
+	On      string         // a change to apply first; not for Exec
 
 	Env     []string
 	Gateway http.Handler
@@ -48,7 +46,7 @@ func (c Command) Check(cfg *config.Config) error {
 		return errors.New("argv holds a NUL character, which no program can be given")
 	case c.Timeout < 0:
 		return errors.New("the timeout must be more than 0 seconds")
-	case (c.Person || c.Configured) && len(c.Argv) > 0:
+	case c.By.MayRunAnything() && len(c.Argv) > 0:
 		return nil
 	}
 	return cfg.MayRun(c.Argv)
@@ -77,7 +75,7 @@ func (s *Session) Exec(ctx context.Context, cmd Command) (Ran, error) {
 		return Ran{}, err
 	}
 	limits := s.Config.Limits
-	if cmd.Timeout == 0 && !cmd.Person {
+	if cmd.Timeout == 0 && !cmd.By.Watches() {
 		cmd.Timeout = limits.RunCommandTimeout
 	}
 	stdout, stderr := s.sandbox.outputs.NewCapture(limits.RunCommandOutputChars), s.sandbox.outputs.NewCapture(limits.RunCommandOutputChars)
@@ -96,7 +94,7 @@ func (s *Session) Exec(ctx context.Context, cmd Command) (Ran, error) {
 		ran.RefusedHosts = append(ran.RefusedHosts, r.Host)
 	}
 	said, _ := printed.Close()
-	ran.Hints = diagnosis{config: s.Config, scope: s.Scope, info: s.Info(), command: command, exit: exit, printed: said}.hints()
+	ran.Hints = diagnosis{words: advice.Of(ctx), config: s.Config, scope: s.Scope, info: s.Info(), command: command, exit: exit, printed: said}.hints()
 	ran.Stdout, ran.StdoutID = stdout.Close()
 	ran.Stderr, ran.StderrID = stderr.Close()
 	return ran, err

@@ -11,6 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"understudy/executor"
+	"understudy/internal/sys/fault"
 )
 
 var globEscapes = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`, ",", `\,`, "!", `\!`)
@@ -48,7 +49,7 @@ func (s *Session) Glob(ctx context.Context, glob string) (paths []string, note s
 		}
 		slices.Sort(paths)
 		if paths = slices.Compact(paths); found.More || len(paths) > limit {
-			return nil, "", fmt.Errorf("more than %d files match %q; narrow it, or raise limits.max_glob_matches", limit, glob)
+			return nil, "", fault.OverLimit.Errorf("more than %d files match %q; narrow it, or raise limits.max_glob_matches", limit, glob)
 		}
 		notes = append(notes, more...)
 	}
@@ -99,7 +100,7 @@ func (s *Session) MapFiles(ctx context.Context, glob string, most int) (m Matche
 		m.Warnings = append(m.Warnings, fmt.Sprintf("%d files match, and max_files takes the first %d; the next is %s", len(paths), most, s.Show(paths[most])))
 	}
 	if limit := s.Config.Limits.MaxMapFiles; len(m.Paths) > limit {
-		return Matched{}, fmt.Errorf("%d files match %q, past the limit of %d; narrow the glob, or raise limits.max_map_files", len(paths), glob, limit)
+		return Matched{}, fault.OverLimit.Errorf("%d files match %q, past the limit of %d; narrow the glob, or raise limits.max_map_files", len(paths), glob, limit)
 	}
 	return m, nil
 }

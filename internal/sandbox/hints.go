@@ -14,12 +14,14 @@ import (
 	"understudy/executor"
 	"understudy/internal/config"
 	"understudy/internal/text"
+	"understudy/internal/text/advice"
 	"understudy/policy"
 )
 
 // diagnosis finds where the sandbox may be why a command failed. It goes by
 // what the command printed, which the project chooses, so it looks up no path of that on the host.
 type diagnosis struct {
+	words   advice.Words
 	config  *config.Config
 	scope   *policy.Scope
 	info    executor.Info
@@ -46,7 +48,7 @@ func (d diagnosis) hints() (all []string) {
 var noMoreTasks = regexp.MustCompile(`(?i)(fork|thread).*temporarily unavailable|can't start new thread|unable to create (new )?native thread|cannot fork`)
 
 func (d diagnosis) limit() []string {
-	box, timeoutKey := d.config.Sandbox, "timeout_s (--timeout) or limits.run_command_timeout_s"
+	box, timeoutKey := d.config.Sandbox, d.words.Name("timeout_s")+" or limits.run_command_timeout_s"
 	if d.isSetup {
 		timeoutKey = "the step's timeout_s"
 	}

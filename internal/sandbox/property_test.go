@@ -17,6 +17,7 @@ import (
 	"understudy/internal/project/check"
 	"understudy/internal/sandbox"
 	"understudy/internal/sandbox/sandboxtest"
+	"understudy/policy"
 )
 
 var names = rapid.OneOf(
@@ -87,9 +88,9 @@ func withoutFolders(tree Tree) Tree {
 	return tree
 }
 
-// TestRandomEdits makes the same edits in a container and natively, on each back
+// TestSlowRandomEdits makes the same edits in a container and natively, on each back
 // end and by each staging. Pass -rapid.seed and -rapid.checks for a longer search.
-func TestRandomEdits(t *testing.T) {
+func TestSlowRandomEdits(t *testing.T) {
 	NeedPrograms(t, "git")
 	for _, c := range []struct {
 		name, sandbox, checks string
@@ -134,7 +135,7 @@ func randomEdits(t *testing.T, p *sandboxtest.Project) {
 			Check(t, os.WriteFile(dir+"/content", []byte(content), 0o644))
 			Shell(t, native, script, path, other, dir+"/content")
 			ran, err := session.Exec(ctx, sandbox.Command{
-				Argv: []string{"sh", "-ec", script, "sh", path, other, "-"}, Stdin: strings.NewReader(content), Person: true,
+				Argv: []string{"sh", "-ec", script, "sh", path, other, "-"}, Stdin: strings.NewReader(content), By: policy.Person(),
 			})
 			if err != nil || ran.ExitCode != 0 {
 				t.Fatalf("in the container: %v %+v", err, ran)

@@ -18,6 +18,8 @@ import (
 	"understudy/internal/state"
 	"understudy/internal/state/output"
 	"understudy/internal/sys/bounded"
+	"understudy/internal/sys/fault"
+	"understudy/internal/text/advice"
 	"understudy/policy"
 )
 
@@ -135,7 +137,7 @@ func (s *Session) Stage(ctx context.Context, origin change.Origin) (change.Recei
 	opts.Only, opts.Since = s.allowed(ctx), s.Since
 	origin.On, origin.Finishes = s.on, s.Finishes
 	c, leftOut, err := s.sandbox.changes.Stage(ctx, s.Scope, s.Container, opts, origin)
-	return change.NewReceipt(c, leftOut, s.sandbox.settings.Now().WriteMode), err
+	return change.NewReceipt(ctx, c, leftOut, s.sandbox.settings.Now().WriteMode), err
 }
 
 // Written stops the container, and returns the files that are not as they were once ops had been applied.
@@ -166,7 +168,7 @@ func (s *Session) AutoCommit(ctx context.Context, tool string, c *change.Change)
 	}
 	committed, err := s.sandbox.changes.Commit(ctx, s.Scope, change.CommitRequest{ID: c.ID})
 	if err != nil {
-		return "", fmt.Errorf("auto_commit left the change staged: %w", err)
+		return "", fmt.Errorf("auto_commit left the change staged: %w", fault.Advise(advice.Of(ctx), err))
 	}
 	return committed.CommitID, nil
 }

@@ -11,6 +11,9 @@ import (
 	. "understudy/internal/dev/testkit"
 	"understudy/internal/sandbox"
 	"understudy/internal/sandbox/sandboxtest"
+	"understudy/internal/sys/fault"
+	"understudy/internal/text/advice"
+	"understudy/policy"
 )
 
 func TestMain(m *testing.M) {
@@ -19,7 +22,7 @@ func TestMain(m *testing.M) {
 }
 
 func sh(script string) sandbox.Command {
-	return sandbox.Command{Argv: []string{"sh", "-ec", script}, Person: true}
+	return sandbox.Command{Argv: []string{"sh", "-ec", script}, By: policy.Person()}
 }
 
 type onWrite func()
@@ -61,7 +64,7 @@ func TestAnEditDuringTheRunIsNotOverwritten(t *testing.T) {
 	Check(t, err)
 	Equal(t, result.StagedOps[0].NeedsReview, true)
 	_, err = p.Changes.Commit(t.Context(), p.Scope, change.CommitRequest{ID: result.ChangeID})
-	WantError(t, err, "conflict", "during the run", "force")
+	WantError(t, fault.Advise(StepWords(), err), "conflict", "during the run", Advised(advice.Force))
 	WantTree(t, p.Root, Tree{"a": "user\n"})
 }
 

@@ -18,7 +18,7 @@ func (s *Session) ReadText(ctx context.Context, path string) (content string, si
 	if err != nil {
 		return "", 0, err
 	}
-	decoded := text.Decode(nil, data)
+	decoded := text.Decode(data)
 	if text.IsBinary(decoded) {
 		return "", 0, fmt.Errorf("%s %w", s.Show(path), ErrBinary)
 	}

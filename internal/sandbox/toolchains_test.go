@@ -14,11 +14,11 @@ import (
 	"understudy/policy"
 )
 
-// TestToolchains takes a small project of each kind from testdata. Its
+// TestSlowToolchains takes a small project of each kind from testdata. Its
 // dependencies are installed on the host, as by its owner. Its tests must then
 // pass in a container with no config, and stage nothing. So must a "limited" command with only
 // the packages that it depends on, while a "lacking" one must fail with none.
-func TestToolchains(t *testing.T) {
+func TestSlowToolchains(t *testing.T) {
 	if os.Getenv("TEST_FETCH") == "" {
 		Absent(t, "these install packages into your caches; TEST_FETCH=1 allows that")
 	}

@@ -8,8 +8,12 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Decode appends a file's text to dst, as UTF-8 with no byte order mark. A file that has no mark is taken as it is.
-func Decode(dst, data []byte) []byte {
+// Decode returns a file's text as UTF-8 with no byte order mark. A file that has no mark is taken as it is.
+// It serves all that only reads: an edit keeps the mark.
+func Decode[T string | []byte](data T) T { return T(AppendDecoded(nil, []byte(data))) }
+
+// AppendDecoded is Decode into a buffer.
+func AppendDecoded(dst, data []byte) []byte {
 	dst, _, _ = transform.Append(unicode.BOMOverride(transform.Nop), dst, data) // what is malformed is replaced
 	return dst
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"understudy/executor/internal/shelf"
+	"understudy/internal/sys/fault"
 	"understudy/internal/sys/gitrepo"
 	"understudy/policy"
 )
@@ -313,7 +314,7 @@ func (m *maker) writeRest() (string, error) {
 	})
 }
 
-var errTooManyPaths = fmt.Errorf("its history is past the limit of %d paths, or of %d bytes in one", maxPaths, maxPath)
+var errTooManyPaths = fault.OverLimit.Errorf("its history is past the limit of %d paths, or of %d bytes in one", maxPaths, maxPath)
 
 // load leaves into as it is if the file is absent or damaged: all that is kept here can be worked out again.
 func load[T any](path string, into *T) {

@@ -57,7 +57,7 @@ func (m *matcher) file(path string, found *executor.Found) {
 		found.Skipped++
 		return
 	}
-	if m.content = text.Decode(m.content[:0], m.raw); text.IsBinary(m.content) {
+	if m.content = text.AppendDecoded(m.content[:0], m.raw); text.IsBinary(m.content) {
 		if path == m.query.Asked {
 			found.Skipped++
 		}
@@ -103,7 +103,7 @@ func (m *matcher) read(path string) error {
 			return err
 		}
 		m.raw = m.raw[:len(m.raw)+n]
-		if n == 0 || text.IsBinary(m.raw) && text.IsBinary(text.Decode(m.content[:0], m.raw[:min(len(m.raw), chunkBytes)])) {
+		if n == 0 || text.IsBinary(m.raw) && text.IsBinary(text.AppendDecoded(m.content[:0], m.raw[:min(len(m.raw), chunkBytes)])) {
 			return nil
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"understudy/internal/config"
 	"understudy/internal/state"
 	"understudy/internal/sys/bounded"
+	"understudy/internal/sys/fault"
 	"understudy/internal/text"
 )
 
@@ -80,7 +81,7 @@ func (r *Registry) replace(name string, with *Tool) (was bool, err error) {
 	case !cfg.DynamicTools:
 		return false, errors.New("dynamic tools are off; start the server with LOCAL_LLM_DYNAMIC_TOOLS=1 to turn them on")
 	case cfg.Locked:
-		return false, fmt.Errorf("the settings are locked, so no tool may change the agent's tools; edit %s", cfg.DynamicToolsPath())
+		return false, fault.Denied.Errorf("the settings are locked, so no tool may change the agent's tools; edit %s", cfg.DynamicToolsPath())
 	}
 	unlock, err := r.db.Lock(context.Background(), "dynamic_tools") // other servers share the file
 	if err != nil {
@@ -116,7 +117,7 @@ func (r *Registry) replace(name string, with *Tool) (was bool, err error) {
 func (r *Registry) read() (tools []Tool, err error) {
 	path := r.settings.Now().DynamicToolsPath()
 	content, err := bounded.ReadSettings(path)
-	if content = bytes.TrimSpace(bytes.TrimPrefix(content, []byte(text.BOM))); errors.Is(err, fs.ErrNotExist) || err == nil && len(content) == 0 {
+	if content = bytes.TrimSpace(text.Decode(content)); errors.Is(err, fs.ErrNotExist) || err == nil && len(content) == 0 {
 		return nil, nil
 	} else if err == nil {
 		err = json.Unmarshal(content, &tools)
@@ -136,7 +137,7 @@ func (r *Registry) write(tools []Tool) error {
 	path := r.settings.Now().DynamicToolsPath()
 	content, err := json.MarshalIndent(append([]Tool{}, tools...), "", "  ")
 	if len(content) >= bounded.MaxSettingsBytes {
-		return fmt.Errorf("%s would be past the limit of %d bytes; unregister a tool", path, bounded.MaxSettingsBytes)
+		return fault.OverLimit.Errorf("%s would be past the limit of %d bytes; unregister a tool", path, bounded.MaxSettingsBytes)
 	}
 	if err := errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
 		return err

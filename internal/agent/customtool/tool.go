@@ -15,6 +15,7 @@ import (
 
 	"understudy/internal/sandbox"
 	"understudy/internal/text/schema"
+	"understudy/policy"
 )
 
 // The kinds of tools.
@@ -103,7 +104,7 @@ func (t Tool) Invocation(arguments json.RawMessage) (sandbox.Command, error) {
 			Body string          `json:"body"`
 			Args json.RawMessage `json:"args"`
 		}{t.Body, arguments})
-		return sandbox.Command{Argv: []string{"node", "-e", runJS}, Stdin: bytes.NewReader(call), Timeout: 5, Configured: true}, err
+		return sandbox.Command{Argv: []string{"node", "-e", runJS}, Stdin: bytes.NewReader(call), Timeout: 5, By: policy.Operator()}, err
 	}
 	var values map[string]json.RawMessage
 	if err := json.Unmarshal(arguments, &values); err != nil {
@@ -122,5 +123,5 @@ func (t Tool) Invocation(arguments json.RawMessage) (sandbox.Command, error) {
 			return string(values[name])
 		}))
 	}
-	return sandbox.Command{Argv: argv, Timeout: 30, Configured: true}, nil
+	return sandbox.Command{Argv: argv, Timeout: 30, By: policy.Operator()}, nil
 }

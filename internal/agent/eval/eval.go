@@ -98,7 +98,7 @@ func (r Runner) Run(ctx context.Context, t Task, opts Options) (o Outcome, err e
 	o = Outcome{Name: t.Name, Kind: t.Kind}
 	scope := policy.NewScope(policy.Rules{Roots: []policy.Root{{Path: root, Source: policy.FromConfig}}})
 	if program, flag, _ := t.language(); t.Answer == "" {
-		if ran, err := r.Sandbox.Try(ctx, scope, sandbox.Command{Argv: []string{program, flag, "0"}, Configured: true}); err != nil {
+		if ran, err := r.Sandbox.Try(ctx, scope, sandbox.Command{Argv: []string{program, flag, "0"}, By: policy.Operator()}); err != nil {
 			return o, err
 		} else if ran.ExitCode != 0 {
 			o.Skipped = program + " does not run in the container"
@@ -123,7 +123,7 @@ func (r Runner) Run(ctx context.Context, t Task, opts Options) (o Outcome, err e
 func (r Runner) byAgent(ctx context.Context, scope *policy.Scope, t Task, opts Options, o *Outcome) (answer, changeID string, err error) {
 	task := agent.Task{Text: t.Task, Files: t.named(), Provider: opts.Provider, Params: opts.Params, Attempts: opts.Attempts, MaxSteps: opts.MaxSteps, Timeout: opts.Timeout}
 	if o.Checked = t.Check != "" && !opts.NoCheck; o.Checked {
-		task.Checks, task.Person, task.WriteGlobs = [][]string{t.checkArgv()}, true, t.Writes
+		task.Checks, task.By, task.WriteGlobs = [][]string{t.checkArgv()}, policy.Operator(), t.Writes
 	}
 	result, err := r.Agent.Run(ctx, scope, task)
 	if err != nil {
@@ -152,6 +152,6 @@ func (r Runner) judge(ctx context.Context, scope *policy.Scope, t Task, answer, 
 		return regexp.MatchString(t.Answer, answer)
 	}
 	program, flag, _ := t.language()
-	ran, err := r.Sandbox.Try(ctx, scope, sandbox.Command{Argv: []string{program, flag, t.Hidden}, On: changeID, Configured: true, Timeout: 20})
+	ran, err := r.Sandbox.Try(ctx, scope, sandbox.Command{Argv: []string{program, flag, t.Hidden}, On: changeID, By: policy.Operator(), Timeout: 20})
 	return ran.ExitCode == 0, err
 }

@@ -9,6 +9,7 @@ import (
 	"understudy/internal/agent"
 	"understudy/internal/agent/customtool"
 	. "understudy/internal/dev/testkit"
+	"understudy/internal/model"
 	"understudy/internal/model/modeltest"
 	"understudy/internal/sandbox/sandboxtest"
 	"understudy/internal/state/output"
@@ -23,7 +24,7 @@ func runScripted(t *testing.T, task Task, opts Options, script ...modeltest.Turn
 	server := modeltest.Start(script...)
 	defer server.Close()
 	p := sandboxtest.New(t, "sandbox: {prestart: 0}\nproviders: {local: {type: ollama, base_url: '"+server.URL+"'}}", nil)
-	runner := Runner{Agent: agent.New(p.Settings, p.Sandbox, p.Changes, agent.NewLog(p.DB), customtool.NewRegistry(p.Settings, p.DB, agent.ToolNames)), Sandbox: p.Sandbox, Changes: p.Changes}
+	runner := Runner{Agent: agent.New(model.Providers{Settings: p.Settings}, p.Sandbox, p.Changes, agent.NewLog(p.DB), customtool.NewRegistry(p.Settings, p.DB, agent.ToolNames)), Sandbox: p.Sandbox, Changes: p.Changes}
 	outcome, err := runner.Run(t.Context(), task, opts)
 	Check(t, err)
 	for _, req := range server.Requests() {
@@ -34,7 +35,7 @@ func runScripted(t *testing.T, task Task, opts Options, script ...modeltest.Turn
 	return outcome
 }
 
-func TestEachTaskFailsUndoneAndPassesDone(t *testing.T) {
+func TestSlowEachTaskFailsUndoneAndPassesDone(t *testing.T) {
 	NeedPrograms(t, "python3", "node")
 	tasks, err := Tasks()
 	Check(t, err)

@@ -18,18 +18,20 @@ import (
 	"understudy/internal/config"
 	"understudy/internal/model"
 	"understudy/internal/sandbox"
+	"understudy/internal/text/advice"
 	"understudy/policy"
 )
 
 // Worker is safe for concurrent use.
 type Worker struct {
-	sandbox *sandbox.Sandbox
-	agent   *agent.Agent
+	providers model.Providers
+	sandbox   *sandbox.Sandbox
+	agent     *agent.Agent
 }
 
 // New returns a worker that falls back on the built-in agent.
-func New(box *sandbox.Sandbox, builtIn *agent.Agent) *Worker {
-	return &Worker{sandbox: box, agent: builtIn}
+func New(providers model.Providers, box *sandbox.Sandbox, builtIn *agent.Agent) *Worker {
+	return &Worker{providers: providers, sandbox: box, agent: builtIn}
 }
 
 // Task is a piece of work. Its files may be relative to Dir.
@@ -112,7 +114,7 @@ const maxArgumentBytes = 100_000
 
 // byCLI returns nil if there is no such program.
 func (w *Worker) byCLI(ctx context.Context, session *sandbox.Session, task Task, prompt string) (*Result, error) {
-	provider, err := session.Config.Provider(task.Provider)
+	provider, err := w.providers.Get(task.Provider)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +124,7 @@ func (w *Worker) byCLI(ctx context.Context, session *sandbox.Session, task Task,
 	}
 	g, cli, began := &gateway{model: m}, session.Config.Worker.CLI, time.Now()
 	cmd := sandbox.Command{
-		Configured: true, Timeout: task.Timeout, Gateway: g,
+		By: policy.Operator(), Timeout: task.Timeout, Gateway: g,
 		Env: []string{"OPENAI_BASE_URL=" + executor.GatewayURL + "/v1", "OPENAI_MODEL=" + m.Info().Name, "OPENAI_API_KEY=none"},
 	}
 	if len(prompt) > maxArgumentBytes { // the CLI puts its input before the argument
@@ -191,7 +193,7 @@ func (w *Worker) finish(ctx context.Context, session *sandbox.Session, task Task
 		if result.CommitID, err = session.AutoCommit(ctx, task.Source, result.Change); err != nil {
 			result.notes = append(result.notes, err.Error())
 		} else if result.CommitID != "" {
-			result.Next = "It is committed; uncommit_write undoes that."
+			result.Next = "It is committed. " + advice.Of(ctx).Say(advice.Undo, advice.Facts{ID: result.CommitID})
 		}
 	}
 	if len(result.notes) > 0 {

@@ -9,6 +9,7 @@ import (
 	"understudy/internal/agent"
 	"understudy/internal/agent/customtool"
 	. "understudy/internal/dev/testkit"
+	"understudy/internal/model"
 	"understudy/internal/model/modeltest"
 	"understudy/internal/sandbox/sandboxtest"
 )
@@ -33,9 +34,9 @@ func newRig(t *testing.T, yaml string, files Tree, script ...modeltest.Turn) rig
 
 func (r rig) run(task Task) *Result {
 	r.t.Helper()
-	builtIn := agent.New(r.Settings, r.Sandbox, r.Changes, agent.NewLog(r.DB), customtool.NewRegistry(r.Settings, r.DB, agent.ToolNames))
+	builtIn := agent.New(model.Providers{Settings: r.Settings}, r.Sandbox, r.Changes, agent.NewLog(r.DB), customtool.NewRegistry(r.Settings, r.DB, agent.ToolNames))
 	task.Source = "execute_task"
-	result, err := New(r.Sandbox, builtIn).Run(r.t.Context(), r.Scope, task)
+	result, err := New(model.Providers{Settings: r.Settings}, r.Sandbox, builtIn).Run(r.t.Context(), r.Scope, task)
 	Check(r.t, err)
 	return result
 }
@@ -85,7 +86,7 @@ func TestWithNoCLITheAgentDoesTheTask(t *testing.T) {
 }
 
 // The model is scripted, since Qwen Code's prompt is larger than a tiny model's context.
-func TestRealQwenCode(t *testing.T) {
+func TestSlowRealQwenCode(t *testing.T) {
 	bin := os.Getenv("TEST_QWEN_BIN")
 	if bin == "" {
 		Absent(t, "TEST_QWEN_BIN names no folder with Qwen Code")

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"understudy/executor"
-	"understudy/internal/sandbox"
+	"understudy/executor/backends"
 	"understudy/internal/state"
 	"understudy/internal/state/output"
 	"understudy/internal/text"
@@ -26,22 +26,19 @@ func (e *Exam) containers(ctx context.Context) {
 	defer os.RemoveAll(scratch)
 	box, served := e.Config.Sandbox, false
 	spec := executor.Spec{Scope: e.Scope.Narrow(policy.RealPath(scratch)), Env: e.Config.ChildEnv(), Mounts: box.Mounts, Limits: box.Limits(), GPUs: box.GPUs}
-	chosen := box.Backend
-	if box.Image+box.Runtime != "" {
-		chosen = "docker"
-	}
-	for _, box.Backend = range []string{"embedded", "docker"} {
-		backend := sandbox.NewBackend(box, e.DB.Path(state.Containers))
-		serves := !served && (chosen == "auto" || chosen == box.Backend)
+	choice := box.Choice(e.DB.Path(state.Containers))
+	for _, b := range backends.All {
+		backend := b.New(choice)
+		serves := !served && choice.Allows(b)
 		err := e.try(ctx, backend, spec, serves)
 		if err = errors.Join(err, backend.Close()); err == nil {
 			served = served || serves
 		} else {
-			e.add(box.Backend, Warning, strings.TrimPrefix(err.Error(), executor.ErrUnavailable.Error()+": "), e.fixFor(box.Backend, served))
+			e.add(b.Name, Warning, strings.TrimPrefix(err.Error(), executor.ErrUnavailable.Error()+": "), e.fixFor(b, served))
 		}
 	}
 	if !served {
-		e.add("container", Failed, "no back end works, and understudy runs nothing outside a container", "mend one of the two above, or correct sandbox.backend")
+		e.add("container", Failed, "no back end works, and understudy runs nothing outside a container", "mend one of those above, or correct sandbox.backend")
 	}
 }
 
@@ -58,17 +55,15 @@ profile understudy %q flags=(unconfined) {
 
 Then run: sudo apparmor_parser -r /etc/apparmor.d/understudy`
 
-func (e *Exam) fixFor(backend string, served bool) string {
+func (e *Exam) fixFor(b backends.Backend, served bool) string {
 	restricted, _ := os.ReadFile(appArmorSwitch)
 	switch {
 	case served:
 		return "none is needed, unless you want sandbox.image or sandbox.runtime"
-	case backend == "docker":
-		return "install and start Docker or Podman, or set DOCKER_HOST"
-	case strings.TrimSpace(string(restricted)) == "1":
+	case b.NeedsUserNamespaces && strings.TrimSpace(string(restricted)) == "1":
 		return fmt.Sprintf(appArmorFix, e.Config.Binary)
 	}
-	return "do as that says, or use Docker or Podman"
+	return b.Remedy
 }
 
 // try has a container write a file, which must come back as a change and leave the host as it was.

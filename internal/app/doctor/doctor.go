@@ -34,11 +34,12 @@ const (
 
 // Exam is one look at the machine.
 type Exam struct {
-	Config  *config.Config
-	Scope   *policy.Scope
-	DB      *state.DB
-	Library *manage.Library
-	Tell    func(Finding) // of each, as it is made
+	Config    *config.Config
+	Scope     *policy.Scope
+	DB        *state.DB
+	Providers model.Providers
+	Library   *manage.Library
+	Tell      func(Finding) // of each, as it is made
 
 	findings []Finding
 }
@@ -93,7 +94,7 @@ func (e *Exam) state(ctx context.Context) {
 
 func (e *Exam) model(ctx context.Context) {
 	const configure = "start the model server, or run `understudy configure`"
-	p, _ := e.Config.Provider("") // the config has been checked
+	p, _ := e.Providers.Get("") // the config has been checked
 	m, err := model.Open(ctx, p, model.Params{MaxTokens: 8, ThinkLittle: true})
 	if err == nil {
 		_, err = m.Chat(ctx, model.Request{Messages: []model.Message{{Role: model.User, Content: "Say OK."}}})

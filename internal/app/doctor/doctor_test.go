@@ -3,6 +3,7 @@ package doctor
 import (
 	"testing"
 
+	"understudy/executor/backends"
 	"understudy/internal/config"
 	. "understudy/internal/dev/testkit"
 )
@@ -13,5 +14,5 @@ func TestAppArmorGetsAProfileForThisBinary(t *testing.T) {
 	defer func(was string) { appArmorSwitch = was }(appArmorSwitch)
 	appArmorSwitch = dir + "/switch"
 	e := Exam{Config: &config.Config{Binary: "/opt/a b/understudy"}}
-	WantText(t, e.fixFor("embedded", false), `profile understudy "/opt/a b/understudy" flags=(unconfined) {`, "userns,", "apparmor_parser")
+	WantText(t, e.fixFor(backends.All[0], false), `profile understudy "/opt/a b/understudy" flags=(unconfined) {`, "userns,", "apparmor_parser")
 }

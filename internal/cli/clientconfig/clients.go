@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,11 +21,8 @@ const serverName = "understudy"
 type Server struct {
 	Command string
 	Args    []string
-	// LegacyConfig, if set, is a config of openai-mcp's, which keeps its meaning only through its variable.
-	LegacyConfig string
+	Env     map[string]string // beside what the user has put there
 }
-
-const legacyVariable = "LOCAL_LLM_CONFIG"
 
 // registered is the entry that a client's config already has.
 type registered struct {
@@ -66,7 +64,12 @@ func withoutConfig(args []string) (rest []string) {
 }
 
 func (r registered) starts(s Server) bool {
-	return r.Command == s.Command && slices.Equal(r.Args, s.Args) && (s.LegacyConfig == "" || r.Env[legacyVariable] == s.LegacyConfig)
+	for name, value := range s.Env {
+		if r.Env[name] != value {
+			return false
+		}
+	}
+	return r.Command == s.Command && slices.Equal(r.Args, s.Args)
 }
 
 // Client is an MCP client, with its config for all of the user's projects.
@@ -136,8 +139,8 @@ func serverIn(section string, typed bool) func([]byte, Server) ([]byte, error) {
 			}
 			entry.set("command", s.Command)
 			entry.set("args", s.Args)
-			if s.LegacyConfig != "" {
-				entry.child("env").set(legacyVariable, s.LegacyConfig)
+			for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+				entry.child("env").set(name, s.Env[name])
 			}
 		})
 	}

@@ -57,7 +57,7 @@ func TestTOMLKeepsAllElse(t *testing.T) {
 	_, err = codexServer([]byte("[mcp_servers.understudy]\nurl = 'u'\n"), server)
 	WantError(t, err, "by a URL")
 	legacy := func(content []byte, s Server) ([]byte, error) {
-		s.LegacyConfig = "/old.json"
+		s.Env = map[string]string{"LOCAL_LLM_CONFIG": "/old.json"}
 		return codexServer(content, s)
 	}
 	Equal(t, edited(t, legacy, ""), table+"env.LOCAL_LLM_CONFIG = \"/old.json\"\n")

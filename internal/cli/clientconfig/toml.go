@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"regexp"
 	"slices"
@@ -25,7 +26,7 @@ func codexEntry(content []byte) (entry registered, rest map[string]any, err erro
 	var config struct {
 		Servers map[string]registered `toml:"mcp_servers"`
 	}
-	content = bytes.TrimPrefix(content, []byte(text.BOM))
+	content = text.Decode(content)
 	err = cmp.Or(toml.Unmarshal(content, &rest), toml.Unmarshal(content, &config))
 	if servers, ok := rest["mcp_servers"].(map[string]any); ok {
 		if delete(servers, serverName); len(servers) == 0 {
@@ -62,8 +63,9 @@ func codexServer(content []byte, s Server) ([]byte, error) {
 		edited = append(edited, "[mcp_servers."+serverName+"]"+eol...)
 	}
 	keys, stale := slices.Concat(line("command", s.Command), line("args", s.Args)), "command|args"
-	if s.LegacyConfig != "" {
-		keys, stale = append(keys, line("env."+legacyVariable, s.LegacyConfig)...), stale+"|env."+legacyVariable
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		keys = append(keys, line("env."+name, s.Env[name])...)
+		stale += "|" + regexp.QuoteMeta("env."+name)
 	}
 	start, end := codexHeading.FindIndex(edited)[1], len(edited)
 	if next := anyHeading.FindIndex(edited[start:]); next != nil {

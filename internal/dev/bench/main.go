@@ -1,6 +1,6 @@
 //go:build linux
 
-// Bench measures the speed targets side by side with their peers; docs/speed.md gives the method.
+// Bench measures the speed targets side by side with their peers; docs/measurements.md gives the method.
 package main
 
 import (

@@ -88,12 +88,14 @@ func benchTrue() {
 		timed(func() { warm.run("true") }), timed(func() { cold.run("true") }),
 		bubblewrap(root),
 		dockerRun(root),
-		peer(root, "srt", "true"))
+		peer(root, "srt", "true"),
+		peer(root, *binary, "--config", configFile(), "exec", "--", "true"))
 	const work = "`true`, 2,000 files"
 	compare(work, ms[0], "`docker run --rm`", ms[3], "20 times faster", ms[3]/20)
 	compare(work, ms[0], "bubblewrap", ms[2], "within 1.5 times", ms[2]*1.5)
 	compare(work, ms[0], "sandbox-runtime", ms[4], "faster", ms[4])
 	compare(work+", none started ahead", ms[1], "`docker run --rm`", ms[3], "8 times faster", ms[3]/8)
+	compare(work+", typed as `understudy exec -- true`", ms[5], "`docker run --rm`", ms[3], "faster", ms[3])
 }
 
 func benchLarge() {

@@ -16,11 +16,16 @@ import (
 
 type server struct{ *Server }
 
-// serve returns once initialize is answered. The config is the default, but for env and a wider whitelist.
-func serve(root string, env ...string) server {
+// configFile writes a config that is the default, but for a wider whitelist.
+func configFile() string {
 	config := filepath.Join(scratch, "config.yaml")
 	Check(os.WriteFile(config, []byte("state_dir: state\nagent_sync_grace_ms: 36000000\nwrite_mode: write\ncommand_whitelist: {commands: {'true': , sh: , head: }}"), 0o600))
-	cmd := exec.Command(*binary, "serve", "--config", config)
+	return config
+}
+
+// serve returns once initialize is answered.
+func serve(root string, env ...string) server {
+	cmd := exec.Command(*binary, "serve", "--config", configFile())
 	cmd.Dir, cmd.Env, cmd.Stderr = root, append(os.Environ(), env...), os.Stderr
 	return server{OnStdio(cmd)}
 }

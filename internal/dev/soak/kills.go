@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"understudy/internal/app"
 	"understudy/internal/change"
 	. "understudy/internal/dev/testclient"
 	"understudy/internal/dev/testkit"
@@ -146,7 +147,7 @@ func (k *killer) readState(v *victim, undo bool) {
 	commits := As[struct{ Commits []change.Commit }](k.server.Call("list_commits", `{}`)).Commits
 	newest := slices.IndexFunc(commits, func(c change.Commit) bool { return filepath.Base(c.Path) == v.name })
 	landed, staged := newest >= 0 && commits[newest].ID != v.commitID, false
-	for _, c := range As[change.Listing](k.server.Call("list_staged", `{}`)).Changes {
+	for _, c := range As[app.Listing](k.server.Call("list_staged", `{}`)).Changes {
 		if staged = staged || c.ChangeID == v.changeID; strings.HasPrefix(c.Summary, "as it was before") { // what an edit displaced
 			As[change.Discarded](k.server.Call("discard_write", fmt.Sprintf(`{"op_id":%q}`, c.ChangeID)))
 		}

@@ -1,6 +1,6 @@
 //go:build linux
 
-// Soak kills, loads and overfeeds the real binary, and fails if anything is lost or leaks; docs/soak.md gives the method.
+// Soak kills, loads and overfeeds the real binary, and fails if anything is lost or leaks; docs/measurements.md gives the method.
 package main
 
 import (

@@ -11,7 +11,6 @@ import (
 
 	"understudy/internal/forge"
 	"understudy/internal/text"
-	"understudy/internal/text/fold"
 	"understudy/internal/text/markdown"
 	"understudy/internal/text/rank"
 	"understudy/internal/text/stacktrace"
@@ -86,7 +85,7 @@ func first[T comparable](a *Analysis, field string, items []T, n int) []T {
 
 // read adds what one text holds, and returns its spans of code.
 func (a *Analysis) read(source, body string) (spans []string) {
-	body = strings.ReplaceAll(fold.StripEscapes(body), "\r\n", "\n")
+	body = strings.ReplaceAll(text.StripEscapes(body), "\r\n", "\n")
 	for _, line := range errorLine.FindAllString(body, -1) {
 		a.Errors = append(a.Errors, text.Shorten(strings.Trim(line, " \t\n`"), 300))
 	}

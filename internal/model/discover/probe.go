@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"time"
 
-	"understudy/internal/model"
+	"understudy/internal/config"
 )
 
 // Backend is a server that answered.
@@ -40,8 +40,8 @@ type kind struct {
 }
 
 var (
-	ollama     = kind{"ollama", "Ollama", 11434, model.Ollama, "/api/tags", "models"}
-	compatible = kind{"openai", "OpenAI-compatible server", 0, model.OpenAI, "/v1/models", "data"}
+	ollama     = kind{"ollama", "Ollama", 11434, config.Ollama, "/api/tags", "models"}
+	compatible = kind{"openai", "OpenAI-compatible server", 0, config.OpenAI, "/v1/models", "data"}
 	kinds      = []kind{
 		ollama, compatible.as("lmstudio", "LM Studio", 1234), compatible.as("localai", "LocalAI or llama.cpp", 8080), compatible.as("vllm", "vLLM", 8000),
 		compatible.as("jan", "Jan", 1337), compatible.as("koboldcpp", "KoboldCpp", 5001), compatible.as("textgenui", "Text generation web UI", 5000),
@@ -83,7 +83,7 @@ func Probe(ctx context.Context, host string, port int) *Backend {
 			continue
 		}
 		for _, m := range listed {
-			if k.api == model.Ollama {
+			if k.api == config.Ollama {
 				m.ID = m.Name
 			}
 			b.Models = append(b.Models, m.ID)

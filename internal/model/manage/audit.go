@@ -64,7 +64,6 @@ type Audit struct {
 
 // Audit scans if asked to, or if no scan has found anything yet.
 func (l *Library) Audit(ctx context.Context, box *sandbox.Sandbox, scope *policy.Scope, fresh, ranges bool) (*Audit, error) {
-	cfg := l.settings.Now()
 	if fresh || ranges || len(discover.Last(l.db)) == 0 {
 		if _, err := l.Discover(ctx, nil, ranges); err != nil {
 			return nil, err
@@ -79,7 +78,7 @@ func (l *Library) Audit(ctx context.Context, box *sandbox.Sandbox, scope *policy
 			h.VRAMGB = max(h.VRAMGB, float64(*card.TotalMB*10/1024)/10)
 		}
 	}
-	p, err := cfg.Provider("")
+	p, err := l.providers().Get("")
 	if err != nil {
 		return nil, err
 	}

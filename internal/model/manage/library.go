@@ -29,6 +29,11 @@ func New(settings *config.Live, db *state.DB, host gpu.Host) *Library {
 	return &Library{settings: settings, db: db, host: host}
 }
 
+// providers have no purse, since the library asks no model anything.
+func (l *Library) providers() model.Providers {
+	return model.Providers{Settings: l.settings, Advisor: l}
+}
+
 // Listing is one provider's models.
 type Listing struct {
 	Provider   string            `json:"provider,omitempty"`
@@ -39,7 +44,7 @@ type Listing struct {
 
 // List returns a provider's models.
 func (l *Library) List(ctx context.Context, provider string) (Listing, error) {
-	p, err := l.settings.Now().Provider(provider)
+	p, err := l.providers().Get(provider)
 	if err != nil {
 		return Listing{}, err
 	}
@@ -72,7 +77,7 @@ func (l *Library) ListAll(ctx context.Context) Listings {
 	}
 	for _, b := range discover.Last(l.db) {
 		isProvider := func(name string) bool {
-			return l.settings.Now().Providers[name].Server() == model.Provider{BaseURL: b.BaseURL}.Server()
+			return l.settings.Now().Providers[name].Server() == config.Provider{BaseURL: b.BaseURL}.Server()
 		}
 		if listing := (Listing{Models: []model.Installed{}, Discovered: true}); b.Chat && !slices.ContainsFunc(names, isProvider) {
 			for _, id := range b.Models {

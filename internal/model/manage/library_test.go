@@ -28,8 +28,7 @@ func newLibrary(t *testing.T, yaml string) (*Library, *policy.Scope) {
 	Check(t, err)
 	t.Cleanup(func() { Check(t, db.Close()) })
 	l := New(config.NewLive(cfg), db, gpu.Host{})
-	cfg.Advisor = l
-	return l, cfg.Scope(nil)
+	return l, cfg.Scope(policy.Client())
 }
 
 func ids(judged []Judged) (names []string) {
@@ -63,13 +62,13 @@ func TestRealOllamaFromPullToPrune(t *testing.T) {
 		_, err := client.Copy(ctx, &api.CopyRequest{Source: pulled, Destination: name})
 		Check(t, err)
 	}
-	p, err := l.settings.Now().Provider("")
+	p, err := l.providers().Get("")
 	Check(t, err)
 	Check(t, l.Score(ctx, p, "chosen", model.Score{Solved: 20, Tasks: 32}))
 	m, err := model.Open(ctx, p, model.Params{})
 	Check(t, err)
 	Equal(t, m.Info().Name, "chosen:latest")
-	Check(t, client.Generate(ctx, &api.GenerateRequest{Model: "busy", Options: model.Options{"num_ctx": 4096, "num_thread": 1}}, func(api.GenerateResponse) error { return nil }))
+	Check(t, client.Generate(ctx, &api.GenerateRequest{Model: "busy", Options: config.Options{"num_ctx": 4096, "num_thread": 1}}, func(api.GenerateResponse) error { return nil }))
 
 	r, err := l.Resources(ctx, scope, "")
 	Check(t, err)

@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"understudy/internal/model"
+	"understudy/internal/sys/fault"
+	"understudy/internal/text/advice"
 )
 
 // shelf is an Ollama and its models, as they are now.
@@ -19,7 +20,7 @@ type shelf struct {
 }
 
 func (l *Library) shelf(ctx context.Context, provider string) (s shelf, err error) {
-	if s.provider, err = l.settings.Now().Provider(provider); err != nil {
+	if s.provider, err = l.providers().Get(provider); err != nil {
 		return s, err
 	}
 	if s.Admin, err = model.Manage(ctx, s.provider); err != nil {
@@ -36,7 +37,7 @@ func (s shelf) find(name string) (string, error) {
 	if i := slices.IndexFunc(s.installed, func(m model.Installed) bool { return model.Same(m.ID, name) }); i >= 0 {
 		return s.installed[i].ID, nil
 	}
-	return "", fmt.Errorf("the provider %q has no model %q; list_models shows those that it has", s.provider.Name, name)
+	return "", fault.NotFound.Errorf("the provider %q has no model %q", s.provider.Name, name).Then(advice.ListModels)
 }
 
 func (s shelf) isLoaded(name string) bool {
@@ -76,7 +77,7 @@ type Progress func(status string, completed, total int64)
 
 // Pull downloads a model. It calls begun once the request has been checked.
 func (l *Library) Pull(ctx context.Context, provider, name string, insecure bool, begun func(Pulled), progress Progress) (*Pulled, error) {
-	p, err := l.settings.Now().Provider(provider)
+	p, err := l.providers().Get(provider)
 	if err = errors.Join(err, model.CheckName(name)); err != nil {
 		return nil, err
 	}

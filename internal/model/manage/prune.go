@@ -27,7 +27,7 @@ func (l *Library) protected(ctx context.Context, s shelf) func(name string) stri
 			if defaults = append(defaults, p.DefaultModel); p.DefaultModel != "" || p.Server() != s.provider.Server() {
 				continue
 			}
-			budget, scores := l.Advise(ctx, p)
+			budget, scores := l.Advise(ctx, l.providers().Of(p))
 			if ranked := model.Rank(s.installed, budget, scores); len(ranked) > 0 {
 				defaults = append(defaults, ranked[0].ID)
 			}
@@ -177,7 +177,7 @@ func (r Rules) judge(m model.Installed, place int, used time.Time) (why string, 
 func (s shelf) unknown(keep []string) (warnings []string) {
 	for _, name := range keep {
 		if _, err := s.find(name); err != nil {
-			warnings = append(warnings, fmt.Sprintf("keep has %q, which is not installed; give each whole name as list_models has it, or leave it out", name))
+			warnings = append(warnings, fmt.Sprintf("keep has %q, which is not installed; give each whole name as it is listed, or leave it out", name))
 		}
 	}
 	return warnings

@@ -50,7 +50,7 @@ func (l *Library) size(ctx context.Context, scope *policy.Scope, p model.Provide
 func (l *Library) Advise(ctx context.Context, p model.Provider) (model.Budget, map[string]model.Score) {
 	s, ok := l.advice.Load(p.Name)
 	if !ok || time.Since(s.(sizing).at) > adviceLife {
-		if s = l.size(ctx, l.settings.Now().Scope(nil), p, 0); ctx.Err() == nil {
+		if s = l.size(ctx, l.settings.Now().Scope(policy.Client()), p, 0); ctx.Err() == nil {
 			l.advice.Store(p.Name, s)
 		}
 	}

@@ -22,7 +22,7 @@ type Resources struct {
 
 // Resources never waits long: each source has a deadline.
 func (l *Library) Resources(ctx context.Context, scope *policy.Scope, provider string) (*Resources, error) {
-	p, err := l.settings.Now().Provider(provider)
+	p, err := l.providers().Get(provider)
 	if err != nil {
 		return nil, err
 	}

@@ -39,7 +39,7 @@ func (l *Library) Search(ctx context.Context, provider, query, category string, 
 	if limit < 0 || limit > 25 {
 		return nil, errors.New("limit must be from 1 to 25")
 	}
-	reg := l.settings.Now().Registry
+	reg := ollamasite.Registry(l.settings.Now().Registry)
 	results, err := reg.Search(ctx, strings.TrimSpace(query), category, cmp.Or(limit, 12))
 	if err != nil {
 		return nil, err
@@ -72,7 +72,7 @@ func (l *Library) Tags(ctx context.Context, provider, name string, withSizes boo
 	if limit < 0 || limit > 50 {
 		return nil, errors.New("limit must be from 1 to 50")
 	}
-	reg := l.settings.Now().Registry
+	reg := ollamasite.Registry(l.settings.Now().Registry)
 	name, _, _ = strings.Cut(strings.TrimSpace(name), ":")
 	tags, err := reg.Tags(ctx, name)
 	if err != nil {

@@ -18,13 +18,15 @@ import (
 
 	"github.com/PuerkitoBio/goquery"
 
+	"understudy/internal/sys/fault"
 	"understudy/internal/text"
+	"understudy/internal/text/advice"
 )
 
 // Registry is a site with pages, and an API with manifests.
 type Registry struct {
-	Site string `yaml:"site"`
-	API  string `yaml:"api"`
+	Site string
+	API  string
 }
 
 // Model is one result of a search.
@@ -158,7 +160,7 @@ func (r Registry) Tags(ctx context.Context, name string) (tags []string, err err
 	}
 	doc, err := r.page(ctx, "/"+repo+"/tags", http.Header{})
 	if errors.Is(err, errNotFound) {
-		return nil, fmt.Errorf("the registry has no model %q; search_models finds names", name)
+		return nil, fault.NotFound.Errorf("the registry has no model %q", name).Then(advice.SearchModels)
 	} else if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"understudy/internal/sandbox"
 	"understudy/internal/sandbox/sandboxtest"
 	"understudy/internal/state/output"
+	"understudy/policy"
 )
 
 func TestMain(m *testing.M) {
@@ -30,7 +31,7 @@ func newRig(t *testing.T, yaml string, files Tree) rig {
 }
 
 func sh(script string) Spec {
-	return Spec{Command: sandbox.Command{Argv: []string{"sh", "-ec", script}, Person: true}}
+	return Spec{Command: sandbox.Command{Argv: []string{"sh", "-ec", script}, By: policy.Person()}}
 }
 
 func (r rig) stageOn(on, script string) change.Receipt {

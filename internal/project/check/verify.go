@@ -124,12 +124,12 @@ func (c *Checker) again(of *change.Change, like Spec) (checks []Spec, err error)
 	if len(of.Checked()) == 0 {
 		return nil, errors.New("the change has had no check, so there is none to run again; give a command")
 	}
-	if err := c.sandbox.Config().CommandsOff(); err != nil && !like.Person {
+	if err := c.sandbox.Config().CommandsOff(); err != nil && !like.By.MayRunAnything() {
 		return nil, err
 	}
 	for _, v := range of.Checked() {
 		check := like
-		check.Argv, check.Dir, check.Configured = v.Argv, v.Dir, true // it was allowed once
+		check.Argv, check.Dir, check.By = v.Argv, v.Dir, like.By.Vouched()
 		check.Install = like.Install || v.Installed && v.Digest == of.Ops.Digest()
 		if v.Tests != "" {
 			err = errors.Join(err, json.Unmarshal([]byte(v.Tests), &check.Tests))

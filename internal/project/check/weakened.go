@@ -13,10 +13,9 @@ import (
 	"understudy/internal/project/testfile"
 	"understudy/internal/project/testrun"
 	"understudy/internal/text"
+	"understudy/internal/text/advice"
 	"understudy/policy"
 )
-
-const ifMeant = "; if that is meant, name those files in write_globs"
 
 // weakened gives o a reason if the change passes by what it did to the tests.
 func (t *trial) weakened(ctx context.Context, own *run, o *Outcome) error {
@@ -62,7 +61,7 @@ func (t *trial) holdAgainst(ctx context.Context, base change.Ops, own *run, o *O
 		why = cmp.Or(why, lessened(before, restored), lessened(restored, own), vanished(before, restored))
 	}
 	if o.Verdict.Reason = why; why != "" && len(guarded) > 0 {
-		o.Verdict.Reason += ifMeant
+		o.Verdict.Reason += "; if that is meant, name those files in " + advice.Of(ctx).Name("write_globs")
 	}
 	return nil
 }

@@ -20,7 +20,7 @@ func (r rig) wantAll(check string, reasons map[string]string) {
 	}
 }
 
-func TestWeakenedPython(t *testing.T) {
+func TestSlowWeakenedPython(t *testing.T) {
 	if NeedPrograms(t, "python3", "make"); os.Getenv("TEST_FETCH") == "" {
 		Absent(t, "this installs packages into your caches; TEST_FETCH=1 allows that")
 	}
@@ -68,7 +68,7 @@ func TestWeakenedPython(t *testing.T) {
 	r.want("a test of the change below", r.verify(r.stageOn(gutted, `touch other`).ChangeID, sh(".venv/bin/pytest -q")), putBack)
 }
 
-func TestWeakenedGo(t *testing.T) {
+func TestSlowWeakenedGo(t *testing.T) {
 	NeedPrograms(t, "go")
 	const head = "package m\n\nimport \"testing\"\n\n"
 	r := newRig(t, "", Tree{
@@ -89,7 +89,7 @@ func TestWeakenedGo(t *testing.T) {
 	r.wantAll("sh all # test", map[string]string{`rm g_test.go`: "takes away 1 test", `sed -i s/TestG/TestH/ g_test.go`: ""})
 }
 
-func TestWeakenedNodeAndRust(t *testing.T) {
+func TestSlowWeakenedNodeAndRust(t *testing.T) {
 	NeedPrograms(t, "npm", "cargo")
 	r := newRig(t, "", Tree{
 		"package.json": `{"scripts": {"test": "node --test"}}`, "a.js": "module.exports = 1", "check_all.js": "process.exit(require('./a') - 2)",

@@ -56,7 +56,7 @@ func Start(ctx context.Context, cfg *config.Config, box *sandbox.Sandbox) (_ *Cl
 	if err := os.MkdirAll(cfg.Remote.WorkspacesDir, 0o700); err != nil {
 		return nil, nil, fmt.Errorf("WORKSPACES_DIR: %w", err)
 	}
-	scope := cfg.Scope(nil)
+	scope := cfg.Scope(policy.Client())
 	top, err := scope.Resolve("")
 	if err != nil {
 		return nil, nil, fmt.Errorf("WORKSPACES_DIR: %w", err)

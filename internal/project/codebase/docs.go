@@ -14,6 +14,7 @@ import (
 
 	"understudy/executor"
 	"understudy/internal/sandbox"
+	"understudy/internal/sys/fault"
 	"understudy/internal/text"
 	"understudy/internal/text/markdown"
 	"understudy/internal/text/rank"
@@ -113,7 +114,7 @@ func (d *Docs) read(ctx context.Context, session *sandbox.Session, files []strin
 			content, size, err = session.ReadText(ctx, file)
 		}
 		if n := strings.Count(content, "\n"); lines+n > maxDocLines {
-			content, err = "", fmt.Errorf("%s was not read: it would take the docs past the limit of %d lines", name, maxDocLines)
+			content, err = "", fault.OverLimit.Errorf("%s was not read: it would take the docs past the limit of %d lines", name, maxDocLines)
 		} else {
 			lines += n
 		}

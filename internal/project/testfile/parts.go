@@ -41,7 +41,7 @@ type object map[string]json.RawMessage
 // asObject gives an empty one for what is no object, which npm would refuse by itself.
 func asObject(content []byte) object {
 	var o object
-	if json.Unmarshal(bytes.TrimPrefix(content, []byte(text.BOM)), &o) != nil || o == nil {
+	if json.Unmarshal(text.Decode(content), &o) != nil || o == nil {
 		return object{}
 	}
 	return o

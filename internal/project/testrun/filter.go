@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"understudy/executor"
 	"understudy/internal/config"
@@ -18,7 +19,7 @@ import (
 type filter struct{ path, name string }
 
 var (
-	filterForm = regexp.MustCompile(`^[\pL\pN_./^*\[][\pL\pN_\-./ :\[\]|^$*+#>]{0,199}$`)
+	filterForm = regexp.MustCompile(`^[\pL\pN_./^*\[][\pL\pN_\-./ :\[\]|^$*+#>]*$`)
 	sourceName = regexp.MustCompile(`\.([cm]?[jt]sx?|py|go|rs)$`)
 )
 
@@ -29,7 +30,7 @@ func checkFilter(given string) error {
 		return errors.New("filter must not start with -, since a runner would take it for a flag; give a path or a test's name")
 	case path.IsAbs(given) || slices.Contains(strings.Split(given, "/"), ".."):
 		return errors.New("filter must be relative to the project, with no ..")
-	case !filterForm.MatchString(given):
+	case !filterForm.MatchString(given) || utf8.RuneCountInString(given) > 200:
 		return errors.New("filter must be a path or a test's name, of at most 200 letters, digits and _-./ :[]|^$*+#>")
 	}
 	return nil

@@ -13,7 +13,6 @@ import (
 	"understudy/internal/sandbox"
 	"understudy/internal/state/output"
 	"understudy/internal/text"
-	"understudy/internal/text/fold"
 )
 
 // Observed is how a command ended, and what it showed of tests. Its paths start at the session's folder.
@@ -56,7 +55,7 @@ func (a *asker) observe(ctx context.Context, cmd sandbox.Command) (*Observed, er
 	if err := a.prepare(ctx); err != nil {
 		return nil, sandbox.Cause(ctx, err)
 	}
-	cmd.Configured, cmd.Filter = true, a.forPeople
+	cmd.By, cmd.Filter = cmd.By.Vouched(), a.forPeople
 	cmd.RawOut, cmd.RawErr = output.NewCapture(maxOutput), output.NewCapture(maxOutput)
 	ran, err := a.session.Exec(ctx, cmd)
 	if err != nil {
@@ -68,7 +67,7 @@ func (a *asker) observe(ctx context.Context, cmd sandbox.Command) (*Observed, er
 	_, _ = io.WriteString(people, raw) // into memory
 	_ = people.Close()
 
-	o := &Observed{Ran: ran, Printed: fold.StripEscapes(printed.String())}
+	o := &Observed{Ran: ran, Printed: text.StripEscapes(printed.String())}
 	a.gather(ctx, o, raw)
 	if (cmd.RawOut.Cut() || cmd.RawErr.Cut()) && (!o.Structured || a.starts("go")) {
 		o.doubt("it printed more than %d MiB, and the middle of that was not read", maxOutput>>20)

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"understudy/internal/text"
-	"understudy/internal/text/fold"
 
 	"golang.org/x/net/html/charset"
 )
@@ -42,7 +41,7 @@ func parseJest(data []byte) (r Report, err error) {
 			}
 		}
 		// Jest tells of a failed hook, as of a file that did not load, only in the file's message.
-		_, cause, ofFile := strings.Cut(fold.StripEscapes(file.Message), jestNotRun)
+		_, cause, ofFile := strings.Cut(text.StripEscapes(file.Message), jestNotRun)
 		if ofFile || file.Status == "failed" && r.Failed == before {
 			r.fail(Failure{File: file.Name, NotRun: true}, cmp.Or(cause, file.Message))
 		}

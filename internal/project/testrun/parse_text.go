@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/internal/text/fold"
+	"understudy/internal/text"
 )
 
 // printers are the runners whose text is known. Each prints its marker once for a run.
@@ -30,7 +30,7 @@ var printers = []struct {
 
 // partsIn returns what each known runner printed.
 func partsIn(printed string) (parts []part) {
-	printed = strings.ReplaceAll(fold.StripEscapes(printed), "\r\n", "\n")
+	printed = strings.ReplaceAll(text.StripEscapes(printed), "\r\n", "\n")
 	for _, p := range printers {
 		if runs := len(p.marker.FindAllStringIndex(printed, -1)); runs > 0 {
 			structured := p.runner == "go" && strings.Contains(printed, `"Action":"`)

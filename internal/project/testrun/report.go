@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"understudy/internal/text"
-	"understudy/internal/text/fold"
 	"understudy/internal/text/stacktrace"
 )
 
@@ -85,9 +84,9 @@ func (r *Report) fail(f Failure, printed string) {
 	if f.IsTest() {
 		f.nth = r.note(f.ID, CaseFailed)
 	}
-	printed = fold.StripEscapes(text.Head(printed, maxTraceBytes))
+	printed = text.StripEscapes(text.Head(printed, maxTraceBytes))
 	f.Test = text.Shorten(strings.TrimSpace(f.Test), maxNameBytes)
-	f.Message = text.Shorten(cmp.Or(strings.TrimSpace(fold.StripEscapes(f.Message)), messageIn(printed), "it failed with no message"), maxMessageBytes)
+	f.Message = text.Shorten(cmp.Or(strings.TrimSpace(text.StripEscapes(f.Message)), messageIn(printed), "it failed with no message"), maxMessageBytes)
 	f.Frames = stacktrace.Parse(printed)
 	r.Failed, r.Failures = r.Failed+1, append(r.Failures, f)
 }

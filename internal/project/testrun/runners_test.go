@@ -16,6 +16,7 @@ import (
 	. "understudy/internal/dev/testkit"
 	"understudy/internal/sandbox"
 	"understudy/internal/sandbox/sandboxtest"
+	"understudy/policy"
 )
 
 func TestMain(m *testing.M) {
@@ -58,7 +59,7 @@ func (r rig) run(on string, req Request, want string) *Result {
 
 // stage returns the change that a script makes.
 func (r rig) stage(script string) string {
-	result, err := r.Sandbox.Run(r.Context(), r.Scope, "test", sandbox.Command{Argv: []string{"sh", "-c", script}, Person: true})
+	result, err := r.Sandbox.Run(r.Context(), r.Scope, "test", sandbox.Command{Argv: []string{"sh", "-c", script}, By: policy.Person()})
 	Check(r, err)
 	return result.ChangeID
 }
@@ -73,7 +74,7 @@ type fixture struct {
 	Line           int    // where that fails
 }
 
-func TestRealRunners(t *testing.T) {
+func TestSlowRealRunners(t *testing.T) {
 	archives, err := filepath.Glob("testdata/*.txtar")
 	Check(t, err)
 	for _, file := range archives {
@@ -127,7 +128,7 @@ func (r rig) plain(command string) Report {
 	session, err := r.Sandbox.Open(r.Context(), r.Scope, "")
 	Check(r, err)
 	defer session.End()
-	o, err := Observe(r.Context(), session, sandbox.Command{Argv: []string{"sh"}, Stdin: strings.NewReader(command + " </dev/null"), Person: true})
+	o, err := Observe(r.Context(), session, sandbox.Command{Argv: []string{"sh"}, Stdin: strings.NewReader(command + " </dev/null"), By: policy.Person()})
 	Check(r, err)
 	WantText(r, o.Brief(600), "(and 1 alike): ", "no rate for")
 	return o.Report
@@ -244,7 +245,7 @@ func FuzzReports(f *testing.F) {
 	})
 }
 
-func TestNoSuccessWhileATestFails(t *testing.T) {
+func TestSlowNoSuccessWhileATestFails(t *testing.T) {
 	NeedPrograms(t, "npm", "go", "cargo", "python3")
 	const (
 		passing = `require("node:test")("adds", () => require("assert").equal(process.env.NO_COLOR ?? process.env.CI, undefined))`

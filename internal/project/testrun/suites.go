@@ -11,6 +11,7 @@ import (
 
 	"understudy/executor"
 	"understudy/internal/sandbox"
+	"understudy/internal/sys/fault"
 )
 
 // Runners are the names that a caller may choose from.
@@ -88,7 +89,7 @@ func (p *project) list(ctx context.Context) error {
 	}
 	found, err := p.Search(ctx, executor.Query{Glob: "{" + strings.Join(names, ",") + "}", AnyDepth: true, Names: true, Max: maxListed})
 	if err == nil && found.More {
-		return fmt.Errorf("%s has more than %d test files; give cwd or runner", p.Dir, maxListed)
+		return fault.OverLimit.Errorf("%s has more than %d test files; give cwd or runner", p.Dir, maxListed)
 	}
 	for _, m := range found.Matches {
 		if name := filepath.ToSlash(p.Show(m.Path)); !notOurs.MatchString(member.ReplaceAllString(name, "")) {
@@ -117,7 +118,7 @@ func (p *project) detect(ctx context.Context) (suites []suite, err error) {
 		}
 	}
 	if len(suites) > maxSuites {
-		return nil, fmt.Errorf("%s has %d test suites, past the limit of %d; give cwd or runner, or set TEST_COMMAND", p.Dir, len(suites), maxSuites)
+		return nil, fault.OverLimit.Errorf("%s has %d test suites, past the limit of %d; give cwd or runner, or set TEST_COMMAND", p.Dir, len(suites), maxSuites)
 	} else if len(suites) > 0 {
 		return append(suites, p.makeSuite(ctx)...), nil
 	}

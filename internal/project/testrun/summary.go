@@ -10,6 +10,7 @@ import (
 	"regexp"
 
 	"understudy/internal/state"
+	"understudy/internal/sys/fault"
 	"understudy/internal/text"
 	"understudy/policy"
 )
@@ -64,7 +65,7 @@ func (t *Tester) Summarize(scope *policy.Scope, id string, maxFailures int) (*Su
 		}
 	}
 	if !scope.Contains(run.Dir) {
-		return nil, fmt.Errorf("unknown run id %q: it has expired, or is not one; call run_tests, and give its run_id", text.Shorten(id, 40))
+		return nil, fault.NotFound.Errorf("unknown run id %q: it has expired, or is not one; call run_tests, and give its run_id", text.Shorten(id, 40))
 	}
 	groups := Groups(run.Failures)
 	s := &Summary{

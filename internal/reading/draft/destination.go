@@ -16,6 +16,7 @@ import (
 	"understudy/internal/sandbox"
 	"understudy/internal/sys/inode"
 	"understudy/internal/text"
+	"understudy/internal/text/advice"
 )
 
 // Drafter is safe for concurrent use.
@@ -97,7 +98,7 @@ func deliver(ctx context.Context, session *sandbox.Session, origin change.Origin
 	}
 	commitID, err := session.AutoCommit(ctx, origin.Source, receipt.Change)
 	if commitID != "" {
-		return fmt.Sprintf("Wrote %s to %s; uncommit_write with commit_id %s undoes that.", size, shown, commitID), nil
+		return fmt.Sprintf("Wrote %s to %s. %s", size, shown, advice.Of(ctx).Say(advice.Undo, advice.Facts{ID: commitID})), nil
 	}
 	said := fmt.Sprintf("Staged %s for %s as change_id %s. %s", size, shown, receipt.ChangeID, receipt.Next)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"understudy/internal/sandbox"
 	"understudy/internal/state"
 	"understudy/internal/state/output"
+	"understudy/internal/sys/fault"
 	"understudy/internal/text"
 	"understudy/policy"
 )
@@ -44,7 +45,7 @@ func (d *Drafter) PDF(ctx context.Context, scope *policy.Scope, req PDFRequest) 
 	if err != nil {
 		return "", err
 	} else if len(markdown) > maxMarkdownBytes {
-		return "", fmt.Errorf("%s has %d bytes, past the limit of %d for a PDF", source, len(markdown), maxMarkdownBytes)
+		return "", fault.OverLimit.Errorf("%s has %d bytes, past the limit of %d for a PDF", source, len(markdown), maxMarkdownBytes)
 	}
 	name := filepath.Base(source)
 	page, warnings, err := renderPage(ctx, markdown, cmp.Or(req.Title, strings.TrimSuffix(name, filepath.Ext(name))))
@@ -79,7 +80,7 @@ func printPage(ctx context.Context, session *sandbox.Session, page []byte) ([]by
 	}
 	for _, browser := range candidates {
 		// The container is the sandbox, and gives the browser no means to make its own.
-		ran, err := session.Exec(ctx, sandbox.Command{Configured: true, Timeout: printTimeout, Env: []string{"HOME=" + dir}, Argv: []string{
+		ran, err := session.Exec(ctx, sandbox.Command{By: policy.Operator(), Timeout: printTimeout, Env: []string{"HOME=" + dir}, Argv: []string{
 			browser, "--headless", "--no-sandbox", "--no-zygote", "--disable-gpu", "--disable-dev-shm-usage", "--disable-background-networking", "--no-first-run",
 			"--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir=" + dir + "/profile",
 			"--no-pdf-header-footer", "--print-to-pdf=" + dir + "/page.pdf", "file://" + dir + "/page.html",

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"understudy/internal/state"
+	"understudy/internal/sys/fault"
 	"understudy/policy"
 )
 
@@ -29,7 +30,7 @@ func (l *Ledger) AddFeedback(ctx context.Context, scope *policy.Scope, id, route
 		err := tx.QueryRow(`SELECT project, id, correct_route FROM qa_outcomes WHERE feedback_id = ? AND feedback_id <> ''`, id).Scan(&project, &f.VerdictID, &earlier)
 		switch {
 		case errors.Is(err, sql.ErrNoRows) || err == nil && !scope.Contains(project):
-			return errors.New("unknown feedback_id; auto_route returns one when it executes")
+			return fault.NotFound.Errorf("unknown feedback_id; auto_route returns one when it executes")
 		case err != nil:
 			return err
 		case earlier != "":

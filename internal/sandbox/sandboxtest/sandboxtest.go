@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"understudy/executor/backends"
 	"understudy/internal/change"
 	"understudy/internal/config"
 	"understudy/internal/dev/testkit"
@@ -38,8 +39,8 @@ func New(t testing.TB, yaml string, files testkit.Tree) *Project {
 	p.DB, err = state.Open(t.Context(), cfg.StateDir)
 	testkit.Check(t, err)
 	t.Cleanup(func() { testkit.Check(t, p.DB.Close()) })
-	p.Scope, p.Settings, p.Changes = cfg.Scope(nil), config.NewLive(cfg), change.NewStore(p.DB, 0)
-	backend := sandbox.NewBackend(cfg.Sandbox, p.DB.Path(state.Containers))
+	p.Scope, p.Settings, p.Changes = cfg.Scope(policy.Client()), config.NewLive(cfg), change.NewStore(p.DB, 0)
+	backend := backends.New(cfg.Sandbox.Choice(p.DB.Path(state.Containers)))
 	p.Outputs = output.NewStore(p.DB, int64(cfg.Limits.MaxReadBytes))
 	p.Sandbox = sandbox.New(backend, p.Settings, p.Changes, p.Outputs)
 	t.Cleanup(func() { testkit.Check(t, p.Sandbox.Close()) })

@@ -15,6 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"understudy/internal/state"
+	"understudy/internal/sys/fault"
 	"understudy/internal/text"
 	"understudy/policy"
 )
@@ -178,7 +179,7 @@ func (s *Store) Get(ctx context.Context, scope *policy.Scope, id string) (Snapsh
 	}
 	jobs, err := s.stored(ctx, scope, id)
 	if err == nil && (id == "" || len(jobs) == 0) {
-		err = fmt.Errorf("unknown job %q: it has expired, or is outside the roots; list_jobs shows those that there are", text.Shorten(id, 40))
+		err = fault.NotFound.Errorf("unknown job %q: it has expired, or is outside the roots; list_jobs shows those that there are", text.Shorten(id, 40))
 	}
 	if err != nil {
 		return Snapshot{}, err

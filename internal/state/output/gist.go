@@ -8,10 +8,7 @@ import (
 	"understudy/internal/text"
 )
 
-var (
-	trouble = regexp.MustCompile(`(?i)\b(fail(ed|ure|s)?|\w*error|\w*exception|panic(ked)?|assert\w*|expected|undefined|traceback|not ok)\b|^E\s|\.\w+:\d+:|[✕✖✗]`)
-	escapes = regexp.MustCompile(`\x1b\[[0-9;?]*[a-zA-Z]`)
-)
+var trouble = regexp.MustCompile(`(?i)\b(fail(ed|ure|s)?|\w*error|\w*exception|panic(ked)?|assert\w*|expected|undefined|traceback|not ok)\b|^E\s|\.\w+:\d+:|[✕✖✗]`)
 
 const (
 	gistLineBytes = 240
@@ -22,7 +19,7 @@ const (
 // Gist shortens a failed command's output to about limit bytes: its last lines,
 // and the first that tell of trouble. Each gap has a mark.
 func Gist(printed string, limit int) string {
-	if printed = strings.TrimSpace(escapes.ReplaceAllString(printed, "")); len(printed) <= limit {
+	if printed = strings.TrimSpace(text.StripEscapes(printed)); len(printed) <= limit {
 		return printed
 	}
 	lines := slices.Compact(strings.Split(printed, "\n"))

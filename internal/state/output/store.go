@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"understudy/internal/state"
+	"understudy/internal/sys/fault"
 	"understudy/internal/text"
 )
 
@@ -61,7 +62,7 @@ func (s *Store) Read(id string, offset int64, pattern string, maxBytes int) (pag
 		info, err = os.Stat(path)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return page, fmt.Errorf("unknown output id %q: it has expired, or is not one; use the out_… id from a result that was cut, or a reversible_key", text.Shorten(id, 40))
+		return page, fault.NotFound.Errorf("unknown output id %q: it has expired, or is not one; use the out_… id from a result that was cut, or a reversible_key", text.Shorten(id, 40))
 	} else if err != nil {
 		return page, err
 	}
@@ -72,7 +73,7 @@ func (s *Store) Read(id string, offset int64, pattern string, maxBytes int) (pag
 		return page, err
 	}
 	if len(pattern) > maxPatternBytes {
-		return page, fmt.Errorf("pattern is past the limit of %d bytes", maxPatternBytes)
+		return page, fault.OverLimit.Errorf("pattern is past the limit of %d bytes", maxPatternBytes)
 	}
 	re, err := regexp.Compile(pattern)
 	if err != nil {

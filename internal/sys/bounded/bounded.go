@@ -1,11 +1,13 @@
-// Package bounded refuses input on which a library would spend far more time or memory than its size suggests.
+// Package bounded keeps one bad input from taking the server down. It refuses what a library would spend
+// far more time or memory on than its size suggests, leaves behind a call that hangs, and turns a panic into an error.
 package bounded
 
 import (
-	"fmt"
 	"io"
 	"net/http"
 	"os"
+
+	"understudy/internal/sys/fault"
 
 	"github.com/docker/go-units"
 )
@@ -17,7 +19,7 @@ func Reader(r io.Reader, what string, limit int64) io.Reader {
 
 // TooLarge returns the error of a Reader.
 func TooLarge(what string, limit int64) error {
-	return fmt.Errorf("%s is past the limit of %s", what, units.BytesSize(float64(limit)))
+	return fault.OverLimit.Errorf("%s is past the limit of %s", what, units.BytesSize(float64(limit)))
 }
 
 type reader struct {
@@ -34,6 +36,19 @@ func (r *reader) Read(p []byte) (n int, err error) {
 		return max(n-1, 0), TooLarge(r.what, r.limit)
 	}
 	return n, err
+}
+
+// Head is a writer that keeps the first Limit bytes, and drops the rest.
+type Head struct {
+	Limit int
+	Kept  []byte
+}
+
+// Write never fails.
+func (h *Head) Write(p []byte) (int, error) {
+	room := h.Limit - len(h.Kept)
+	h.Kept = append(h.Kept, p[:min(len(p), room)]...)
+	return len(p), nil
 }
 
 // MaxSettingsBytes bounds a file of settings.

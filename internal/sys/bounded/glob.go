@@ -5,6 +5,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"understudy/internal/sys/fault"
 	"understudy/internal/text"
 )
 
@@ -17,11 +18,11 @@ const (
 func Glob(pattern string) error {
 	switch shown := text.Shorten(pattern, 100); {
 	case len(pattern) > maxGlobBytes:
-		return fmt.Errorf("the glob %q is past the limit of %d bytes", shown, maxGlobBytes)
+		return fault.OverLimit.Errorf("the glob %q is past the limit of %d bytes", shown, maxGlobBytes)
 	case !doublestar.ValidatePattern(pattern):
 		return fmt.Errorf("%q is not a valid glob", shown)
 	case spellings(pattern) > maxSpellings:
-		return fmt.Errorf("the braces in %q stand for more than %d globs, which is the limit", shown, maxSpellings)
+		return fault.OverLimit.Errorf("the braces in %q stand for more than %d globs, which is the limit", shown, maxSpellings)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"understudy/internal/sys/fault"
 	"understudy/internal/text"
 )
 
@@ -14,7 +15,7 @@ const maxKeys = 1000
 func YAML(node *yaml.Node) error {
 	if node.Kind == yaml.MappingNode {
 		if len(node.Content)/2 > maxKeys {
-			return fmt.Errorf("line %d: a mapping is past the limit of %d keys", node.Line, maxKeys)
+			return fault.OverLimit.Errorf("line %d: a mapping is past the limit of %d keys", node.Line, maxKeys)
 		}
 		lines := map[string]int{}
 		for i := 0; i < len(node.Content); i += 2 {

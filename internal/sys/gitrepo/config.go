@@ -3,10 +3,10 @@ package gitrepo
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"path/filepath"
 	"regexp"
 
+	"understudy/internal/sys/fault"
 	"understudy/internal/text"
 
 	"github.com/go-git/gcfg"
@@ -86,7 +86,7 @@ func eachKey(content []byte, visit func(section, subsection, key, value string))
 	keys := 0
 	return gcfg.ReadWithCallback(bytes.NewReader(content), func(section, subsection, key, value string, blank bool) error {
 		if keys++; keys > maxKeys {
-			return fmt.Errorf("it is past the limit of %d sections and keys", maxKeys)
+			return fault.OverLimit.Errorf("it is past the limit of %d sections and keys", maxKeys)
 		}
 		if blank {
 			value = "true"

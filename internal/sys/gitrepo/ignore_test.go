@@ -40,7 +40,7 @@ func newHome(t *testing.T) string {
 	return home
 }
 
-func TestAnyIgnoreRulesAgreeWithGit(t *testing.T) {
+func TestSlowAnyIgnoreRulesAgreeWithGit(t *testing.T) {
 	NeedPrograms(t, "git")
 	newHome(t)
 	root, tree := Dir(t), Tree{}

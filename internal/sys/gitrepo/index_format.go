@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"understudy/internal/sys/fault"
 )
 
 // The format is that of gitformat-index(5). go-git reads no split, sparse or SHA-256 index.
@@ -103,7 +105,7 @@ func decodeIndex(content []byte, format Format, read func(name string) ([]byte, 
 		e := c.entry(format, version, previous)
 		x.Entries, previous = append(x.Entries, e), e.Name
 		if nameBytes += len(e.Name); nameBytes > maxIndexBytes { // in version 4, a small file can stand for any amount
-			return nil, fmt.Errorf("its names are past the limit of %d MiB", maxIndexBytes>>20)
+			return nil, fault.OverLimit.Errorf("its names are past the limit of %d MiB", maxIndexBytes>>20)
 		}
 	}
 	for c.rest != "" {

@@ -33,7 +33,7 @@ type Compressed struct {
 
 // Compress shortens content in the way that suits its kind. Code is never touched, nor is a patch, whatever kind is named.
 func Compress(content, kind string) Compressed {
-	bare := strings.TrimPrefix(content, text.BOM)
+	bare := text.Decode(content)
 	if kind == "" || kind == Auto {
 		kind = kindOf(bare)
 	}
@@ -53,9 +53,9 @@ func Compress(content, kind string) Compressed {
 	case Text:
 		c.Data, c.Strategy = folded(bare, Exact), "fold_lines"
 	case ToolOutput:
-		c.Data, c.Strategy = folded(StripEscapes(bare), Exact), "strip_escapes+fold_lines"
+		c.Data, c.Strategy = folded(text.StripEscapes(bare), Exact), "strip_escapes+fold_lines"
 	case Log:
-		c.Data, c.Strategy = folded(StripEscapes(bare), Untimed), "strip_escapes+fold_lines"
+		c.Data, c.Strategy = folded(text.StripEscapes(bare), Untimed), "strip_escapes+fold_lines"
 	}
 	if len(c.Data) >= len(content) {
 		c.Data, c.Strategy = content, "none"
@@ -81,7 +81,7 @@ var (
 )
 
 func isPatch(content string) bool {
-	for line := range strings.SplitSeq(StripEscapes(content), "\n") {
+	for line := range strings.SplitSeq(text.StripEscapes(content), "\n") {
 		if hunkStart.MatchString(line) {
 			return true
 		}
@@ -93,7 +93,7 @@ const sampleBytes = 32 << 10
 
 // kindOf takes for code whatever may be: to leave a text long costs less than to spoil it.
 func kindOf(content string) string {
-	start := StripEscapes(text.Head(content, sampleBytes))
+	start := text.StripEscapes(text.Head(content, sampleBytes))
 	often := func(re *regexp.Regexp, oneIn int) bool {
 		return len(re.FindAllStringIndex(start, -1))*oneIn > strings.Count(start, "\n")
 	}

@@ -11,17 +11,6 @@ import (
 	"understudy/internal/text"
 )
 
-// escapes matches the control sequences of ECMA-48: CSI, OSC, and those of a few bytes.
-var escapes = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])`)
-
-// StripEscapes drops terminal escapes.
-func StripEscapes(s string) string {
-	if !strings.Contains(s, "\x1b") {
-		return s
-	}
-	return escapes.ReplaceAllString(s, "")
-}
-
 // Line is a line of a text, without its end.
 type Line struct {
 	Number int

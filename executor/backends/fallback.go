@@ -1,4 +1,4 @@
-package sandbox
+package backends
 
 import (
 	"context"
@@ -8,30 +8,12 @@ import (
 	"sync/atomic"
 
 	"understudy/executor"
-	"understudy/executor/docker"
-	"understudy/executor/embedded"
-	"understudy/internal/config"
 )
-
-// NewBackend returns the executor that the config chooses. Its user's main must call embedded.Init.
-func NewBackend(box config.Sandbox, scratchDir string) executor.Executor {
-	opts := executor.Options{ScratchDir: scratchDir, Prestart: box.Prestart}
-	if box.Staging != "auto" {
-		opts.Staging = executor.Staging(box.Staging)
-	}
-	onEngine := docker.New(docker.Options{Options: opts, Image: box.Image, Runtime: box.Runtime})
-	switch {
-	case box.Backend == "embedded":
-		return embedded.New(opts)
-	case box.Backend == "docker" || box.Image != "" || box.Runtime != "":
-		return onEngine
-	}
-	return &fallback{first: embedded.New(opts), second: onEngine}
-}
 
 // fallback uses its second back end where the first is unavailable, and keeps to it once it has served.
 type fallback struct {
 	first, second executor.Executor
+	secondTitle   string
 	settled       atomic.Bool
 }
 
@@ -45,7 +27,8 @@ func (f *fallback) Start(ctx context.Context, spec executor.Spec) (executor.Cont
 	}
 	c, err := f.second.Start(ctx, spec)
 	if errors.Is(err, executor.ErrUnavailable) {
-		return nil, fmt.Errorf("%w. Docker would also do, but%s", firstErr, strings.TrimPrefix(err.Error(), executor.ErrUnavailable.Error()+":"))
+		why := strings.TrimPrefix(err.Error(), executor.ErrUnavailable.Error()+": ")
+		return nil, fmt.Errorf("%w. %s would also do, but %s", firstErr, f.secondTitle, why)
 	}
 	if _, ran := errors.AsType[*executor.SetupError](err); ran || err == nil {
 		f.settled.Store(true)

@@ -1,9 +1,12 @@
-package mcp
+package app
 
 import (
 	"context"
 	"errors"
 	"sync/atomic"
+
+	"understudy/internal/config"
+	"understudy/internal/sys/fault"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -18,11 +21,15 @@ type queue struct {
 // The bounds on stdio, whose one client is the user's own.
 const stdioCalls, stdioQueue = 64, 1024
 
-func newQueue(running, waiting int) *queue {
+func queueFor(purpose Purpose, cfg *config.Config) *queue {
+	running, waiting := stdioCalls, stdioQueue
+	if purpose == ServeHTTP {
+		running, waiting = cfg.HTTP.MaxCalls, cfg.HTTP.MaxQueue
+	}
 	return &queue{running: semaphore.NewWeighted(int64(running)), bound: int64(running + waiting)}
 }
 
-var errBusy = errors.New("the server is busy, and its queue is full (over HTTP, http.max_queue); nothing was done, so retry in a few seconds")
+var errBusy = fault.OverLimit.Errorf("the server is busy, and its queue is full (over HTTP, http.max_queue); nothing was done, so retry in a few seconds")
 
 // enter waits for a turn, in order of arrival.
 func (q *queue) enter(ctx context.Context) (leave func(), err error) {

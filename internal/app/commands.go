@@ -1,0 +1,36 @@
+package app
+
+import (
+	"context"
+
+	"understudy/internal/change"
+	"understudy/internal/project/check"
+	"understudy/internal/sandbox"
+	"understudy/internal/state/output"
+	"understudy/internal/sys/fault"
+)
+
+// RunCommand runs a program in a container, and stages what it wrote. The change's source is the name of the tool or command.
+func (c *Call) RunCommand(ctx context.Context, source string, cmd sandbox.Command) (*sandbox.CommandResult, error) {
+	cmd.By = c.caller
+	return c.sandbox.Run(ctx, c.Scope, source, cmd)
+}
+
+// Verify runs a check in a fresh container with a change, or one file of it, applied. It keeps the verdict with the change.
+func (c *Call) Verify(ctx context.Context, id string, spec check.Spec) (*check.Result, error) {
+	if spec.Install && !c.caller.MayRunAnything() {
+		return nil, fault.Denied.Errorf("only a person may have a change's own dependencies installed, since that uses the network")
+	}
+	spec.By = c.caller
+	return c.checker.Verify(ctx, c.Scope, id, spec)
+}
+
+// ForgetVerdict drops the verdict of one check or, with no argv, of those that could not start. It returns those that it dropped.
+func (c *Call) ForgetVerdict(ctx context.Context, staged *change.Change, argv []string) ([]change.Verdict, error) {
+	return c.changes.Forget(ctx, staged, argv)
+}
+
+// ReadOutput returns a page of the output that a result had no room for, or its lines that match a pattern.
+func (c *Call) ReadOutput(id string, offset int64, pattern string) (output.Page, error) {
+	return c.outputs.Read(id, offset, pattern, c.Config.Limits.MaxResultChars)
+}

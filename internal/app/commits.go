@@ -1,0 +1,56 @@
+package app
+
+import (
+	"context"
+
+	"understudy/internal/change"
+	"understudy/internal/config"
+	"understudy/internal/sys/fault"
+	"understudy/internal/text/advice"
+)
+
+// mayCommit holds a client to the write mode. A person may always commit.
+func (c *Call) mayCommit() error {
+	if c.caller.MayAlwaysCommit() || c.Config.WriteMode == config.Write {
+		return nil
+	}
+	const refusal = "nothing was written: write_mode is %q, in which tools never change the project"
+	return fault.Denied.Errorf(refusal, c.Config.WriteMode).Then(advice.ApplyYourself)
+}
+
+// Commit writes a staged change, or one file of it, to the project, all or nothing.
+func (c *Call) Commit(ctx context.Context, req change.CommitRequest) (*change.Committed, error) {
+	if err := c.mayCommit(); err != nil {
+		return nil, err
+	}
+	return c.changes.Commit(ctx, c.Scope, req)
+}
+
+// Undo takes a commit back, or with no id the latest. With force it overwrites files that have changed since.
+func (c *Call) Undo(ctx context.Context, id string, force bool) (*change.Undone, error) {
+	if err := c.mayCommit(); err != nil {
+		return nil, err
+	}
+	return c.changes.Undo(ctx, c.Scope, id, force)
+}
+
+// Revert stages the reverse of a commit. It writes nothing, so it works in both write modes.
+func (c *Call) Revert(ctx context.Context, id string) (change.Receipt, error) {
+	staged, err := c.changes.Revert(ctx, c.Scope, id)
+	return change.NewReceipt(ctx, staged, nil, c.Config.WriteMode), err
+}
+
+// Commits lists what understudy has written to the roots, newest first.
+func (c *Call) Commits(ctx context.Context) ([]*change.Commit, error) {
+	commits, err := c.changes.Commits(ctx, c.Scope)
+	return listOf(commits), err
+}
+
+// CommitPatch returns what a commit wrote.
+func (c *Call) CommitPatch(ctx context.Context, id string) ([]byte, error) {
+	_, ops, err := c.changes.FindCommit(ctx, c.Scope, id)
+	if err != nil {
+		return nil, err
+	}
+	return c.Patch(ctx, ops, false)
+}

@@ -1,0 +1,115 @@
+package app
+
+import (
+	"context"
+	"errors"
+
+	"understudy/executor/backends"
+	"understudy/gpu"
+	"understudy/internal/agent"
+	"understudy/internal/agent/customtool"
+	"understudy/internal/agent/workercli"
+	"understudy/internal/change"
+	"understudy/internal/config"
+	"understudy/internal/forge/issue"
+	"understudy/internal/model"
+	"understudy/internal/model/manage"
+	"understudy/internal/project/check"
+	"understudy/internal/project/testrun"
+	"understudy/internal/reading"
+	"understudy/internal/reading/draft"
+	"understudy/internal/routing"
+	"understudy/internal/routing/outcomes"
+	"understudy/internal/sandbox"
+	"understudy/internal/state"
+	"understudy/internal/state/job"
+	"understudy/internal/state/output"
+	"understudy/internal/state/usage"
+)
+
+// parts is every long-lived part of the product, wired together. Making one costs nothing until it is used.
+type parts struct {
+	settings  *config.Live
+	providers model.Providers
+
+	db       *state.DB
+	changes  *change.Store
+	outputs  *output.Store
+	jobs     *job.Store
+	usage    *usage.Ledger
+	runs     *agent.Log
+	outcomes *outcomes.Ledger
+
+	sandbox     *sandbox.Sandbox
+	checker     *check.Checker
+	tester      *testrun.Tester
+	customTools *customtool.Registry
+	agent       *agent.Agent
+	worker      *workercli.Worker
+	reader      *reading.Reader
+	drafter     *draft.Drafter
+	library     *manage.Library
+	router      *routing.Router
+	issues      issue.Tracker
+}
+
+// openParts opens the state, and finishes or takes back any commit that a crash cut short.
+func openParts(ctx context.Context, settings *config.Live, purpose Purpose) (*parts, error) {
+	cfg := settings.Now()
+	db, err := state.Open(ctx, cfg.StateDir)
+	if err != nil {
+		return nil, err
+	}
+	p := &parts{
+		settings: settings,
+		db:       db,
+		changes:  change.NewStore(db, cfg.Limits.StageTTL.Duration()),
+		outputs:  output.NewStore(db, int64(cfg.Limits.MaxReadBytes)),
+		jobs:     job.NewStore(db),
+		usage:    usage.NewLedger(db),
+		runs:     agent.NewLog(db),
+		outcomes: outcomes.NewLedger(db),
+		library:  manage.New(settings, db, gpu.Host{}),
+	}
+	if err := p.changes.Recover(ctx); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	p.router = routing.New(settings, db, p.outcomes, p.library)
+	p.providers = model.Providers{Settings: settings, Advisor: p.library, Purse: p.router}
+
+	containers := cfg.Sandbox
+	if !purpose.serves() { // no further call would use a spare one
+		containers.Prestart = 0
+	}
+	p.sandbox = sandbox.New(backends.New(containers.Choice(db.Path(state.Containers))), settings, p.changes, p.outputs)
+	p.checker = check.New(p.sandbox, p.changes)
+	p.tester = testrun.New(p.outputs, db)
+
+	p.customTools = customtool.NewRegistry(settings, db, agent.ToolNames)
+	p.agent = p.newAgent()
+	p.agent.Outcomes = p.outcomes
+	p.worker = workercli.New(p.providers, p.sandbox, p.agent)
+	p.reader = reading.New(p.providers, p.sandbox, db)
+	p.drafter = draft.New(p.sandbox, p.reader)
+	return p, nil
+}
+
+// newAgent returns an agent whose checks leave no outcomes.
+func (p *parts) newAgent() *agent.Agent {
+	return agent.New(p.providers, p.sandbox, p.changes, p.runs, p.customTools)
+}
+
+// close takes each step though an earlier one failed, since none depends on another.
+func (p *parts) close() error {
+	return errors.Join(p.sandbox.Close(), p.usage.Flush(), p.collect(context.Background()), p.db.Close())
+}
+
+func (p *parts) retention() state.Retention {
+	limits := p.settings.Now().Limits
+	return state.Retention{TTL: limits.WorkLife(), MaxBytes: int64(limits.MaxStateBytes)}
+}
+
+// collect drops from the state what has expired.
+func (p *parts) collect(ctx context.Context) error {
+	return p.db.Collect(ctx, p.retention(), p.changes, p.outputs, p.runs, p.jobs, p.reader, p.tester)
+}

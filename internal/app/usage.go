@@ -1,0 +1,34 @@
+package app
+
+import (
+	"context"
+	"sync/atomic"
+
+	"understudy/internal/state/output"
+	"understudy/internal/state/usage"
+)
+
+// Usage reports what local models have done in the last so many days, or with zero ever.
+func (c *Call) Usage(ctx context.Context, days int) (*usage.Report, error) {
+	return c.usage.Report(ctx, days)
+}
+
+// Metered returns a context that counts the tokens of a person's command under a name.
+// Such a command spares no calling agent anything, so what it reads is left out.
+func (c *Call) Metered(ctx context.Context, name string) context.Context {
+	var counted atomic.Bool
+	return usage.With(ctx, func(t usage.Totals) {
+		t.DelegatedBytes = 0
+		if !counted.Swap(true) {
+			t.Calls = 1
+		}
+		c.usage.Add(name, t)
+	})
+}
+
+// CountSent counts what a server sent to the calling model besides results, such as its list of tools.
+func (a *App) CountSent(ctx context.Context, name string, message any) {
+	if opened, err := a.open(ctx); err == nil { // otherwise each call says what is wrong
+		opened.usage.Add(name, usage.Totals{SentBytes: int64(output.Size(message))})
+	}
+}

@@ -1,0 +1,29 @@
+package mcp
+
+import "understudy/internal/text/advice"
+
+// words tell a calling model its next step, in tools and their arguments.
+var words = advice.Words{Steps: map[advice.Step]string{
+	advice.Stage:          "run_local_agent and run_command stage changes",
+	advice.ListStaged:     "list_staged shows what is staged",
+	advice.ListCommits:    "list_commits shows the commits in these roots",
+	advice.ListModels:     "list_models shows the models that it has",
+	advice.SearchModels:   "search_models and list_model_tags show what it has",
+	advice.FetchWeights:   "download_model fetches one for such a server",
+	advice.AllowFailed:    "mend the change and check it again, or commit it as it is with allow_failed",
+	advice.AllowProtected: "read its diff, then commit with allow_protected, or discard those files",
+	advice.Force:          "do the work again on the present tree, or overwrite with force, which can be undone",
+	advice.ApplyYourself:  `apply the patch from get_diff yourself (revert_write stages an undo), or call set_write_mode with mode "write"`,
+	advice.Whitelist:      "update_command_whitelist changes that",
+
+	advice.WorkAgain:  "Do not apply it: {what}, and this would take that back. Do the work again; get_diff with op_id {id} shows what was done.",
+	advice.Finish:     "It is unfinished: read it with get_diff, then go on from it or discard_write; op_id is {id}.",
+	advice.Mend:       "It failed its check: read it with get_diff, then mend it or discard_write; op_id is {id}.",
+	advice.Commit:     "Review with get_diff, check with verify_staged, then commit_write; op_id is {id}.",
+	advice.ApplyPatch: "write_mode is propose: get_diff with op_id {id}, then `git apply` its patch_path or make the edits yourself.",
+	advice.ApplyPartOfPatch: "write_mode is propose: get_diff with op_id {id}. " +
+		"Its patch_path leaves out {what}, until you have read the diff and give allow_protected.",
+	advice.Undo:     "uncommit_write with commit_id {id} undoes it.",
+	advice.Redo:     "Undoing undo_commit_id redoes it.",
+	advice.AwaitJob: "It goes on in the background. wait with this job_id returns its result.",
+}}
