@@ -1,10 +1,9 @@
 PREFIX ?= $(HOME)/.local
 TESTFLAGS ?=
-PACKAGES ?= ./...
 # go-nvml's header marks its own functions as deprecated, which would fill the screen.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 
-.PHONY: build guests install dist test test-long demo bench soak vuln
+.PHONY: build guests install dist test test-slow test-long reference demo bench soak vuln
 
 # Stripped, since an ordinary user's every container starts from a copy of the binary.
 build:
@@ -22,13 +21,26 @@ dist: build
 	.ci/dist
 
 # With -v, go test says why a test was skipped; the filter drops the rest of what -v adds.
-test: SHELL = bash
+go-test = set -o pipefail; go test -v -timeout 60m $(1) $(TESTFLAGS) $(PACKAGES) 2>&1 | awk -f .ci/test-output.awk
+test test-slow: SHELL = bash
+
+test: PACKAGES ?= ./...
 test:
-	set -o pipefail; go test -v -timeout 60m $(TESTFLAGS) $(PACKAGES) 2>&1 | awk -f .ci/test-output.awk
+	$(call go-test,-skip '^TestSlow')
+
+# These often wait, for an engine or a model, so three packages run at once. The longest, mcp, starts first.
+test-slow: PACKAGES ?= $(shell grep -rl --include='*_test.go' '^func TestSlow' ./mcp ./executor ./internal | xargs dirname | uniq)
+test-slow:
+	$(call go-test,-run '^TestSlow' -p 3)
 
 # CI, with every image and every seeded review. It needs root.
 test-long:
 	TEST_LONG=1 .ci/run
+
+# Run this after a change to a tool, a command or a config key.
+reference:
+	go test ./mcp -run Snapshots -update
+	go test ./internal/dev/reference -run Pages -update
 
 demo: build
 	PATH="$(CURDIR)/bin:$$PATH" sh docs/demo.sh
