@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"time"
-
-	"understudy/internal/text/advice"
 )
 
 // clock is a deadline that does not draw nearer while a run is paused.
@@ -16,19 +14,16 @@ type clock struct {
 }
 
 // timeout is the cause with which a clock ends its context.
-type timeout struct {
-	after    time.Duration
-	argument string // that sets it
-}
+type timeout struct{ after time.Duration }
 
 func (t timeout) Error() string {
-	return fmt.Sprintf("timed out after %v; raise %s for a longer run", t.after, t.argument)
+	return fmt.Sprintf("timed out after %v; give a longer timeout", t.after)
 }
 
 func (timeout) Is(target error) bool { return target == context.DeadlineExceeded }
 
 func startClock(ctx context.Context, limit time.Duration) (context.Context, *clock) {
-	cause := timeout{after: limit, argument: advice.Of(ctx).Name("timeout_s")}
+	cause := timeout{after: limit}
 	ctx, cancel := context.WithCancelCause(ctx)
 	return ctx, &clock{timer: time.AfterFunc(limit, func() { cancel(cause) }), due: time.Now().Add(limit), cancel: cancel}
 }

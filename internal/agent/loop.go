@@ -114,7 +114,7 @@ func (l *loop) run(ctx context.Context) error {
 			return err
 		}
 	}
-	return fmt.Errorf("stopped at the limit of %s; split the task, or raise %s", text.Count(l.maxSteps, "step"), l.of.words.Name("max_steps"))
+	return fmt.Errorf("stopped at the limit of %s; split the task, or allow more steps", text.Count(l.maxSteps, "step"))
 }
 
 func (l *loop) say(content string) { l.talk.add(model.Message{Role: model.User, Content: content}) }

@@ -21,8 +21,10 @@ func (c *Call) Patch(ctx context.Context, ops change.Ops, allowProtected bool) (
 		return nil, err
 	}
 	var patch bytes.Buffer
-	err := c.changes.WriteDiff(ctx, &patch, ops, allowProtected)
-	return patch.Bytes(), err
+	if err := c.changes.WriteDiff(ctx, &patch, ops, allowProtected); err != nil {
+		return nil, err
+	}
+	return patch.Bytes(), nil
 }
 
 // WholeDiff returns the patch of what a commit of the selection would write, and what that patch does not show.
@@ -34,8 +36,7 @@ func (c *Call) WholeDiff(ctx context.Context, sel change.Selection, allowProtect
 	if patch, err = c.Patch(ctx, ops, allowProtected); err != nil {
 		return nil, nil, err
 	}
-	notes, err = ops.Notes(advice.Of(ctx))
-	return patch, notes, err
+	return patch, ops.Notes(advice.Of(ctx)), nil
 }
 
 // Diff is one page of a change's patch, and what its reviewer should know.
@@ -79,10 +80,7 @@ func (c *Call) Diff(ctx context.Context, sel change.Selection, opts DiffOptions)
 		Standing: c.Standing(sel), WriteMode: c.Config.WriteMode, PatchRoot: ops.PatchRoot(),
 	}
 	words := advice.Of(ctx)
-	notes, err := ops.Notes(words)
-	if err != nil {
-		return nil, err
-	}
+	notes := ops.Notes(words)
 	if opts.IncludeContent {
 		var whyNot string
 		if d.NewContent, whyNot, err = c.newContent(ctx, files); err != nil {
@@ -98,6 +96,9 @@ func (c *Call) Diff(ctx context.Context, sel change.Selection, opts DiffOptions)
 	}
 	d.PatchPath = patches.Applicable
 	d.Note = text.Some(notes, maxNotes)
+	if patches.Conflict {
+		d.Note = "there is no patch_path, since it would take back an edit that was made during the run; " + d.Note
+	}
 	if patches.LeftOut > 0 {
 		d.Note = fmt.Sprintf("patch_path leaves out %s; once you have read the diff, %s puts all in; %s",
 			text.Count(patches.LeftOut, "protected file"), words.Name("allow_protected"), d.Note)

@@ -24,12 +24,13 @@ type Patches struct {
 	Whole      string // to be read
 	Applicable string // to be applied; "" if no patch is safe to apply
 	LeftOut    int    // the protected files that Applicable lacks
+	Conflict   bool   // a patch would take back an edit of the user's
 }
 
 // Patches writes both, for ops.PatchRoot.
 func (s *Store) Patches(ctx context.Context, ops Ops, allowProtected bool) (p Patches, err error) {
 	applicable, leftOut := ops.applicable(allowProtected)
-	p.LeftOut = leftOut
+	p.LeftOut, p.Conflict = leftOut, ops.firstConflict() != nil
 	if len(applicable) > 0 {
 		if p.Applicable, err = s.PatchFile(ctx, applicable, ops.PatchRoot()); err != nil {
 			return p, err
@@ -65,9 +66,12 @@ func (ops Ops) applicable(allowProtected bool) (_ Ops, leftOut int) {
 }
 
 // Notes says, a sentence each, what the ops' patch does not show.
-func (ops Ops) Notes(words advice.Words) ([]string, error) {
-	drifted, err := ops.Drifted()
+func (ops Ops) Notes(words advice.Words) []string {
 	var notes, unseen []string
+	drifted, err := ops.Drifted()
+	if err != nil {
+		notes = append(notes, "the files may have changed on the host, which could not be read: "+err.Error())
+	}
 	for _, op := range ops.Files() {
 		if note := op.ReviewNote(words); note != "" {
 			notes = append(notes, op.Path+": "+note)
@@ -79,5 +83,5 @@ func (ops Ops) Notes(words advice.Words) ([]string, error) {
 	for _, path := range drifted {
 		notes = append(notes, path+": it has changed on the host since it was staged")
 	}
-	return append(notes, unseen...), err
+	return append(notes, unseen...)
 }

@@ -113,6 +113,16 @@ func TestABinaryPatchAppliesWhateverGitsHash(t *testing.T) {
 	}
 }
 
+func TestAFileThatCannotBeReadIsANote(t *testing.T) {
+	if os.Geteuid() == 0 {
+		t.Skip("root reads every file")
+	}
+	p := newProject(t, Tree{"a": "old\n"})
+	c := p.stageEdits(Tree{"a": "new\n"})
+	Shell(t, p.root, "chmod 0 a")
+	WantText(t, strings.Join(c.Ops.Notes(StepWords()), "\n"), "could not be read", "permission denied")
+}
+
 func TestNoPatchTakesBackAnEdit(t *testing.T) {
 	NeedPrograms(t, "git")
 	const lines = "1\n2\n3\n4\n5\n6\n7\n8\n9\n"
@@ -121,7 +131,7 @@ func TestNoPatchTakesBackAnEdit(t *testing.T) {
 	c.Ops[1].Conflict = "was changed on the host during the run"
 	Equal(t, stepAfter(c, config.Propose), advice.WorkAgain)
 	r := p.patches(c, true)
-	Equal(t, r.Applicable, "")
+	Equal(t, r, Patches{Whole: r.Whole, Conflict: true})
 	WantText(t, Shell(t, p.root, `cat "$1"`, r.Whole), "# +the model's")
 	Shell(t, p.root, `if git apply "$1"; then exit 1; fi`, r.Whole)
 

@@ -272,7 +272,8 @@ func (m *compatible) explain(ctx context.Context, err error) error {
 	case noTools.MatchString(err.Error()):
 		return fmt.Errorf("%w: %w", errNoTools, failure)
 	case status == http.StatusNotFound:
-		return fault.NotFound.Errorf("%w; check that it has the model %q, and the provider's base_url", failure, m.info.Name).Then(advice.ListModels)
+		missing := fault.NotFound.Errorf("%w; check that it has the model %q, and the provider's base_url", failure, m.info.Name)
+		return fault.Advise(advice.Of(ctx), missing.Then(advice.ListModels)) // here, since a result may keep only its text
 	case refused == nil:
 		return passing{error: failure}
 	case status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout:

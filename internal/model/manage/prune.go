@@ -2,7 +2,6 @@ package manage
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 
 	"understudy/internal/config"
 	"understudy/internal/model"
+	"understudy/internal/text/advice"
 )
 
 // protected returns why a model must stay, or "". One server may have several addresses, so the default of
@@ -108,7 +108,8 @@ type Pruned struct {
 // Prune deletes every model that no rule keeps.
 func (l *Library) Prune(ctx context.Context, provider string, rules Rules, dryRun bool) (*Pruned, error) {
 	if rules.KeepRecent < 0 || rules.MaxAgeDays < 0 || rules.UnusedDays < 0 {
-		return nil, errors.New("keep_recent, max_age_days and unused_days must be 0 or more")
+		name := advice.Of(ctx).Name
+		return nil, fmt.Errorf("%s, %s and %s must be 0 or more", name("keep_recent"), name("max_age_days"), name("unused_days"))
 	}
 	s, err := l.shelf(ctx, provider)
 	if err != nil {

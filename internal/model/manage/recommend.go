@@ -10,6 +10,7 @@ import (
 
 	"understudy/internal/model"
 	"understudy/internal/model/memory"
+	"understudy/internal/text/advice"
 	"understudy/policy"
 )
 
@@ -32,7 +33,7 @@ func (l *Library) size(ctx context.Context, scope *policy.Scope, p model.Provide
 		if s.warning = r.Reason; r.Report != nil {
 			s.warning = "not read: " + strings.Join(r.Unread, "; ")
 		}
-		s.warning += "; so nothing was sized. Give budget_mb, or set the provider's vram_mb"
+		s.warning += "; so nothing was sized. Give " + advice.Of(ctx).Name("budget_mb") + ", or set the provider's vram_mb"
 	} else {
 		b := r.Budget()
 		s.MB, s.source, s.warning, s.ollama, s.CacheType = b.MB, b.Source, b.Warning, r.OllamaGPU, r.OllamaGPU.Env["OLLAMA_KV_CACHE_TYPE"]
@@ -81,10 +82,10 @@ type Choice struct {
 
 // Recommend ranks a provider's models against the memory that it has.
 func (l *Library) Recommend(ctx context.Context, scope *policy.Scope, c Choice) (*Recommendation, error) {
-	if c.BudgetMB < 0 {
-		return nil, errors.New("budget_mb must be more than 0")
+	if name := advice.Of(ctx).Name; c.BudgetMB < 0 {
+		return nil, fmt.Errorf("%s must be more than 0", name("budget_mb"))
 	} else if c.Model != "" && !c.Apply {
-		return nil, errors.New("model only has a meaning with apply, which makes it the default")
+		return nil, fmt.Errorf("%s only has a meaning with %s, which makes it the default", name("model"), name("apply"))
 	}
 	s, err := l.shelf(ctx, c.Provider)
 	if err != nil {

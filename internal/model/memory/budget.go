@@ -95,7 +95,7 @@ func (r *Report) sum(pins []pin, what string) (b Budget) {
 		if p.totalMB == 0 && r.isShared(p) {
 			p.totalMB = r.RAM.TotalMB
 		} else if p.totalMB == 0 {
-			return Budget{Source: "unknown", Warning: fmt.Sprintf("the memory of the %s could not be read; give budget_mb, or set the provider's vram_mb", strings.TrimSpace(what+" "+p.slot))}
+			return Budget{Source: "unknown", Warning: fmt.Sprintf("the memory of the %s could not be read; set the provider's vram_mb", strings.TrimSpace(what+" "+p.slot))}
 		}
 		b.MB, names = b.MB+p.totalMB, append(names, p.slot)
 	}

@@ -13,7 +13,6 @@ import (
 	"understudy/internal/project/testfile"
 	"understudy/internal/project/testrun"
 	"understudy/internal/text"
-	"understudy/internal/text/advice"
 	"understudy/policy"
 )
 
@@ -61,7 +60,7 @@ func (t *trial) holdAgainst(ctx context.Context, base change.Ops, own *run, o *O
 		why = cmp.Or(why, lessened(before, restored), lessened(restored, own), vanished(before, restored))
 	}
 	if o.Verdict.Reason = why; why != "" && len(guarded) > 0 {
-		o.Verdict.Reason += "; if that is meant, name those files in " + advice.Of(ctx).Name("write_globs")
+		o.Verdict.Reason += "; if that is meant, run a task whose write globs name those files"
 	}
 	return nil
 }

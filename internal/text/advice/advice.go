@@ -1,5 +1,6 @@
 // Package advice lets the core say what to do next, while each front end has its own words for that:
 // a flag for a person, a tool's argument for an MCP client.
+// Text that is stored, such as a verdict's reason, names neither, since any front end may show it.
 package advice
 
 import (
