@@ -33,7 +33,7 @@ test-slow: PACKAGES ?= $(shell grep -rl --include='*_test.go' '^func TestSlow' .
 test-slow:
 	$(call go-test,-run '^TestSlow' -p 3)
 
-# CI, with every image and every seeded review. It needs root.
+# The long form of CI. It needs root.
 test-long:
 	TEST_LONG=1 .ci/run
 
