@@ -184,7 +184,7 @@ func (h *hunt) round(t *rapid.T) {
 
 // wantCleanState also inflates whatever looks compressed, as git's objects are.
 func (h *hunt) wantCleanState() {
-	Check(h, h.Sandbox.Close())
+	Check(h, h.server.app.Close())
 	Check(h, filepath.WalkDir(h.DB.Path(), func(path string, e fs.DirEntry, err error) error {
 		if err != nil || !e.Type().IsRegular() {
 			return err
