@@ -80,14 +80,13 @@ type Config struct {
 	Binary   string   `yaml:"-"` // the server's own, for whoever loads the config to set
 	Warnings []string `yaml:"-"`
 
-	flag          string
-	overHTTP      bool
-	implicit      bool // no provider is described, so there is only the usual Ollama
-	source        source
-	toleratesKeys bool   // most unknown ones are warnings
-	toolsFile     string // of the dynamic tools; empty: beside the config
-	defaultTools  string
-	deny          policy.Deny
+	flag         string
+	overHTTP     bool
+	implicit     bool // no provider is described, so there is only the usual Ollama
+	source       source
+	toolsFile    string // of the dynamic tools; empty: beside the config
+	defaultTools string
+	deny         policy.Deny
 }
 
 // WriteMode says who applies a change that a tool staged.

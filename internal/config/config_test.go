@@ -138,12 +138,12 @@ func TestOpenAIMCPsFile(t *testing.T) {
 		}
 		Equal(t, c.RunCommand, false)
 		Equal(t, len(c.CommandWhitelist.Commands), 0)
-		WantText(t, strings.Join(c.Warnings, ""), "$schema")
+		Equal(t, c.Warnings, nil)
 	}
 }
 
-func TestAMisspeltGuardStopsOpenAIMCPsFileToo(t *testing.T) {
-	for _, key := range []string{"deny_glob", "denyGlobs", "deny", "trustCwd"} {
+func TestAMisspeltKeyStopsOpenAIMCPsFileToo(t *testing.T) {
+	for _, key := range []string{"deny_glob", "denyGlobs", "deny", "trustCwd", "run_comand", "sandbx"} {
 		home(t, Tree{".config/openai-mcp/config.json": `{"` + key + `": false}`})
 		_, err := Load("")
 		WantError(t, err, "unknown key", key)

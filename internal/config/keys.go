@@ -39,14 +39,9 @@ func settings(v reflect.Value, prefix string) iter.Seq2[string, reflect.Value] {
 	}
 }
 
-// keyCheck holds a file against the type that it is read into, so that an error
+// checkKeys holds a file against the type that it is read into, so that an error
 // can name the key. A misspelt key is an error, as it may be a guard that is off.
-type keyCheck struct {
-	tolerant bool // an unknown key that guards nothing is a warning
-	warnings []string
-}
-
-func (k *keyCheck) node(n *yaml.Node, t reflect.Type, key string) error {
+func checkKeys(n *yaml.Node, t reflect.Type, key string) error {
 	if n.Alias != nil || n.Tag == "!!null" || t.Kind() == reflect.Interface || t == reflect.TypeFor[Names]() && n.Kind == yaml.ScalarNode {
 		return nil
 	}
@@ -62,49 +57,34 @@ func (k *keyCheck) node(n *yaml.Node, t reflect.Type, key string) error {
 	}
 	switch {
 	case want == yaml.MappingNode:
-		return k.mapping(n, t, key)
+		return checkMapping(n, t, key)
 	case want == yaml.ScalarNode && n.Tag != "" && !strings.HasPrefix(n.Tag, "!!"):
 		return fmt.Errorf(`line %d: %s: YAML reads a leading "!" as a tag; put the value in quotes`, n.Line, key)
 	}
 	for _, item := range n.Content {
-		if err := k.node(item, t.Elem(), "an item of "+key); err != nil {
+		if err := checkKeys(item, t.Elem(), "an item of "+key); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (k *keyCheck) mapping(n *yaml.Node, t reflect.Type, key string) error {
+func checkMapping(n *yaml.Node, t reflect.Type, key string) error {
 	for pair := range slices.Chunk(n.Content, 2) {
 		name, value := pair[0], pair[1]
+		if name.Tag == "!!merge" || key == "" && name.Value == "$schema" { // the latter is for an editor
+			continue
+		}
 		full := strings.TrimPrefix(key+"."+name.Value, ".")
 		valueType, known := typeAt(t, name.Value)
-		var err error
-		switch {
-		case name.Tag == "!!merge":
-		case known:
-			err = k.node(value, valueType, full)
-		default:
-			meant := nearest(t, key, name.Value)
-			err = fmt.Errorf("line %d: unknown key %q; the nearest is %q", name.Line, full, meant)
-			if k.tolerant && !isMisspeltGuard(name.Value, meant) {
-				k.warnings, err = append(k.warnings, err.Error()), nil
-			}
+		if !known {
+			return fmt.Errorf("line %d: unknown key %q; the nearest is %q", name.Line, full, nearest(t, key, name.Value))
 		}
-		if err != nil {
+		if err := checkKeys(value, valueType, full); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// guards are the keys whose loss would show more, or allow more, than the file's writer meant.
-var guards = []string{"deny_globs", "trust_cwd", "locked", "allow_args", "enabled"}
-
-func isMisspeltGuard(name, meant string) bool {
-	meant = meant[strings.LastIndexByte(meant, '.')+1:]
-	name = strings.ToLower(name[:min(len(name), 100)])
-	return strings.HasPrefix(name, "deny") || slices.Contains(guards, meant) && levenshtein.ComputeDistance(name, meant) <= 2
 }
 
 func typeAt(t reflect.Type, name string) (reflect.Type, bool) {

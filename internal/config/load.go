@@ -117,11 +117,9 @@ func readDocument(path string) (*yaml.Node, error) {
 // It would fold the case of the names that users choose and split them at dots,
 // so lists and named entries go through the YAML library.
 func (c *Config) decode(doc *yaml.Node) error {
-	check := keyCheck{tolerant: c.toleratesKeys}
-	if err := check.node(doc.Content[0], reflect.TypeFor[Config](), ""); err != nil {
+	if err := checkKeys(doc.Content[0], reflect.TypeFor[Config](), ""); err != nil {
 		return err
 	}
-	c.Warnings = check.warnings
 	file := map[string]yaml.Node{}
 	if err := flatten(doc.Content[0], "", file); err != nil {
 		return err

@@ -21,7 +21,7 @@ func TestEveryOriginalKeyIsRead(t *testing.T) {
 	t.Setenv("LOCAL_LLM_CONFIG", dir+"/config.json")
 	c, err := Load("")
 	Check(t, err)
-	Equal(t, c.Warnings, nil) // an unknown key would be one
+	Equal(t, c.Warnings, nil)
 	Equal(t, c.Tools, Names{"all"})
 	for key, value := range settings(reflect.ValueOf(c.Limits), "") {
 		if slices.Contains(limits, key) {

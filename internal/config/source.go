@@ -23,7 +23,6 @@ func usualDefaults(*Config) {}
 func openAIMCPDefaults(c *Config) {
 	c.RunCommand = false
 	c.defaultTools = "all"
-	c.toleratesKeys = true
 	c.toolsFile = inOpenAIMCP("dynamic_tools.json")
 }
 
