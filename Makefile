@@ -13,7 +13,8 @@ build:
 guests:
 	for arch in amd64 arm64; do CGO_ENABLED=0 GOOS=linux GOARCH=$$arch go build -ldflags="-s -w" -o bin/understudy-linux-$$arch ./cmd/understudy || exit; done
 
-install: build
+# Anywhere but on Linux, a container cannot run bin/understudy itself.
+install: build $(if $(filter linux,$(shell go env GOOS)),,guests)
 	mkdir -p $(PREFIX)/bin
 	install bin/understudy* $(PREFIX)/bin
 

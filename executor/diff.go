@@ -14,6 +14,8 @@ type DiffOptions struct {
 	Keep []string
 	// MaxFileBytes is the size past which a file is left out.
 	MaxFileBytes int64
+	// Roots, if set, are the folders whose files may change, and that the entries start at. Otherwise all of Scope.Shown may.
+	Roots []string
 	// Only, if set, says which paths may change. The others are left out.
 	Only func(path string) bool
 	// Since, if set, is when the work began, in an earlier container. An edit on the host since then is a conflict.

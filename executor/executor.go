@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"understudy/gpu"
@@ -34,7 +35,7 @@ type Executor interface {
 type Options struct {
 	// ScratchDir holds the containers' layers. If it cannot serve, because it
 	// lies in a root or forbids execution, a temporary folder does.
-	// What serves many containers is kept beside it, in a folder whose name adds KeptSuffix.
+	// What serves many containers is kept beside it, in a folder whose name adds "-kept".
 	ScratchDir string
 	// Prestart is how many containers Expect keeps waiting.
 	Prestart int
@@ -43,9 +44,6 @@ type Options struct {
 	// GPUs is where the cards of Spec.GPUs are found.
 	GPUs gpu.Host
 }
-
-// KeptSuffix makes a name from that of Options.ScratchDir.
-const KeptSuffix = "-kept"
 
 // Staging is how a container gets the roots. Both ways yield the same Diff.
 type Staging string
@@ -61,22 +59,20 @@ var ErrUnavailable error = fault.Unavailable.Errorf("no container could be start
 
 // Spec describes what a container shows, and what it may use.
 type Spec struct {
-	Scope  *policy.Scope // the roots, at their host paths, less what is denied
+	Scope  *policy.Scope // what it shows, at the host's paths, less what is denied
 	Env    []string      // the environment of its commands
 	Mounts []string      // more of the host's folders; writes to them are dropped
 	Hosts  policy.Hosts
 	Limits policy.Limits
 	Setup  []Setup
 	GPUs   []string // the PCI addresses or UUIDs of the cards that it may use
-	// Trusted is set, in a limited Scope, if only the trusted version of the project will run.
-	// Later containers on those roots then start with what this one compiled.
-	Trusted bool
+	Cache  Cache
 }
 
 // Setup is an install. It runs in a container of its own, once for each content
 // of KeyFiles. Later containers show what it wrote, and no Diff holds that.
 type Setup struct {
-	Command  // Dir is a root
+	Command  // Dir is in what the scope shows
 	Hosts    policy.Hosts
 	KeyFiles []string
 	Instead  map[string][]byte // files that it is to find in place of the host's, by path; nil content: none
@@ -125,6 +121,9 @@ func (e *ExposedError) Error() string { return "the container was ended, since "
 // Is makes it a kind of ErrLost.
 func (e *ExposedError) Is(target error) bool { return target == ErrLost }
 
+// ErrDamagedCache reports a command that failed in a container whose build cache was damaged. The next container lacks that.
+var ErrDamagedCache = errors.New("a build cache was damaged, and has been dropped")
+
 // Info names how a container was made, and what its user should know about it.
 type Info struct {
 	Backend    string         `json:"backend"`
@@ -144,6 +143,11 @@ type Command struct {
 	Dir     string
 	Timeout time.Duration // zero: none
 	Env     []string      // in place of the container's variables of those names
+	// Environments lists places, nearest first, where the project may have a Python virtual environment or a
+	// node_modules/.bin. The first of the one kind that works is activated, and all of the other go on PATH.
+	Environments []string
+	// Refusing, if set, is told of each Refusal as it happens, on any goroutine.
+	Refusing func(Refusal)
 	// Gateway, if set, answers the HTTP requests to GatewayURL while the command runs.
 	Gateway http.Handler
 
@@ -169,7 +173,12 @@ type Exit struct {
 type Refusal struct {
 	Host string // with the port, where that is known
 	Why  string
+	// Private holds the addresses, with ports, that it resolved to and that are not listed.
+	Private []string
 }
+
+// Entry returns how Host is written in a list of hosts.
+func (r Refusal) Entry() string { return strings.TrimSuffix(strings.TrimSuffix(r.Host, ":443"), ":80") }
 
 // NotListed is the usual reason for a Refusal.
 const NotListed = "it is not listed"

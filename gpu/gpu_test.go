@@ -83,6 +83,15 @@ func TestALoanHoldsOnlyItsCards(t *testing.T) {
 	Equal(t, []any{len(loan.Mounts), loan.Mounts[0].Destination, loan.Mounts[0].Source}, []any{2, lib + "libcuda.so.1", h.Root + lib + "libcuda.so.580"})
 }
 
+func TestWSLLendsAllCardsOrNone(t *testing.T) {
+	h := Host{Root: Mixed(t, Tree{"dev/dxg": Link + "/dev/null"})}
+	_, err := h.Lend(t.Context(), []string{Tesla})
+	WantError(t, err, "all or none")
+	loan, err := h.Lend(t.Context(), []string{IntelBuiltIn, Tesla, Arc, GeForce, Radeon, APU})
+	Check(t, err)
+	Equal(t, nodesOf(loan), []string{"/dev/dxg"})
+}
+
 func TestACDISpecIsChosenByItsNodes(t *testing.T) {
 	h := Host{Root: Mixed(t, Tree{"etc/cdi/nvidia.yaml": CDISpec, "opt/driver/libcuda.so.580": "", "opt/driver/bin/nvidia-smi": "", "run": Folder})}
 	_, err := h.Lend(t.Context(), []string{GeForce})

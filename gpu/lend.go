@@ -53,6 +53,10 @@ func (h Host) Lend(ctx context.Context, ids []string) (Loan, error) {
 			return Loan{}, err
 		}
 	}
+	inWSL := slices.ContainsFunc(l.Devices, func(d Device) bool { return d.Path == wslNode })
+	if inWSL && len(l.IDs) < len(l.inventory.Cards) {
+		return Loan{}, fmt.Errorf("WSL2 has one device for all %d cards, so a container gets all or none; name them all", len(l.inventory.Cards))
+	}
 	if len(l.CDI) < len(l.IDs) {
 		l.CDI = nil
 	}
@@ -79,6 +83,9 @@ func ownNode(c Card) string {
 }
 
 func (l *lending) add(card Card, slice *Slice) error {
+	if _, err := os.Stat(l.path(wslNode)); err == nil {
+		return l.addInWSL(card)
+	}
 	id, needed := cmp.Or(card.UUID, card.Slot), []string{ownNode(card)}
 	if needed[0] == "" {
 		return fmt.Errorf("%s at %s has no device node to lend; load its driver", card.Name, card.Slot)
@@ -119,6 +126,18 @@ func (l *lending) add(card Card, slice *Slice) error {
 		}
 	}
 	return nil
+}
+
+// wslNode is the one by which WSL2 reaches all of Windows's cards. The driver's files are in /usr/lib/wsl, which a container has.
+const wslNode = "/dev/dxg"
+
+func (l *lending) addInWSL(card Card) error {
+	if id := cmp.Or(card.UUID, card.Slot); !slices.Contains(l.IDs, id) {
+		if l.IDs = append(l.IDs, id); card.Driver == "nvidia" {
+			l.NVIDIA = append(l.NVIDIA, id)
+		}
+	}
+	return l.addNode(wslNode, wslNode)
 }
 
 const capNode = "/dev/nvidia-caps/nvidia-cap"

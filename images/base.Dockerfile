@@ -1,7 +1,7 @@
 ARG BASE=debian:stable-slim
 FROM ${BASE}
 USER 0
-ARG PACKAGES="ca-certificates curl git make patch"
+ARG PACKAGES="ca-certificates curl git git-lfs make patch"
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends ${PACKAGES} \
  && rm -rf /var/lib/apt/lists/*

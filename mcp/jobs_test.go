@@ -94,3 +94,10 @@ func TestChatAndComplete(t *testing.T) {
 	s.refused("chat", `{"messages": [{"role": "me", "content": "hi"}]}`, "system, user or assistant")
 	Equal(t, resultOf[model.Health](s, "health_check", `{}`).Models, []string{"relay", "plain", "able"})
 }
+
+func TestAWaitEndsBeforeAClientWouldGiveUp(t *testing.T) {
+	defer func(was time.Duration) { longestWait = was }(longestWait)
+	longestWait = time.Millisecond
+	server, _ := newServer(t, nil)
+	Equal(t, resultOf[waited](connect(t, server, newClient(), ""), "wait", `{"seconds": 600}`).WaitedS < 600, true)
+}

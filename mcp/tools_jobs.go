@@ -29,8 +29,11 @@ type jobList struct {
 
 const maxListedJobs = 20
 
+// longestWait is within the five minutes after which clients give a call up, and with it the result.
+var longestWait = 280 * time.Second
+
 type waitArgs struct {
-	Seconds config.Seconds `json:"seconds" jsonschema:"at most 600"`
+	Seconds config.Seconds `json:"seconds" jsonschema:"280 at a time"`
 	JobID   string         `json:"job_id,omitempty"`
 }
 
@@ -69,7 +72,7 @@ func jobTools() []tool {
 					return result, errors.New("seconds must be from 0 to 600")
 				}
 				began := time.Now()
-				ctx, cancel := context.WithTimeout(ctx, args.Seconds.Duration())
+				ctx, cancel := context.WithTimeout(ctx, min(args.Seconds.Duration(), longestWait))
 				defer cancel()
 				if args.JobID == "" {
 					<-ctx.Done()

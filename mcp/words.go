@@ -15,6 +15,7 @@ var words = advice.Words{Steps: map[advice.Step]string{
 	advice.Force:          "do the work again on the present tree, or overwrite with force, which can be undone",
 	advice.ApplyYourself:  `apply the patch from get_diff yourself (revert_write stages an undo), or call set_write_mode with mode "write"`,
 	advice.Whitelist:      "update_command_whitelist changes that",
+	advice.AllowHost:      "the user can add {what} to allow_hosts in the config",
 
 	advice.WorkAgain:  "Do not apply it: {what}, and this would take that back. Do the work again; get_diff with op_id {id} shows what was done.",
 	advice.Finish:     "It is unfinished: read it with get_diff, then go on from it or discard_write; op_id is {id}.",

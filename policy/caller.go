@@ -32,6 +32,9 @@ func (c Caller) MayRunAnything() bool { return c.role != client }
 // MayAlwaysCommit reports whether the caller's commits work in either write mode.
 func (c Caller) MayAlwaysCommit() bool { return c.role == person }
 
+// IsPerson reports whether the caller is the user, who alone may widen what one call can reach.
+func (c Caller) IsPerson() bool { return c.role == person }
+
 // Watches reports whether the caller sees a command run and can stop it, so that it needs no default timeout.
 func (c Caller) Watches() bool { return c.role == person }
 

@@ -55,10 +55,21 @@ func ParseDeny(globs []string) (Deny, error) {
 	return d, nil
 }
 
+var plainBrackets = strings.NewReplacer(`\[`, `\[`, `\]`, `\]`, "[", `\[`, "]", `\]`)
+
+// withPlainBrackets adds the reading in which a name such as app/[id] stands for itself.
+func withPlainBrackets(rule globRule) []globRule {
+	plain := rule
+	if plain.pattern = plainBrackets.Replace(rule.pattern); plain.pattern == rule.pattern {
+		return []globRule{rule}
+	}
+	return []globRule{rule, plain}
+}
+
 func parseDenyRule(glob string) (denyRule, error) {
 	if strings.HasPrefix(glob, "!") {
 		exact, err := parseGlob(glob)
-		return denyRule{source: glob, except: true, readings: []globRule{exact}}, err
+		return denyRule{source: glob, except: true, readings: withPlainBrackets(exact)}, err
 	}
 	typed := norm.NFC.String(glob)
 	trimmed := strings.TrimFunc(typed, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
@@ -73,7 +84,7 @@ func parseDenyRule(glob string) (denyRule, error) {
 		if !strings.Contains(strings.TrimSuffix(spelling, "/"), "/") { // as in gitignore, a bare name is at any depth
 			reading.pattern = "**/" + reading.pattern
 		}
-		rule.readings = append(rule.readings, reading)
+		rule.readings = append(rule.readings, withPlainBrackets(reading)...)
 	}
 	if len(rule.readings) > 0 && trimmed != "" {
 		return rule, nil

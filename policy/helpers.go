@@ -22,10 +22,11 @@ func (s *Scope) Helper(name string) (string, error) {
 	return "", fmt.Errorf("%s is not on PATH, outside the roots; install it", name)
 }
 
-// isAProjects reports whether a path, or what it links to, lies in a root or in one that Narrow left out.
+// isAProjects reports whether a path, or what it links to, lies in what is shown or in what Narrow left out.
 func (s *Scope) isAProjects(path string) bool {
 	entry, real := realEntry(path), RealPath(path)
-	return slices.ContainsFunc(slices.Concat(s.roots, s.former), func(r Root) bool { return Within(r.Path, entry) || Within(r.Path, real) })
+	wasShown := slices.ContainsFunc(s.former, func(r Root) bool { return Within(r.Path, entry) || Within(r.Path, real) })
+	return wasShown || s.Shows(entry) || s.Shows(real)
 }
 
 // findsCode matches the variables by which a program finds other programs, libraries or modules.

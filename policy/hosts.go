@@ -58,6 +58,19 @@ func canonicalHost(host string) string {
 	return strings.TrimSuffix(strings.ToLower(host), ".")
 }
 
+// With returns the hosts that either allows.
+func (h Hosts) With(more Hosts) Hosts { return Hosts{slices.Concat(h.rules, more.rules)} }
+
+// Allowing returns a scope whose containers may reach these hosts, besides those of the config.
+func (s *Scope) Allowing(hosts Hosts) *Scope {
+	allowing := *s
+	allowing.hosts = hosts
+	return &allowing
+}
+
+// Hosts returns what Allowing was given.
+func (s *Scope) Hosts() Hosts { return s.hosts }
+
 // Empty reports whether nothing is allowed.
 func (h Hosts) Empty() bool { return len(h.rules) == 0 }
 

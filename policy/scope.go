@@ -18,11 +18,15 @@ type Rules struct {
 	Deny    Deny     // anchored at each root, and at the top of its repository
 	Hidden  []string // denied whatever the globs say: the server's state
 	Guarded []string // protected wherever they lie: the server's config and binary
+
+	// ShowsRepository, if set, says of a root whether the repository around it is wanted too.
+	ShowsRepository func(root string) bool
 }
 
 // Scope answers the questions about paths for one call. It is immutable.
 type Scope struct {
 	roots   []Root
+	around  []string // the tops of the repositories that are shown around them
 	former  []Root   // those before Narrow: no helper is taken from them
 	anchors []anchor // of both
 	aliases map[string]string
@@ -31,6 +35,7 @@ type Scope struct {
 	hidden  []string
 	guarded []string
 
+	hosts        Hosts
 	dependencies *Dependencies // nil: all of the host's packages are shown
 }
 
@@ -47,6 +52,7 @@ func NewScope(r Rules) *Scope {
 	for _, path := range r.Guarded {
 		s.guarded = append(s.guarded, RealPath(path), realEntry(path))
 	}
+	s.surround(r)
 	return s
 }
 
@@ -88,7 +94,15 @@ const RulesVersion = "2"
 
 // DenyKey is equal for two scopes only if Classify gives the same answers.
 func (s *Scope) DenyKey() string {
-	return fmt.Sprintf("%s %q %q %q", RulesVersion, s.anchors, s.hidden, s.deny.Globs())
+	return fmt.Sprintf("%s %q %q %q %q", RulesVersion, s.anchors, s.around, s.hidden, s.deny.Globs())
+}
+
+// RulesKey is DenyKey for what a project's containers share. With none of the user's globs, it is the same from every subfolder.
+func (s *Scope) RulesKey() string {
+	if len(s.deny.rules) > 0 {
+		return s.DenyKey()
+	}
+	return fmt.Sprintf("%s %q", RulesVersion, s.hidden)
 }
 
 // maxPathBytes is Linux's own limit.
@@ -153,7 +167,10 @@ func (s *Scope) Over(dirs []string) *Scope {
 func (s *Scope) Narrow(dir string) *Scope {
 	narrow := *s
 	narrow.roots, narrow.aliases = []Root{{Path: dir, Source: FromConfig}}, map[string]string{}
-	narrow.former = slices.Concat(s.roots, s.former)
+	narrow.former, narrow.around = slices.Concat(s.roots, s.former), nil
+	for _, top := range s.around {
+		narrow.former = append(narrow.former, Root{Path: top})
+	}
 	narrow.anchors = append(slices.Clip(s.anchors), anchorAt(dir))
 	return &narrow
 }
@@ -162,6 +179,10 @@ func (s *Scope) Narrow(dir string) *Scope {
 func (s *Scope) Moved(from, to string) *Scope {
 	moved := *s
 	moved.roots, moved.anchors = slices.Clone(s.roots), slices.Clone(s.anchors)
+	moved.around = slices.Clone(s.around)
+	for _, top := range s.around {
+		moved.around = append(moved.around, Rebase(top, from, to))
+	}
 	for i, root := range s.roots {
 		if Within(from, root.Path) {
 			moved.roots[i].Path = Rebase(root.Path, from, to)

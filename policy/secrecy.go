@@ -77,6 +77,9 @@ func (s *Scope) Classify(abs string, isDir bool) Class {
 			strictest, found = class, true
 		}
 	}
+	if !found && len(s.around) > 0 {
+		return s.classifyAround(abs, isDir)
+	}
 	return strictest
 }
 

@@ -2,6 +2,8 @@ package main
 
 import (
 	"encoding/json"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -38,7 +40,9 @@ func TestScripts(t *testing.T) {
 			testkit.Tree{"project": testkit.Folder, "home": testkit.Folder}.Write(t, env.WorkDir)
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"model": startModel, "capture": capture, "engine": useEngine, "github": startGitHub, "fixture": copyFixture},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"model": startModel, "capture": capture, "engine": useEngine, "github": startGitHub, "fixture": copyFixture, "files": serveFiles, "need": needPrograms,
+		},
 	})
 }
 
@@ -63,6 +67,18 @@ func startGitHub(ts *testscript.TestScript, _ bool, args []string) {
 	server := forgetest.Start(n)
 	ts.Defer(server.Close)
 	ts.Setenv("GITHUB_API_URL", server.URL)
+}
+
+// files NAME DIR serves a folder on loopback, and sets a variable to the address.
+func serveFiles(ts *testscript.TestScript, _ bool, args []string) {
+	server := httptest.NewServer(http.FileServer(http.Dir(ts.MkAbs(args[1]))))
+	ts.Defer(server.Close)
+	ts.Setenv(args[0], server.Listener.Addr().String())
+}
+
+// need PROGRAM… skips the script where one is absent.
+func needPrograms(ts *testscript.TestScript, _ bool, programs []string) {
+	testkit.NeedPrograms(ts.Value(testKey{}).(testing.TB), programs...)
 }
 
 // engine points DOCKER_HOST at the tests' engine, and sets IMAGE.

@@ -4,10 +4,12 @@ package backends
 
 import (
 	"slices"
+	"strings"
 
 	"understudy/executor"
 	"understudy/executor/docker"
 	"understudy/executor/embedded"
+	"understudy/executor/internal/host"
 )
 
 // Backend is one way to start containers.
@@ -46,6 +48,13 @@ func Names() []string {
 		names = append(names, b.Name)
 	}
 	return names
+}
+
+// Variables lists those that the back ends read: the toolchains', the proxy's and the engine's.
+func Variables() []string {
+	const more = `HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy
+		DOCKER_HOST DOCKER_CONTEXT DOCKER_CONFIG DOCKER_CERT_PATH DOCKER_TLS DOCKER_TLS_VERIFY XDG_RUNTIME_DIR SSH_AUTH_SOCK`
+	return append(host.Variables(), strings.Fields(more)...)
 }
 
 // Choice is what the user has asked of a back end.

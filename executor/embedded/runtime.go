@@ -158,6 +158,9 @@ func describe(b core.Blueprint) (*specs.Spec, error) {
 		Limits:   b.Limits,
 	})
 	spec.Process.Env = []string{"HOME=/"}
+	if parent := delegated(); parent != "" {
+		spec.Linux.CgroupsPath = filepath.Join(parent, b.Scratch.ID())
+	}
 	lend(b.Loan, spec)
 	if rootless() {
 		spec.Linux.Namespaces = append(spec.Linux.Namespaces, specs.LinuxNamespace{Type: specs.UserNamespace})

@@ -131,7 +131,8 @@ func (e *Engine) IsPodman() bool {
 func (e *Engine) SharesDisk() bool {
 	path, isSocket := strings.CutPrefix(e.Host, "unix://")
 	hostname, _ := os.Hostname()
-	return isSocket && e.About.Name == hostname && !e.Has("userns") && !strings.Contains(e.About.OperatingSystem, "Docker Desktop") && peerIsVisible(path)
+	isSnap := strings.HasPrefix(e.About.DockerRootDir, "/var/snap/") // it has another /usr and /tmp, and no hidden folder of the home folder
+	return isSocket && !isSnap && e.About.Name == hostname && !e.Has("userns") && !strings.Contains(e.About.OperatingSystem, "Docker Desktop") && peerIsVisible(path)
 }
 
 // Explain adds to the error of a request that the engine has gone, if it has.

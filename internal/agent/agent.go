@@ -56,6 +56,7 @@ type Task struct {
 
 	Checks     [][]string    // each must pass on the staged change
 	By         policy.Caller // who chose Checks; the model has no more rights for it
+	Unchecked  bool          // with no Checks, the project's own does not stand in
 	WriteGlobs []string      // if set, nothing else may change
 	Attempts   int
 	SelfVerify bool
@@ -123,6 +124,7 @@ type run struct {
 	began time.Time
 
 	dir          string
+	checkDir     string
 	only         func(path string) bool // nil: any
 	invites      func(path string) bool
 	on           *change.Change // nil: the tree as it is
@@ -132,6 +134,8 @@ type run struct {
 	series       *check.Series
 	baseline     checked // empty if there is none
 	clock        *clock
+
+	isProjectsCheck bool
 }
 
 // Run does a task and stages what it wrote. Once the model has replied, a
@@ -172,11 +176,24 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	if r.dir, err = r.scope.Resolve(r.task.Dir); err != nil {
 		return err
 	}
+	r.chooseChecks()
 	if r.only, err = writeGlobs(r.scope, r.task.WriteGlobs); err != nil { // first, since it bounds their number
 		return fmt.Errorf("%s: %w", r.words.Name("write_globs"), err)
 	}
 	r.invites = invitedBy(r.scope, append(slices.Clip(r.task.WriteGlobs), r.task.ForEach))
 	return nil
+}
+
+// chooseChecks gives a task that has none the project's own, which runs in the project's folder.
+func (r *run) chooseChecks() {
+	project := r.cfg.For(r.dir).Project
+	mayRun := r.task.By.MayRunAnything() || r.cfg.CommandsOff() == nil
+	if len(r.task.Checks) == 0 && len(project.Check) > 0 && !r.task.Unchecked && mayRun {
+		r.task.Checks, r.isProjectsCheck = [][]string{project.Check}, true
+	}
+	if r.checkDir = r.dir; r.isProjectsCheck && r.scope.Shows(project.Path) {
+		r.checkDir = project.Path
+	}
 }
 
 // inherit takes the conversation of the run that is continued, and those of its terms that the task does not give anew.

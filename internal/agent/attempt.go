@@ -35,7 +35,8 @@ func (r *run) attempt(ctx context.Context, n int) (*Result, error) {
 			result.Aborted = sandbox.Cause(ctx, err).Error()
 			break
 		}
-		if len(r.task.Checks) == 0 {
+		if len(r.task.Checks) == 0 || r.isProjectsCheck && !result.adds && !asksForAnEdit(r.task.Text) {
+			last = nil
 			break
 		}
 		if len(last) == 0 || differs {

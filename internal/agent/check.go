@@ -96,7 +96,7 @@ func (r *run) checkChange(ctx context.Context, c *change.Change, checks [][]stri
 		o, err := r.runCheck(ctx, c, argv)
 		if err != nil {
 			o = &check.Outcome{Run: &testrun.Run{}, Undecided: true}
-			o.Verdict = change.Verdict{Checking: change.Checking{Argv: argv, Dir: r.dir}, ExitCode: -1}
+			o.Verdict = change.Verdict{Checking: change.Checking{Argv: argv, Dir: r.checkDir}, ExitCode: -1}
 			o.Printed = sandbox.Cause(ctx, err).Error()
 		} else if check.NamesFiles(argv) && r.cannotStart(o) {
 			o.Undecided = true
@@ -113,7 +113,7 @@ func (r *run) runCheck(ctx context.Context, c *change.Change, argv []string) (o 
 		return nil, err
 	}
 	one := check.Spec{Tell: func(notice string) { r.tell("%s", notice) }, Command: sandbox.Command{
-		Argv: argv, Dir: r.dir, By: policy.Operator(), Timeout: r.cfg.Limits.RunCommandTimeout, Stdout: output.NewCapture(0), Stderr: output.NewCapture(0),
+		Argv: argv, Dir: r.checkDir, By: policy.Operator(), Timeout: r.cfg.Limits.RunCommandTimeout, Stdout: output.NewCapture(0), Stderr: output.NewCapture(0),
 	}}
 	for range maxTries {
 		if o, err = r.series.Judge(ctx, c, one); err != nil || !o.Verdict.Stale || o.Verdict.Failed() {

@@ -54,7 +54,7 @@ func anchor(scope *policy.Scope, glob string) (top, rest string, err error) {
 		if abs == top && strings.TrimSpace(glob) != "" {
 			return top, "**", nil
 		} else if abs != top && policy.Within(top, abs) {
-			return top, filepath.ToSlash(abs[len(top)+1:]), nil
+			return top, sandbox.AsNamed(top, filepath.ToSlash(abs[len(top)+1:])), nil
 		}
 	}
 	return "", "", fmt.Errorf("%q names nothing in the roots", glob)

@@ -198,14 +198,18 @@ func (l *loop) accepts(answer string) bool {
 	}
 	l.claimed = canWrite && (tellsOfEdit || wantsEdit && strings.Contains(answer, "```"))
 	if !l.claimed || l.nudged || l.step == l.maxSteps {
-		leavesUndone := needsEdit.MatchString(task.Text) && !strings.Contains(task.Text, "?") && !declines.MatchString(answer)
+		leavesUndone := asksForAnEdit(task.Text) && !declines.MatchString(answer)
 		leavesUndone = leavesUndone || wantsEdit && saysDone.MatchString(answer)
-		l.claimed = l.claimed || canWrite && leavesUndone && len(task.Checks) == 0
+		l.claimed = l.claimed || canWrite && leavesUndone && (len(task.Checks) == 0 || l.of.isProjectsCheck)
 		return true
 	}
 	l.nudged = true
 	l.say("You have changed no file: to describe a change does not make it. Make it with the tools now. If none is needed, say so.")
 	return false
+}
+
+func asksForAnEdit(task string) bool {
+	return needsEdit.MatchString(task) && !strings.Contains(task, "?")
 }
 
 // act runs a reply's calls. Each gets a result even if the run ends, so that the conversation can be continued.

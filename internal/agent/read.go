@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"understudy/executor"
+	"understudy/internal/sandbox"
 	"understudy/internal/text"
 	"understudy/internal/text/edit"
 )
@@ -87,7 +88,7 @@ func (w *workspace) searchFiles(ctx context.Context, args searchArgs) (string, e
 	if info.Type == executor.Absent {
 		return "", w.missing(info.Path)
 	}
-	found, notes, err := w.SearchAsAsked(ctx, executor.Query{Path: info.Path, Asked: info.Path, Pattern: args.Pattern, Glob: args.Glob, AnyDepth: true, Max: maxMatches})
+	found, notes, err := w.SearchAsAsked(ctx, executor.Query{Path: info.Path, Asked: info.Path, Pattern: args.Pattern, Glob: sandbox.AsNamed(info.Path, args.Glob), AnyDepth: true, Max: maxMatches})
 	if err != nil {
 		return "", err
 	}

@@ -124,7 +124,7 @@ func (r *run) finish(ctx context.Context, result *Result) {
 	result.RunID, result.Usage.ElapsedMs = state.NewID(), time.Since(r.began).Milliseconds()
 	err := r.log.add(ctx, Run{
 		ID: result.RunID, StartedAt: r.began.UnixMilli(), Dir: result.dir, Task: r.task.Text, Model: result.Usage.Model,
-		ChangeID: result.ChangeID, Aborted: result.Aborted, Transcript: result.transcript, Terms: Terms{r.task.Checks, absolute(r.scope, r.task.WriteGlobs)},
+		ChangeID: result.ChangeID, Aborted: result.Aborted, Transcript: result.transcript, Terms: r.terms(),
 	})
 	if err != nil {
 		result.Warnings = append(result.Warnings, "the transcript could not be saved: "+err.Error())
@@ -134,6 +134,15 @@ func (r *run) finish(ctx context.Context, result *Result) {
 			result.Warnings = append(result.Warnings, "the check's outcome could not be saved: "+err.Error())
 		}
 	}
+}
+
+// terms leaves out the project's own check, which a run that goes on from this one finds again.
+func (r *run) terms() Terms {
+	terms := Terms{r.task.Checks, absolute(r.scope, r.task.WriteGlobs)}
+	if r.isProjectsCheck {
+		terms.Checks = nil
+	}
+	return terms
 }
 
 func (r *run) keepOutcome(ctx context.Context, result *Result) error {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"understudy/executor/backends"
 	"understudy/gpu"
 	"understudy/internal/agent"
 	"understudy/internal/agent/customtool"
@@ -77,11 +76,8 @@ func openParts(ctx context.Context, settings *config.Live, purpose Purpose) (*pa
 	p.router = routing.New(settings, db, p.outcomes, p.library)
 	p.providers = model.Providers{Settings: settings, Advisor: p.library, Purse: p.router}
 
-	containers := cfg.Sandbox
-	if !purpose.serves() { // no further call would use a spare one
-		containers.Prestart = 0
-	}
-	p.sandbox = sandbox.New(backends.New(containers.Choice(db.Path(state.Containers))), settings, p.changes, p.outputs)
+	containers := sandbox.Containers{ScratchDir: db.Path(state.Containers), Spares: purpose.serves()}
+	p.sandbox = sandbox.New(containers, settings, p.changes, p.outputs)
 	p.checker = check.New(p.sandbox, p.changes)
 	p.tester = testrun.New(p.outputs, db)
 

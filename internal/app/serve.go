@@ -11,6 +11,7 @@ import (
 
 	"understudy/internal/config"
 	"understudy/internal/project/clones"
+	"understudy/internal/sandbox"
 	"understudy/internal/sys/fault"
 	"understudy/policy"
 )
@@ -60,7 +61,7 @@ func (a *App) Serve(ctx context.Context) (stop func(), err error) {
 	if cfg := a.Config(); cfg.IsRemote() {
 		a.clones, stopPreparing, err = clones.Start(ctx, cfg, opened.sandbox)
 	} else {
-		spare := time.AfterFunc(handshakeTime, func() { opened.sandbox.Expect(cfg.Scope(policy.Client())) })
+		spare := time.AfterFunc(handshakeTime, func() { opened.sandbox.Expect(cfg.Scope(policy.Client()), sandbox.Opening{}) })
 		stopPreparing = func() { spare.Stop() }
 	}
 	if err != nil {

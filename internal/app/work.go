@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"understudy/internal/sandbox"
 	"understudy/internal/state/usage"
 	"understudy/internal/sys/bounded"
 	"understudy/internal/sys/fault"
@@ -76,7 +77,7 @@ func (a *App) run(ctx context.Context, w Work, c *Call) (_ json.RawMessage, err 
 		defer leave()
 	}
 	metered := usage.With(ctx, func(used usage.Totals) { c.usage.Add(w.Name, used) })
-	result, err := w.Run(metered, c)
+	result, err := w.Run(sandbox.WithNotices(metered, c.tell), c)
 	if err != nil {
 		return nil, fault.Advise(advice.Of(ctx), err)
 	}

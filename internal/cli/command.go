@@ -46,7 +46,7 @@ func (u *ui) command(cmd *cobra.Command, least, most int, run action) *cobra.Com
 		if err := u.begin(ctx, app.OneCommand); err != nil {
 			return err
 		}
-		return run(u.call.Metered(ctx, "understudy "+cmd.Name()), args)
+		return run(u.call.Metered(u.withNotices(ctx), "understudy "+cmd.Name()), args)
 	})
 }
 
@@ -79,4 +79,9 @@ func (u *ui) exitCodeOf(cmd *cobra.Command, err error) int {
 		return codes.misused
 	}
 	return codes.failed
+}
+
+// allowsHosts gives a command, which uses u.call, the flag --allow-host.
+func (u *ui) allowsHosts(cmd *cobra.Command) {
+	cmd.Flags().StringSliceVar(&u.hosts, "allow-host", nil, "let its containers reach this `HOST` too, as name[:port]; may be repeated")
 }

@@ -83,7 +83,7 @@ func (w *wizard) run(ctx context.Context, _ []string) (err error) {
 		return err
 	}
 	args, env := cfg.FoundBy()
-	server := clientconfig.Server{Command: cfg.Binary, Args: append([]string{"serve"}, args...), Env: env}
+	server := clientconfig.Server{Command: cfg.Binary, Args: append([]string{"serve"}, args...), Env: env, Passed: cfg.Variables()}
 	var failed error
 	for _, c := range clients {
 		edits, err := c.Edits(server)

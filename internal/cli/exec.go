@@ -6,7 +6,6 @@ import (
 	"math"
 	"os"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -57,9 +56,6 @@ func (u *ui) explain(ran sandbox.Ran, box executor.Info) {
 	for _, limit := range box.Unenforced {
 		u.warn("sandbox." + string(limit) + " is not enforced, since no cgroup is delegated to this user")
 	}
-	if len(ran.RefusedHosts) > 0 && ran.ExitCode == 0 {
-		u.err.printf("%s\n", styled{dim, "refused hosts: " + strings.Join(ran.RefusedHosts, ", ")})
-	}
 	for _, hint := range ran.Hints {
 		u.err.printf("%s %s\n", styled{yellow, "sandbox:"}, hint)
 	}
@@ -85,8 +81,12 @@ func (u *ui) execCommand() *cobra.Command {
 		Example: `  understudy exec -- gofmt -w .
   understudy exec -- sh -c 'make generate && make test'`,
 	}, 1, anyNumber, func(ctx context.Context, argv []string) error {
+		dir, err := u.here()
+		if err != nil {
+			return err
+		}
 		command := u.personsCommand(argv, timeout)
-		command.Dir, command.Stdin, command.On = u.here(), os.Stdin, on
+		command.Dir, command.Stdin, command.On = dir, os.Stdin, on
 		result, err := u.call.RunCommand(ctx, "exec", command)
 		if cut, ok := errors.AsType[*sandbox.Interrupted](err); ok && errors.Is(err, syscall.EPIPE) {
 			u.receipt(cut.Receipt)
@@ -104,6 +104,7 @@ func (u *ui) execCommand() *cobra.Command {
 		return exitAs(result.Ran)
 	})
 	u.exitsWith(cmd, couldNotRun)
+	u.allowsHosts(cmd)
 	cmd.Flags().StringVar(&on, "on", "", "apply the staged change `ID` first")
 	cmd.Flags().Var(&timeout, "timeout", "end the command after this `TIME`, such as 90s or 10m")
 	cmd.Flags().SetInterspersed(false)

@@ -64,7 +64,10 @@ func (u *ui) reviewCommand() *cobra.Command {
 			}
 			req.Checks = append(req.Checks, reviewbot.Command{Text: command, Argv: checkArgv(command)})
 		}
-		req.Dir = u.here()
+		dir, err := u.here()
+		if req.Dir = dir; err != nil {
+			return err
+		}
 		u.call.Progress = func(p job.Progress) { u.err.printf("%s\n", styled{dim, "· " + p.Message}) }
 		report, err := u.call.Review(ctx, req)
 		if err != nil {

@@ -33,13 +33,17 @@ func (u *ui) runCommand() *cobra.Command {
 		Example: `  understudy run "Rename ParseAll to Parse, and update the callers" --check "go test ./..." --attempts 3
   go test ./... | understudy run "Fix the function that fails" --file parser.go`,
 	}, 1, anyNumber, func(ctx context.Context, args []string) error {
-		task.Text, task.Dir, task.Watch = strings.Join(args, " "), u.here(), u.showEvent
+		here, err := u.here()
+		if err != nil {
+			return err
+		}
+		task.Text, task.Dir, task.Watch = strings.Join(args, " "), here, u.showEvent
 		for _, paths := range [][]string{task.Files, task.WriteGlobs} {
 			for i := range paths {
-				paths[i] = u.fromHere(paths[i])
+				paths[i] = from(here, paths[i])
 			}
 		}
-		task.ForEach = u.fromHere(task.ForEach)
+		task.ForEach = from(here, task.ForEach)
 		for _, command := range checks {
 			if strings.TrimSpace(command) == "" {
 				return errors.New("a --check is empty; give a command, or leave it out")
@@ -69,7 +73,9 @@ func (u *ui) runCommand() *cobra.Command {
 		}
 		return exitCode(1)
 	})
+	u.allowsHosts(cmd)
 	flags := cmd.Flags()
+	flags.BoolVar(&task.Unchecked, "no-check", false, "leave out the project's own check")
 	flags.StringArrayVar(&task.Files, "file", nil, "put this `FILE` in the prompt; may be repeated")
 	flags.StringArrayVar(&checks, "check", nil, "a `COMMAND` that must pass on the result, or the model retries; may be repeated")
 	flags.StringArrayVar(&task.WriteGlobs, "write", nil, "change only what matches this `GLOB`; may be repeated")
@@ -86,13 +92,13 @@ func (u *ui) runCommand() *cobra.Command {
 	return cmd
 }
 
-// fromHere takes a relative path or glob to start at the working directory, if that is in a root.
-func (u *ui) fromHere(path string) string {
+// from takes a relative path or glob to start at a folder.
+func from(dir, path string) string {
 	rest := strings.TrimPrefix(path, "!")
 	if rest == "" || filepath.IsAbs(rest) {
 		return path
 	}
-	return path[:len(path)-len(rest)] + filepath.Join(u.here(), rest)
+	return path[:len(path)-len(rest)] + filepath.Join(dir, rest)
 }
 
 var quoted = regexp.MustCompile(`'[^']*'|"[^"]*"`)

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"golang.org/x/term"
@@ -24,8 +25,10 @@ type screen struct {
 	file     *os.File
 	terminal bool
 	colour   bool
-	status   bool  // a line is showing that the next output replaces
-	failure  error // of the first write that failed
+
+	mu      sync.Mutex // a notice comes on any goroutine
+	status  bool       // a line is showing that the next output replaces
+	failure error      // of the first write that failed
 }
 
 func newScreen(f *os.File) *screen {
@@ -83,6 +86,8 @@ func (s *screen) paint(st style, safe string) string {
 }
 
 func (s *screen) write(safe string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.status {
 		safe, s.status = "\r\x1b[K"+safe, false
 	}
@@ -94,6 +99,8 @@ func (s *screen) write(safe string) {
 func (s *screen) showStatus(line string) {
 	if s.colour {
 		s.printf("%s", styled{dim, text.Shorten(line, 70)})
+		s.mu.Lock()
+		defer s.mu.Unlock()
 		s.status = true
 	}
 }
@@ -143,6 +150,8 @@ func (e *escaper) Write(p []byte) (int, error) {
 	}
 	e.partial = bytes.Clone(data[end:])
 	e.screen.write(strings.Join(lines, "\r"))
+	e.screen.mu.Lock()
+	defer e.screen.mu.Unlock()
 	return len(p), e.screen.failure
 }
 

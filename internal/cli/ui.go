@@ -2,12 +2,14 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"understudy/internal/app"
+	"understudy/internal/sandbox"
 	"understudy/internal/state/job"
 	"understudy/internal/state/output"
 	"understudy/policy"
@@ -17,6 +19,7 @@ import (
 type ui struct {
 	configFile   string
 	json         bool
+	hosts        []string
 	out, err     *screen
 	failureCodes map[*cobra.Command]failureCodes
 
@@ -42,8 +45,10 @@ func (u *ui) begin(ctx context.Context, purpose app.Purpose) (err error) {
 	if err := u.open(ctx, purpose); err != nil {
 		return err
 	}
-	u.call, err = u.app.Begin(ctx, policy.Person())
-	return err
+	if u.call, err = u.app.Begin(ctx, policy.Person()); err != nil {
+		return err
+	}
+	return u.call.AllowHosts(ctx, u.hosts)
 }
 
 func (u *ui) close() {
@@ -60,16 +65,18 @@ func (u *ui) showProgress() {
 	u.call.Progress = func(p job.Progress) { u.err.showStatus(p.Message) }
 }
 
-// here returns the working directory if it is in a root, or else "", which is the first root.
-func (u *ui) here() string {
+// withNotices returns a context whose containers say at once what should not wait.
+func (u *ui) withNotices(ctx context.Context) context.Context {
+	return sandbox.WithNotices(ctx, func(notice string) { u.err.printf("%s %s\n", styled{yellow, "sandbox:"}, notice) })
+}
+
+// here returns the working directory, which must be in a root.
+func (u *ui) here() (string, error) {
 	cwd, err := os.Getwd()
 	if err != nil {
-		return ""
+		return "", fmt.Errorf("find the working directory: %w", err)
 	}
-	if dir, err := u.call.Scope.Resolve(cwd); err == nil {
-		return dir
-	}
-	return ""
+	return u.call.Scope.Resolve(cwd)
 }
 
 // warn skips a warning that is empty.

@@ -39,7 +39,7 @@ func (u *ui) verifyCommand() *cobra.Command {
 		one := check.Spec{Command: u.personsCommand(args[1:], timeout), Install: install}
 		one.Tell = func(notice string) { u.err.printf("%s\n", styled{dim, notice}) }
 		if sel.Op == nil {
-			one.Dir = u.here()
+			one.Dir, _ = u.here() // or else it runs in the change's root
 		}
 		result, err := u.call.Verify(ctx, args[0], one)
 		if err != nil {
@@ -54,6 +54,7 @@ func (u *ui) verifyCommand() *cobra.Command {
 		return exitAs(result.Ran)
 	})
 	u.exitsWith(cmd, couldNotRun)
+	u.allowsHosts(cmd)
 	cmd.Flags().Var(&timeout, "timeout", "end the check after this `TIME`, such as 90s or 10m")
 	cmd.Flags().BoolVar(&install, "install", false, "first run sandbox.setup, with its network, on the change's own lockfiles")
 	cmd.Flags().BoolVar(&forget, "forget", false, "drop the verdict of that check or, with none, of those that could not start")

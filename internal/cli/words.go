@@ -16,6 +16,7 @@ var words = advice.Words{
 		advice.Force:          "do the work again on the present tree, or overwrite with --force, which can be undone",
 		advice.ApplyYourself:  "`understudy commit` works in either write mode",
 		advice.Whitelist:      "command_whitelist in the config changes that",
+		advice.AllowHost:      "`--allow-host {what}` allows it for one exec, run, verify or init",
 
 		advice.WorkAgain:        "Do not commit it: {what}, and this would take that back. Do the work again; `understudy diff {id}` shows what was done.",
 		advice.Finish:           "It is unfinished: read it with `understudy diff {id}`, then go on from it with --on, or discard it.",
@@ -28,6 +29,7 @@ var words = advice.Words{
 		advice.AwaitJob:         "It goes on in the background, as the job {id}.",
 	},
 	Arguments: map[string]string{
+		"allow_hosts":     "--allow-host",
 		"allow_protected": "--allow-protected",
 		"apply":           "--apply",
 		"attempts":        "--attempts",

@@ -44,6 +44,9 @@ func (c *Config) complete() (err error) {
 	if err := c.Sandbox.complete(base); err != nil {
 		return fmt.Errorf("sandbox.%w", err)
 	}
+	if err := c.completeProjects(base); err != nil {
+		return err
+	}
 	if err := c.HTTP.complete(); err != nil {
 		return fmt.Errorf("http.%w", err)
 	}

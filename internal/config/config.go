@@ -39,6 +39,8 @@ type Config struct {
 	Limits Limits `yaml:"limits"`
 	// What a container has, and may use. A limit of 0 is none.
 	Sandbox Sandbox `yaml:"sandbox"`
+	// Settings for single projects. `understudy init` writes an entry.
+	Projects []Project `yaml:"projects"`
 	// The coding agent's CLI that `execute_task` runs.
 	Worker Worker `yaml:"worker"`
 	// How `run_tests` runs.
@@ -79,6 +81,7 @@ type Config struct {
 	Path     string   `yaml:"-"` // the file, which need not exist
 	Binary   string   `yaml:"-"` // the server's own, for whoever loads the config to set
 	Warnings []string `yaml:"-"`
+	Project  Project  `yaml:"-"` // the one that For found, if any
 
 	flag         string
 	overHTTP     bool
@@ -178,7 +181,7 @@ func Defaults() *Config {
 			MaxResultChars: 16000, MaxToolResultChars: 8000, MaxMapFiles: 50, MaxGlobMatches: 500,
 			RequestTimeout: 300, RunCommandTimeout: 300, RunCommandOutputChars: 8000, NumCtx: 16384,
 		},
-		Sandbox:          Sandbox{Backend: backends.Auto, Staging: "auto", Memory: 4 << 30, Pids: 1024, Disk: 4 << 30, Prestart: 1},
+		Sandbox:          Sandbox{Backend: backends.Auto, Staging: "auto", Memory: 4 << 30, Pids: 1024, Disk: 4 << 30, Cache: 10 << 30, Prestart: 1, ShowRepository: true},
 		HTTP:             HTTP{Port: 3000, RatePerMin: 60, MaxBodyBytes: 4 << 20, ShutdownGrace: 5, MaxCalls: 8, MaxQueue: 64},
 		Tests:            Tests{TimeoutMs: 300_000},
 		Mode:             "local",
@@ -193,7 +196,8 @@ func Defaults() *Config {
 // Scope returns the paths that a caller may use.
 func (c *Config) Scope(caller policy.Caller) *policy.Scope {
 	rules := policy.Rules{Deny: c.deny, Hidden: []string{c.StateDir}, Guarded: []string{c.Path, c.DynamicToolsPath()}}
-	rules.Home, _ = os.UserHomeDir()
+	rules.Home = homeDir()
+	rules.ShowsRepository = func(root string) bool { return c.For(root).Sandbox.ShowRepository }
 	if c.Binary != "" {
 		rules.Guarded = append(rules.Guarded, c.Binary)
 	}

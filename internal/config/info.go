@@ -21,6 +21,7 @@ type Info struct {
 	CommandWhitelist WhitelistSummary  `json:"command_whitelist"`
 	Limits           Limits            `json:"limits"`
 	Sandbox          Sandbox           `json:"sandbox"`
+	Check            []string          `json:"check,omitempty"` // the first root's
 	Warnings         []string          `json:"warnings,omitempty"`
 }
 
@@ -42,6 +43,9 @@ type WhitelistSummary struct {
 
 // Info describes the settings for a call in scope.
 func (c *Config) Info(scope *policy.Scope, version string) Info {
+	if first, err := scope.Resolve(""); err == nil {
+		c = c.For(first)
+	}
 	info := Info{
 		Version: version, ConfigPath: c.Path, StateDir: c.StateDir, DefaultProvider: c.DefaultProvider,
 		AllowedRoots: append([]policy.Root{}, scope.Roots()...), DenyGlobs: append(policy.DefaultDeny(), c.DenyGlobs...), WriteMode: c.WriteMode,
@@ -50,7 +54,7 @@ func (c *Config) Info(scope *policy.Scope, version string) Info {
 			SearchFilesBackend: "builtin", Locked: c.Locked,
 		},
 		CommandWhitelist: WhitelistSummary{c.CommandWhitelist.Enabled, append([]string{}, c.CommandWhitelist.Commands.Names()...)},
-		Limits:           c.Limits, Sandbox: c.Sandbox, Warnings: slices.Concat(c.Warnings, scope.Refused()),
+		Limits:           c.Limits, Sandbox: c.Sandbox, Check: c.Project.Check, Warnings: slices.Concat(c.Warnings, scope.Refused()),
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Providers)) {
 		p, _ := c.Provider(name)

@@ -44,7 +44,7 @@ func newLayers(overHTTP bool) layers { return layers{viper.New(), overHTTP} }
 
 // set leaves the field at its default if neither has a value. inFile may be the zero node.
 func (l layers) set(key string, field reflect.Value, inFile yaml.Node) error {
-	variables := append([]string{"UNDERSTUDY_" + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))}, aliases[key]...)
+	variables := append([]string{variableFor(key)}, aliases[key]...)
 	if l.overHTTP {
 		variables = append(variables, httpAliases[key]...)
 	}
@@ -84,7 +84,9 @@ func parse(value string, field reflect.Value) error {
 			return errors.New("true or false")
 		}
 	case *Names:
-		*target = splitNames(value)
+		if yaml.Unmarshal([]byte(value), (*[]string)(target)) != nil || !strings.HasPrefix(value, "[") {
+			*target = splitNames(value)
+		}
 	case *Hops:
 		var on bool
 		if parse(value, reflect.ValueOf((*int)(target)).Elem()) == nil {

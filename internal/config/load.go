@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -50,6 +51,7 @@ func loadFor(flag string, overHTTP, mayBeNew bool) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("bad config (%s): %w", c.Path, err)
 	}
+	c.Warnings = append(c.Warnings, c.unusedVariables()...)
 	return c, nil
 }
 
@@ -126,21 +128,29 @@ func (c *Config) decode(doc *yaml.Node) error {
 	}
 	layers := newLayers(c.overHTTP)
 	for key, field := range settings(reflect.ValueOf(c).Elem(), "") {
-		node, inFile := file[key]
-		if kind := field.Kind(); kind != reflect.Map && kind != reflect.Slice {
-			if err := layers.set(key, field, node); err != nil {
-				return err
-			}
-		} else if inFile {
-			if err := node.Decode(field.Addr().Interface()); err != nil {
-				return fmt.Errorf("%s: %w", key, err)
-			}
+		var err error
+		switch kind := field.Kind(); {
+		case kind != reflect.Map && kind != reflect.Slice:
+			err = layers.set(key, field, file[key])
+		case field.Type() == reflect.TypeFor[Names]():
+			err = cmp.Or(decodeNode(key, field, file[key]), layers.set(key, field, yaml.Node{}))
+		default:
+			err = c.decodeList(key, field, file[key])
 		}
-		if field.Type() == reflect.TypeFor[Names]() {
-			if err := layers.set(key, field, yaml.Node{}); err != nil {
-				return err
-			}
+		if err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+// decodeNode leaves the field as it is for the zero node.
+func decodeNode(key string, field reflect.Value, node yaml.Node) error {
+	if node.IsZero() {
+		return nil
+	}
+	if err := node.Decode(field.Addr().Interface()); err != nil {
+		return fmt.Errorf("%s: %w", key, err)
 	}
 	return nil
 }

@@ -63,7 +63,13 @@ func (c *Config) Revise(choices Choices) (old, revised []byte, err error) {
 	if !changed {
 		return old, old, nil
 	}
-	next := Defaults()
+	revised, _, err = c.loadRevised(doc)
+	return old, revised, err
+}
+
+// loadRevised returns an edited file, and the settings that it gives.
+func (c *Config) loadRevised(doc *yaml.Node) (revised []byte, next *Config, err error) {
+	next = Defaults()
 	next.Path = c.Path
 	c.source.preset(next)
 	if revised, err = encodeDocument(c.Path, doc); err == nil {
@@ -72,7 +78,7 @@ func (c *Config) Revise(choices Choices) (old, revised []byte, err error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s was left as it is, since it would not load with that edit: %w", c.Path, err)
 	}
-	return old, revised, nil
+	return revised, next, nil
 }
 
 func has(mapping *yaml.Node, key string) bool {

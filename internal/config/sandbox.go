@@ -41,6 +41,11 @@ type Sandbox struct {
 	Pids int `yaml:"pids" json:"pids"`
 	// All that it writes.
 	Disk Size `yaml:"disk" json:"disk"`
+	// The build caches that are kept between containers, for all projects together. 0 keeps none.
+	Cache Size `yaml:"cache" json:"cache"`
+	// Where the working directory or a client's root is a subfolder of a git repository, show all of that. Never for
+	// `allowed_roots`.
+	ShowRepository bool `yaml:"show_repository" json:"show_repository"`
 	// Containers that a server starts ahead of need.
 	Prestart int `yaml:"prestart" json:"prestart"`
 
@@ -51,9 +56,11 @@ type Sandbox struct {
 type Setup struct {
 	// The program and its arguments.
 	Argv []string `yaml:"argv" json:"argv"`
+	// A subfolder to run in, and to find the key files in.
+	Dir string `yaml:"dir" json:"dir,omitempty"`
 	// The hosts that it may reach.
 	AllowHosts []string `yaml:"allow_hosts" json:"allow_hosts,omitempty"`
-	// It runs in each root that has all these files, and again when they change.
+	// It runs in each root, or in its project, if all these files are there. It runs again when they change.
 	KeyFiles []string `yaml:"key_files" json:"key_files"`
 	// By default 900.
 	Timeout Seconds `yaml:"timeout_s" json:"timeout_s"`
@@ -65,6 +72,8 @@ const (
 	leastMemory = 32 << 20 // the guest needs some of it
 	leastDisk   = 1 << 20
 	maxPrestart = 16
+
+	setupTimeout = 900
 )
 
 // complete takes relative paths to start at base. An error starts with the key.
@@ -77,6 +86,8 @@ func (s *Sandbox) complete(base string) (err error) {
 		return fmt.Errorf("memory is %d bytes, but must be at least 32MiB; give a unit, as in 4GiB", s.Memory)
 	case s.Disk != 0 && s.Disk < leastDisk:
 		return fmt.Errorf("disk is %d bytes, but must be at least 1MiB; give a unit, as in 4GiB", s.Disk)
+	case s.Cache != 0 && s.Cache < leastDisk:
+		return fmt.Errorf("cache is %d bytes, but must be 0 or at least 1MiB; give a unit, as in 10GiB", s.Cache)
 	case s.CPUs != 0 && s.CPUs < 0.01:
 		return errors.New("cpus must be at least 0.01")
 	case s.Prestart > maxPrestart:
@@ -102,18 +113,25 @@ func (s *Sandbox) complete(base string) (err error) {
 
 func (s *Setup) complete() (err error) {
 	switch {
-	case len(s.Argv) == 0 || strings.Contains(s.Argv[0], " ") && !filepath.IsAbs(s.Argv[0]):
+	case !isArgv(s.Argv):
 		return errors.New("argv must give the program and each argument as an item, as in [npm, ci]")
 	case len(s.KeyFiles) == 0 || slices.ContainsFunc(s.KeyFiles, func(f string) bool { return !filepath.IsLocal(f) || strings.Contains(f, "*") }):
 		return errors.New("key_files must name files relative to a root, with no globs, as in [package-lock.json]")
+	case s.Dir != "" && !filepath.IsLocal(s.Dir):
+		return errors.New("dir must name a subfolder, as in web")
 	case s.Timeout < 0:
 		return errors.New("timeout_s must be more than 0")
 	}
-	s.Timeout = cmp.Or(s.Timeout, 900)
+	s.Timeout = cmp.Or(s.Timeout, setupTimeout)
 	if s.Hosts, err = policy.ParseHosts(s.AllowHosts); err != nil {
 		return fmt.Errorf("allow_hosts: %w", err)
 	}
 	return nil
+}
+
+// isArgv is false for a whole command line in one item.
+func isArgv(argv []string) bool {
+	return len(argv) > 0 && argv[0] != "" && (!strings.Contains(argv[0], " ") || filepath.IsAbs(argv[0]))
 }
 
 // Limits returns what a container may use.

@@ -33,7 +33,7 @@ func (v *run) readDependencies(ctx context.Context, session *sandbox.Session, ba
 	for _, check := range v.Checks {
 		d.Names = append(d.Names, check.Text)
 	}
-	for _, step := range v.Config.Sandbox.Setup {
+	for _, step := range session.Config.Sandbox.Setup {
 		d.Names = append(d.Names, step.Argv...)
 	}
 	return d, nil

@@ -73,7 +73,7 @@ func pointers(ctx context.Context, session *sandbox.Session, commit string) (map
 	return hashes, nil
 }
 
-// notePointers deals with Git LFS, which cannot run in a container. A file that was only fetched is no change.
+// notePointers deals with Git LFS, which the review does without, since an image may lack it. A file that was only fetched is no change.
 func (v *run) notePointers(ctx context.Context, session *sandbox.Session) error {
 	s := v.subject
 	was, err := pointers(ctx, session, s.base)
@@ -133,7 +133,7 @@ func (v *run) noteSubmodules() {
 func (v *run) baseLockfiles() map[string][]byte {
 	s, files := v.subject, map[string][]byte{}
 	for _, name := range s.names() {
-		if v.Sandbox.Installs(v.scope, s.abs(name)) {
+		if v.keyFiles().Cover(s.abs(name)) {
 			files[s.abs(name)] = s.was[name]
 		}
 	}
@@ -145,7 +145,7 @@ func (v *run) noteUninstalled(runners []string) {
 	s := v.subject
 	for _, name := range s.names() {
 		ecosystem := lockfile.Of(name)
-		if ecosystem != nil && ecosystem.MayServe(runners) && lockfile.Differs(name, s.now[name], s.was[name]) && !v.Sandbox.Installs(v.scope, s.abs(name)) {
+		if ecosystem != nil && ecosystem.MayServe(runners) && lockfile.Differs(name, s.now[name], s.was[name]) && !v.keyFiles().Cover(s.abs(name)) {
 			v.gap("%s changed, and both sides ran on whatever packages are installed here; name the install in sandbox.setup, so that each side has its own", name)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -23,6 +24,11 @@ import (
 
 var usualConventions = []string{"AGENTS.md", "CLAUDE.md", ".github/copilot-instructions.md", "qwen-memory/project-conventions.md", "CONTRIBUTING.md"}
 
+// plainGit runs no hook, and no filter.
+var plainGit = []string{
+	"git", "-c", "core.hooksPath=/dev/null", "-c", "filter.lfs.process=", "-c", "filter.lfs.clean=", "-c", "filter.lfs.smudge=", "-c", "filter.lfs.required=false",
+}
+
 // gitError is git's own refusal.
 type gitError struct{ said string }
 
@@ -36,7 +42,8 @@ func gitWith(ctx context.Context, session *sandbox.Session, input io.Reader, arg
 	limit := int(session.Config.Limits.MaxReadBytes)
 	printed := output.NewCapture(limit)
 	ran, err := session.Exec(ctx, sandbox.Command{
-		Argv: append([]string{"git", "-c", "core.hooksPath=/dev/null"}, args...), By: policy.Operator(),
+		Helper: true,
+		Argv:   slices.Concat(plainGit, args), By: policy.Operator(),
 		Stdin: input, Stdout: printed, Env: []string{"GIT_LITERAL_PATHSPECS=1"},
 	})
 	said, _ := printed.Close()

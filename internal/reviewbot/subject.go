@@ -95,7 +95,7 @@ func (s *subject) renamed() map[string]string {
 }
 
 func (v *run) readVersions(ctx context.Context, session *sandbox.Session) (err error) {
-	s, keys := v.subject, v.Sandbox.KeyFiles(v.scope)
+	s, keys := v.subject, v.keyFiles()
 	names := slices.DeleteFunc(s.names(), func(name string) bool {
 		isTest := testfile.IsTest(name) && policy.IsSource(name)
 		return !isTest && !testfile.Splits(name) && lockfile.Of(name) == nil && !slices.Contains(keys, s.abs(name))
@@ -146,7 +146,10 @@ func (s *subject) crossedBy(isTest func(name string) bool) (oldTests, newTests v
 
 // open starts a container on a version. What git ignores, such as installed packages, stays.
 func (v *run) open(ctx context.Context, of version) (*sandbox.Session, error) {
-	opening := sandbox.Opening{Trusted: of.isBase}
+	var opening sandbox.Opening
+	if of.isBase {
+		opening.Filling = executor.FillsTrusted
+	}
 	if of.hasBase {
 		opening.Instead = v.baseLockfiles()
 	}
@@ -154,12 +157,17 @@ func (v *run) open(ctx context.Context, of version) (*sandbox.Session, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, name := range v.subject.names() {
+		session.Distrust([]string{v.subject.abs(name)})
+	}
 	if err := v.subject.make(ctx, session, of); err != nil {
 		session.End()
 		return nil, fmt.Errorf("check out %s: %w", of.name, err)
 	}
 	return session, nil
 }
+
+func (v *run) keyFiles() sandbox.KeyFiles { return v.Sandbox.KeyFiles(v.scope, v.subject.top) }
 
 func (s *subject) make(ctx context.Context, session *sandbox.Session, of version) error {
 	if len(of.fromBase) > 0 {

@@ -44,6 +44,7 @@ func (s *Sandbox) OpenOn(ctx context.Context, scope *policy.Scope, dir, on strin
 
 // Apply makes the container's view what the tree would be once ops are committed.
 func (s *Session) Apply(ctx context.Context, ops change.Ops) error {
+	s.Distrust(ops.Files().Paths())
 	return s.renewing.do(ctx, func(ctx context.Context, c executor.Container) error { return s.sandbox.changes.Replay(ctx, ops, c) })
 }
 

@@ -30,6 +30,8 @@ type Command struct {
 
 	Env     []string
 	Gateway http.Handler
+	// Helper is set for a program that understudy itself relies on, which no project's environment may stand in for.
+	Helper bool
 
 	Stdin io.Reader
 	// Stdout and Stderr get the output as it comes. Where nil, it is in the result.
@@ -66,6 +68,7 @@ type Ran struct {
 	RefusedHosts []string     `json:"refused_hosts,omitempty"`
 	Hints        []string     `json:"hints,omitempty"` // where the sandbox may be why it failed
 
+	Refused []executor.Refusal `json:"-"`
 	timeout time.Duration
 }
 
@@ -84,12 +87,15 @@ func (s *Session) Exec(ctx context.Context, cmd Command) (Ran, error) {
 	errOut := cmd.outlet(cmp.Or(cmd.Stderr, io.Writer(stderr)), printed, cmd.RawErr)
 	command := executor.Command{
 		Argv: cmd.Argv, Dir: cmp.Or(cmd.Dir, s.Dir), Timeout: cmd.Timeout.Duration(), Stdin: cmd.Stdin, Env: cmd.Env, Gateway: cmd.Gateway,
-		Stdout: out, Stderr: errOut,
+		Stdout: out, Stderr: errOut, Refusing: refusalsTo(ctx),
+	}
+	if !cmd.Helper {
+		command.Environments = s.environments(command.Dir)
 	}
 	exit, err := s.Run(ctx, command)
 	out.flush()
 	errOut.flush()
-	ran := Ran{ExitCode: exit.Code, TimedOut: exit.Limit == policy.LimitTime, DurationMs: exit.Duration.Milliseconds(), Limit: exit.Limit, timeout: command.Timeout}
+	ran := Ran{ExitCode: exit.Code, TimedOut: exit.Limit == policy.LimitTime, DurationMs: exit.Duration.Milliseconds(), Limit: exit.Limit, Refused: exit.Refused, timeout: command.Timeout}
 	for _, r := range exit.Refused {
 		ran.RefusedHosts = append(ran.RefusedHosts, r.Host)
 	}
@@ -113,7 +119,7 @@ func (s *Sandbox) Run(ctx context.Context, scope *policy.Scope, source string, c
 	if err := cmd.Check(s.settings.Now()); err != nil {
 		return nil, err
 	}
-	session, err := s.OpenOn(ctx, scope, cmd.Dir, cmd.On)
+	session, err := s.openFor(ctx, scope, cmd)
 	if err != nil {
 		return nil, err
 	}
@@ -142,6 +148,17 @@ func (s *Sandbox) Run(ctx context.Context, scope *policy.Scope, source string, c
 		return nil, &Interrupted{Cause: runErr, Receipt: receipt}
 	}
 	return &CommandResult{Ran: ran, Sandbox: session.Info(), Receipt: receipt, Warnings: session.Warnings()}, nil
+}
+
+// openFor starts the container for one command. What that compiles is kept, unless a staged change has a part in it.
+func (s *Sandbox) openFor(ctx context.Context, scope *policy.Scope, cmd Command) (*Session, error) {
+	switch {
+	case cmd.On != "":
+		return s.OpenOn(ctx, scope, cmd.Dir, cmd.On)
+	case cmd.By.IsPerson():
+		return s.OpenAs(ctx, scope, Opening{Dir: cmd.Dir, Filling: executor.FillsTrusted})
+	}
+	return s.OpenAs(ctx, scope, Opening{Dir: cmd.Dir, Filling: executor.FillsApart})
 }
 
 // Try runs one command in a fresh container, and drops what it wrote.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,13 +20,27 @@ var globEscapes = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`
 // Literal returns the glob that matches only one path, which has slashes.
 func Literal(path string) string { return globEscapes.Replace(path) }
 
+// AsNamed escapes the start of a glob where that is a path which exists, such as app/[id]. A relative one starts at dir.
+func AsNamed(dir, glob string) string {
+	for end := len(glob); end > 0; end = strings.LastIndexByte(glob[:end], '/') {
+		path := filepath.FromSlash(glob[:end])
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+		if _, err := os.Lstat(path); err == nil {
+			return Literal(glob[:end]) + glob[end:]
+		}
+	}
+	return glob
+}
+
 // Glob lists the container's files that match, in order. A relative glob starts at each root.
 // Which of those that git ignores count is as for SearchAsAsked.
 func (s *Session) Glob(ctx context.Context, glob string) (paths []string, note string, err error) {
-	base, pattern := doublestar.SplitPattern(filepath.ToSlash(glob))
 	limit := s.Config.Limits.MaxGlobMatches
 	var notes []string
 	for _, root := range s.Scope.Roots() {
+		base, pattern := doublestar.SplitPattern(AsNamed(root.Path, filepath.ToSlash(glob)))
 		dir := filepath.FromSlash(base)
 		if !filepath.IsAbs(dir) {
 			dir = filepath.Join(root.Path, dir)

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -38,7 +39,7 @@ func (d diagnosis) hints() (all []string) {
 	if d.exit.Code == 0 {
 		return nil
 	}
-	for _, hints := range [][]string{d.limit(), d.hosts(), d.programs(), d.denied(), d.outside()} {
+	for _, hints := range [][]string{d.limit(), d.hosts(), d.loopback(), d.programs(), d.denied(), d.outside(), d.foreignEnvironment()} {
 		hints = slices.Compact(hints)
 		all = append(all, hints[:min(len(hints), maxHintsOfAKind)]...)
 	}
@@ -65,11 +66,30 @@ func (d diagnosis) limit() []string {
 	return nil
 }
 
-func (d diagnosis) hosts() (hints []string) {
-	key := "sandbox.allow_hosts"
+func (d diagnosis) hostsKey() string {
 	if d.isSetup {
-		key = "the step's allow_hosts"
+		return "the step's allow_hosts"
 	}
+	return "sandbox.allow_hosts"
+}
+
+var (
+	noListener = regexp.MustCompile(`(?i)ECONNREFUSED|connection refused|failed to connect`)
+	localPort  = regexp.MustCompile(`(localhost|127\.0\.0\.1)\W{1,3}(?:port\W)?(\d{2,5})\b`)
+)
+
+// loopback names a port that the command may have expected the host's own server on.
+func (d diagnosis) loopback() []string {
+	for line := range strings.Lines(d.printed) {
+		if m := localPort.FindStringSubmatch(line); m != nil && noListener.MatchString(line) {
+			return []string{fmt.Sprintf("The container has its own loopback; to reach a server on this machine, add %s:%s to %s.", m[1], m[2], d.hostsKey())}
+		}
+	}
+	return nil
+}
+
+func (d diagnosis) hosts() (hints []string) {
+	key := d.hostsKey()
 	var unlisted []string
 	for _, r := range d.exit.Refused {
 		if r.Why == executor.NotListed {
@@ -142,9 +162,9 @@ func (d diagnosis) denied() (hints []string) {
 		}) {
 			continue
 		}
-		if err := d.scope.Check(hidden); err != nil && d.scope.Contains(hidden) {
+		if err := d.scope.CheckShown(hidden); err != nil && d.scope.Shows(hidden) {
 			hints = append(hints, err.Error()+".")
-		} else if d.scope.Contains(hidden) {
+		} else if d.scope.Shows(hidden) {
 			hints = append(hints, whyHidden(d.scope, hidden)+".")
 		} else {
 			hints = append(hints, hidden+" is kept out of the container, since it may hold credentials; "+
@@ -161,12 +181,30 @@ func (d diagnosis) outside() (hints []string) {
 		}
 		path := filepath.Clean(word)
 		own := slices.ContainsFunc([]string{"/tmp", "/var/tmp", "/proc", "/dev"}, func(dir string) bool { return policy.Within(dir, path) })
-		if filepath.IsAbs(word) && strings.Count(path, "/") > 1 && !own && !d.shows(path) {
+		if strings.HasPrefix(word, "../") {
+			path, own = filepath.Join(d.command.Dir, word), false
+		}
+		if filepath.IsAbs(path) && strings.Count(path, "/") > 1 && !own && !d.shows(path) {
 			hints = append(hints, fmt.Sprintf("%s is outside what the container shows; if the host has it, add its folder to sandbox.mounts.", text.Shorten(path, 200)))
 		}
 	}
 	if strings.Contains(d.printed, "not a git repository (or any") {
-		hints = append(hints, "If the root is a folder in a repository, git cannot see that; add the repository to allowed_roots.")
+		hints = append(hints, "If the root is a folder in a repository, that is not shown; add the repository to allowed_roots, or see sandbox.show_repository.")
 	}
 	return hints
 }
+
+// foreignEnvironment names a virtual environment of the host's whose Python the container lacks.
+func (d diagnosis) foreignEnvironment() []string {
+	if d.info.Image == "" || !missingInPython.MatchString(d.printed) {
+		return nil
+	}
+	for _, place := range d.command.Environments {
+		if _, err := os.Lstat(filepath.Join(place, "pyvenv.cfg")); err == nil {
+			return []string{place + " was made for this machine's Python, which the image may lack; `understudy init` adds a step to sandbox.setup that makes one for the container."}
+		}
+	}
+	return nil
+}
+
+var missingInPython = regexp.MustCompile(`No module named|venv/bin/|pytest: (command )?not found`)

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,7 +41,7 @@ func (s *Session) Check(path string) error {
 
 // whyHidden is for a path in the roots whose own name is not denied.
 func whyHidden(scope *policy.Scope, path string) string {
-	rel, _ := filepath.Rel(topOf(scope, path), path)
+	rel, _ := filepath.Rel(cmp.Or(topOf(scope, path), scope.ShownAbove(path)), path)
 	return fmt.Sprintf("%s is denied: it holds a private key or only secrets, or is linked with a denied file; "+
 		"unless that is by a hard link, %q in deny_globs allows it",
 		path, "!"+filepath.ToSlash(rel))
@@ -58,6 +59,10 @@ func (s *Session) Show(path string) string {
 func (s *Session) Top(path string) string { return topOf(s.Scope, path) }
 
 func topOf(scope *policy.Scope, path string) string {
-	tops := scope.Tops()
-	return tops[slices.IndexFunc(tops, func(top string) bool { return policy.Within(top, path) })]
+	for _, top := range scope.Tops() {
+		if policy.Within(top, path) {
+			return top
+		}
+	}
+	return ""
 }

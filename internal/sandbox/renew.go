@@ -41,9 +41,9 @@ func isExposed(err error) bool { return errors.As(err, new(*executor.ExposedErro
 // try makes a call, again in a new container for as long as mayRepeat allows.
 func (r *renewing) try(ctx context.Context, mayRepeat func() bool, call func(executor.Container) error) error {
 	err := call(r.Container)
-	for n := 0; isExposed(err); n++ {
+	for n := 0; isExposed(err) || errors.Is(err, executor.ErrDamagedCache); n++ {
 		if n == maxRenewals || r.wasOnline() || ctx.Err() != nil || !mayRepeat() {
-			err = fmt.Errorf("%w; run it again, and that will be hidden", err)
+			err = fmt.Errorf("%w; run it again, in a container without that", err)
 			break
 		}
 		if err = r.renew(ctx, r.journal); err == nil {

@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,7 +26,7 @@ import (
 
 // Sandbox is safe for concurrent use.
 type Sandbox struct {
-	executor executor.Executor
+	backends *pool
 	settings *config.Live
 	changes  *change.Store
 	outputs  *output.Store
@@ -33,25 +34,31 @@ type Sandbox struct {
 	ending sync.WaitGroup
 }
 
-// New returns a sandbox that starts its containers on exec.
-func New(exec executor.Executor, settings *config.Live, changes *change.Store, outputs *output.Store) *Sandbox {
-	return &Sandbox{executor: exec, settings: settings, changes: changes, outputs: outputs}
+// New does no work until a container is started or expected.
+func New(in Containers, settings *config.Live, changes *change.Store, outputs *output.Store) *Sandbox {
+	backends := &pool{Containers: in, open: map[backendKey]executor.Executor{}}
+	return &Sandbox{backends: backends, settings: settings, changes: changes, outputs: outputs}
 }
 
 // Config returns the config in force.
 func (s *Sandbox) Config() *config.Config { return s.settings.Now() }
 
-// Expect readies a container for a call in scope, in the background.
-func (s *Sandbox) Expect(scope *policy.Scope) {
-	if spec, err := newSpec(s.settings.Now(), scope, nil); err == nil { // or else the call says why
-		s.executor.Expect(spec)
+// Expect readies a container for a call in scope, in the background. If it cannot, the call says why.
+func (s *Sandbox) Expect(scope *policy.Scope, o Opening) {
+	dir, err := o.resolve(scope)
+	if err != nil || !s.backends.Spares {
+		return
+	}
+	cfg := s.Config().For(dir)
+	if spec, err := s.newSpec(cfg, scope, dir, o); err == nil {
+		s.backends.of(cfg.Sandbox).Expect(spec)
 	}
 }
 
 // Close returns once every container is gone. Each session must have ended.
 func (s *Sandbox) Close() error {
 	s.ending.Wait()
-	return s.executor.Close()
+	return s.backends.close()
 }
 
 // Session is one container, for one goroutine.
@@ -74,6 +81,9 @@ type Session struct {
 	kept     []string
 	base     change.Ops
 	warnings []string
+
+	filling    executor.Filling
+	distrusted []string
 }
 
 // Open starts a container. dir may be relative to the first root, or empty.
@@ -84,9 +94,18 @@ func (s *Sandbox) Open(ctx context.Context, scope *policy.Scope, dir string) (*S
 // Opening says how a container is to differ from the usual one.
 type Opening struct {
 	Dir     string
+	Around  bool              // Dir may lie around the roots
 	Bare    bool              // it lacks the installs of sandbox.setup
 	Instead map[string][]byte // what those are to find; see executor.Setup
-	Trusted bool              // see executor.Spec
+	Filling executor.Filling
+	Config  *config.Config // in place of the settings for Dir
+}
+
+func (o Opening) resolve(scope *policy.Scope) (string, error) {
+	if o.Around {
+		return scope.ResolveShown(o.Dir)
+	}
+	return scope.Resolve(o.Dir)
 }
 
 // clockLag is how far a file's times may be behind the clock.
@@ -94,27 +113,24 @@ const clockLag = 10 * time.Millisecond
 
 // OpenAs is Open for an unusual container.
 func (s *Sandbox) OpenAs(ctx context.Context, scope *policy.Scope, o Opening) (*Session, error) {
-	dir, err := scope.Resolve(o.Dir)
+	dir, err := o.resolve(scope)
 	if err != nil {
 		return nil, err
 	}
 	if err := s.changes.Recover(ctx); err != nil { // no container may see half a commit
 		return nil, err
 	}
-	cfg := s.settings.Now()
-	spec, err := newSpec(cfg, scope, o.Instead)
+	cfg := cmp.Or(o.Config, s.Config().For(dir))
+	spec, err := s.newSpec(cfg, scope, dir, o)
 	if err != nil {
 		return nil, err
-	}
-	if spec.Trusted = o.Trusted; o.Bare {
-		spec.Setup = nil
 	}
 	r := &renewing{began: time.Now().Add(-clockLag)}
 	r.start = func(ctx context.Context) (executor.Container, error) { return s.start(ctx, spec, cfg) }
 	if r.Container, err = r.start(ctx); err != nil {
 		return nil, err
 	}
-	return &Session{Container: r, Scope: scope, Config: cfg, Dir: dir, sandbox: s, renewing: r}, nil
+	return &Session{Container: r, Scope: scope, Config: cfg, Dir: dir, sandbox: s, renewing: r, filling: o.Filling}, nil
 }
 
 // End removes the container and readies the next, in the background. What is left after a failure, the next server sweeps.
@@ -124,7 +140,7 @@ func (s *Session) End() {
 		if err := s.Close(); err != nil {
 			slog.Warn("a container was not fully removed", "cause", err)
 		}
-		s.sandbox.Expect(s.Scope)
+		s.sandbox.Expect(s.Scope, Opening{Dir: s.Dir, Around: true, Filling: s.filling})
 	})
 }
 
@@ -134,7 +150,7 @@ func (s *Session) Keep(path string) { s.kept = append(s.kept, path) }
 // Stage stops the container and stages what it wrote, even if ctx has ended.
 func (s *Session) Stage(ctx context.Context, origin change.Origin) (change.Receipt, error) {
 	ctx, opts := context.WithoutCancel(ctx), s.diffOptions()
-	opts.Only, opts.Since = s.allowed(ctx), s.Since
+	opts.Roots, opts.Only, opts.Since = s.Scope.Tops(), s.allowed(ctx), s.Since
 	origin.On, origin.Finishes = s.on, s.Finishes
 	c, leftOut, err := s.sandbox.changes.Stage(ctx, s.Scope, s.Container, opts, origin)
 	return change.NewReceipt(ctx, c, leftOut, s.sandbox.settings.Now().WriteMode), err

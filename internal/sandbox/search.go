@@ -15,6 +15,9 @@ import (
 func (s *Session) Search(ctx context.Context, q executor.Query) (executor.Found, error) {
 	q.Path = cmp.Or(q.Path, s.Dir)
 	q.Root, q.Roots = s.Top(q.Path), s.Scope.Tops()
+	if q.Root == "" { // a check runs around the roots
+		q.Root, q.Roots = s.Scope.ShownAbove(q.Path), s.Scope.Shown()
+	}
 	if q.Asked == q.Root || q.Asked == s.Dir { // to name the project is not to ask for what it ignores
 		q.Asked = ""
 	}

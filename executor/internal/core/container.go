@@ -12,7 +12,10 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"understudy/executor"
+	"understudy/executor/cache"
 	"understudy/executor/internal/guest"
 	"understudy/executor/internal/host"
 	"understudy/executor/internal/layer"
@@ -35,16 +38,17 @@ type container struct {
 	release func()      // lets its masks' layers be collected
 
 	// These are set when it is claimed.
-	info    executor.Info
-	trees   []*layer.Tree
-	sent    layer.Versions
-	since   time.Time
-	disk    *limit.Disk
-	guard   *layer.Guard
-	refills bool
-	over    chan struct{} // closed with it
+	info  executor.Info
+	trees []*layer.Tree
+	sent  layer.Versions
+	since time.Time
+	disk  *limit.Disk
+	guard *layer.Guard
+	plan  plan
+	over  chan struct{} // closed with it
 
 	cutShort bool // a command or a move did not end by itself, and may have gone on after its last word
+	ran      commands
 	oomKills uint64
 	kill     func() error
 	closing  sync.Once
@@ -59,6 +63,11 @@ func boot(ctx context.Context, runtime Runtime, l layout) (_ *container, err err
 	for _, mask := range l.masks {
 		kept = append(kept, mask.Layers...)
 	}
+	for _, s := range l.caches {
+		for _, one := range s.Layers {
+			kept = append(kept, one.Dir)
+		}
+	}
 	if c.release, err = shelf.Hold(kept); err != nil {
 		return nil, err
 	}
@@ -66,7 +75,10 @@ func boot(ctx context.Context, runtime Runtime, l layout) (_ *container, err err
 		c.release()
 		return nil, err
 	}
-	if err := c.launch(ctx); err != nil {
+	var checking errgroup.Group
+	checking.Go(func() error { return checkCaches(l.caches) })
+	launchErr := c.launch(ctx)
+	if err := cmp.Or(checking.Wait(), launchErr); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
@@ -76,7 +88,7 @@ func (c *container) launch(ctx context.Context) (err error) {
 	l := c.layout
 	b := Blueprint{
 		Site: l.site, Scratch: c.scratch, User: l.user, Limits: l.limits, View: l.view, DenyKey: l.denyKey, Loan: l.loan,
-		Guest: guest.Options{Env: l.view.Env, Hosts: l.hosts, Lingers: l.staging == executor.Copy},
+		Guest: guest.Options{Env: l.view.Env, Hosts: l.hosts, Lingers: l.staging == executor.Copy, Renames: l.staging == executor.Overlay},
 	}
 	if l.site.Remote {
 		b.Copied = l.shown()
@@ -124,7 +136,7 @@ func (c *container) claim(ctx context.Context, p plan, watcher *watch.Watcher) (
 		c.disk.Discount()
 	}
 	c.info.Unenforced = c.process.Unenforced()
-	c.refills = p.refills
+	c.plan = p
 	c.guard = layer.NewGuard(watcher, p.scanned, p.live())
 	c.Gate(c.guard.Check)
 	go func() {
@@ -164,12 +176,18 @@ func (c *container) load(ctx context.Context, p plan) error {
 	for _, t := range trees {
 		from.Folders = append(from.Folders, t.Root)
 	}
-	from.Roots = from.Folders[len(from.Folders)-len(c.trees):]
+	from.Roots = slices.Clone(from.Folders[len(from.Folders)-len(c.trees):])
+	if p.site.Remote {
+		from.Roots = append(from.Roots, host.SpareHome) // which has caches
+	}
 	manifest, err := layer.NewManifest(trees, p.installed, p.reader.UID, p.reader.GID)
 	if err != nil {
 		return err
 	}
 	defer manifest.Close()
+	if err := manifest.AddCaches(p.copiedCaches(), p.holderOf); err != nil {
+		return err
+	}
 	from.Items, c.info.Warnings = manifest.Items, append(c.info.Warnings, manifest.Warnings...)
 	c.sent = manifest.Versions
 	sent, err := c.Load(ctx, from)
@@ -184,8 +202,20 @@ func (c *container) load(ctx context.Context, p plan) error {
 // killed is the exit code after SIGKILL.
 const killed = 137
 
-// Run adds what only the server can see: the disk, and the kills of the cgroup.
+// Run implements executor.Container.
 func (c *container) Run(ctx context.Context, cmd executor.Command) (executor.Exit, error) {
+	exit, err := c.runWatched(ctx, cmd)
+	if err == nil && exit.Code != 0 && c.expiry != nil { // it was started ahead, and its caches were last looked at then
+		if damaged := cache.Damaged(c.layout.caches); len(damaged) > 0 {
+			err = errors.Join(executor.ErrDamagedCache, c.plan.caching.project.Drop(damaged))
+		}
+	}
+	c.ran.add(exit, err)
+	return exit, err
+}
+
+// runWatched adds what only the server can see: the disk, and the kills of the cgroup.
+func (c *container) runWatched(ctx context.Context, cmd executor.Command) (executor.Exit, error) {
 	endWatch := c.disk.Watch(func() { c.Stop(policy.LimitDisk) })
 	var exit executor.Exit
 	err := c.mayCopySecrets(func() (err error) {
@@ -216,7 +246,7 @@ func (c *container) written(ctx context.Context) (all []layer.Written) {
 	for i, t := range c.trees {
 		w := layer.Written{Tree: t, Record: layer.Copy{Context: ctx, Guest: c.Client}, Installed: c.layout.installed, Sent: c.sent, Beside: beside}
 		if c.layout.staging == executor.Overlay {
-			w.Record = c.fs.roots[i]
+			w.Record, w.Sent = c.fs.roots[i], t.Mask.Shared
 		}
 		all = append(all, w)
 	}
@@ -251,7 +281,9 @@ func (c *container) elsewhere(ctx context.Context) (all []layer.Elsewhere) {
 
 func (c *container) Changes(ctx context.Context, opts executor.DiffOptions) (*executor.Diff, error) {
 	defer c.Hangup()
-	if c.layout.staging == executor.Overlay {
+	if c.layout.staging == executor.Copy { // only its guest can tell
+		defer c.keepCaches(ctx)
+	} else {
 		if !slices.ContainsFunc(c.fs.roots, layer.Overlay.Touched) { // nothing is to be read, so it need not be dead yet
 			return &executor.Diff{}, nil
 		}
@@ -265,22 +297,14 @@ func (c *container) Changes(ctx context.Context, opts executor.DiffOptions) (*ex
 	return layer.Diff(ctx, c.written(ctx), c.elsewhere(ctx), c.since, opts)
 }
 
-// refill keeps what a dead container compiled, if it is trusted.
-func (c *container) refill() {
-	for i, dir := range c.layout.view.Dirs {
-		if c.refills && dir.Refilled && c.guard.Check() == nil {
-			layer.Refill(c.layout.masks[i], c.fs.uppers[dir.Path])
-		}
-	}
-}
-
 // removeTimeout bounds the wait for a runtime that does not answer.
 const removeTimeout = time.Minute
 
 func (c *container) Close() (err error) {
 	c.closing.Do(func() {
-		if c.process != nil && c.kill() == nil { // or else Remove meets the same cause
-			c.refill()
+		if c.process != nil {
+			c.keepCaches(context.Background())
+			_ = c.kill() // Remove meets the same cause
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), removeTimeout)
 		defer cancel()

@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 
 	"understudy/executor"
@@ -61,11 +62,25 @@ func (e *Executor) startInstalled(ctx context.Context, spec executor.Spec) (exec
 	return c, nil
 }
 
+// start drops any cache that it finds damaged, and goes on without that.
 func (e *Executor) start(ctx context.Context, p plan) (c *container, err error) {
+	p.showCaches()
 	if c = e.spares.take(p.layout); c == nil {
-		if c, err = boot(ctx, e.runtime, p.layout); err != nil {
-			return nil, err
-		}
+		c, err = boot(ctx, e.runtime, p.layout)
+	}
+	if damaged, ok := errors.AsType[damagedError](err); ok {
+		_ = p.caching.project.Drop(damaged.layers) // or else the next start finds it again
+		p.caches = nil
+		p.caching.filling = executor.FillsNone
+		c, err = boot(ctx, e.runtime, p.layout)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if c.LacksRenames() && e.opts.Staging == "" {
+		return nil, errors.Join(fmt.Errorf("%w in which folders can be renamed", ErrOverlay), c.Close())
+	} else if c.LacksRenames() {
+		p.warnings = append(p.warnings, "this runtime lets no folder of the project be renamed in an overlay; set sandbox.staging to auto")
 	}
 	if err := c.claim(ctx, p, &e.scanner.Watcher); err != nil {
 		return nil, errors.Join(err, c.Close())
@@ -88,6 +103,7 @@ func (e *Executor) Expect(spec executor.Spec) {
 			}
 			p.installed = append(p.installed, in)
 		}
+		p.showCaches()
 		c, _ := boot(ctx, e.runtime, p.layout)
 		return c
 	})

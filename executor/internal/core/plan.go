@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"understudy/executor"
+	"understudy/executor/cache"
 	"understudy/executor/internal/host"
 	"understudy/executor/internal/layer"
 	"understudy/executor/internal/shelf"
@@ -26,7 +27,7 @@ type plan struct {
 	reader   host.User     // whose rights on the host the workload has
 	warnings []string
 	scanned  *watch.Cursor // from before the trees were
-	refills  bool          // what it compiles is kept
+	caching  caching
 }
 
 // live returns the trees that the container is shown themselves, rather than a copy.
@@ -54,7 +55,8 @@ type layout struct {
 	masks     []layer.Mask // for each of view.Dirs, and then for each root
 	sources   []source     // likewise
 	installed []layer.Installed
-	denyKey   string // only on a remote site
+	caches    []cache.Stack // topmost first
+	denyKey   string        // only on a remote site
 	hosts     policy.Hosts
 	limits    policy.Limits
 	loan      gpu.Loan
@@ -69,7 +71,7 @@ type source struct {
 
 func (l layout) equal(o layout) bool { return reflect.DeepEqual(l, o) }
 
-// plan leaves out what setup steps have installed.
+// plan leaves out what setup steps have installed, and the caches.
 func (e *Executor) plan(ctx context.Context, spec executor.Spec) (p plan, err error) {
 	first, err := spec.Scope.Resolve("")
 	if err != nil {
@@ -87,7 +89,8 @@ func (e *Executor) plan(ctx context.Context, spec executor.Spec) (p plan, err er
 	p.scanned = e.scanner.Watcher.Now()
 	kept := sync.OnceValues(func() (shelf.Shelf, error) { return e.shelf(p.site, spec.Scope) })
 	scan := layer.ScanOptions{Watch: !p.site.Remote && e.opts.Staging != executor.Copy, Shelf: kept}
-	roots, err := e.scanner.Scan(ctx, spec.Scope, spec.Scope.Tops(), scan)
+	scan.Shared = scan.Watch && rootless()
+	roots, err := e.scanner.Scan(ctx, spec.Scope, spec.Scope.Shown(), scan)
 	if err != nil {
 		return p, err
 	}
@@ -112,7 +115,7 @@ func (e *Executor) plan(ctx context.Context, spec executor.Spec) (p plan, err er
 	if p.staging, err = e.staging(spec, p.layout, roots); err != nil {
 		return p, err
 	}
-	scan.Watch = !p.site.Remote
+	scan.Watch, scan.Shared = !p.site.Remote, false
 	if p.trees, err = e.scanShown(ctx, spec.Scope, p.view.Dirs, scan); err != nil {
 		return p, err
 	}
@@ -126,7 +129,7 @@ func (e *Executor) plan(ctx context.Context, spec executor.Spec) (p plan, err er
 			p.warnings = append(p.warnings, t.Warnings()...)
 			continue
 		}
-		mask, err := maskOf(ctx, p.view.Dirs[i], spec.Scope, kept)
+		mask, err := maskOf(ctx, p.view.Dirs[i], kept)
 		if err != nil {
 			return p, err
 		}
@@ -136,17 +139,14 @@ func (e *Executor) plan(ctx context.Context, spec executor.Spec) (p plan, err er
 		p.denyKey = spec.Scope.DenyKey()
 	}
 	p.hosts, p.limits = spec.Hosts, spec.Limits
-	p.refills = spec.Trusted && len(spec.Setup) == 0 // what a step installs, the other version chose
+	p.caching = cachesFor(spec, p, kept)
 	p.parent, err = e.scratchParent(ctx, p.layout)
 	return p, err
 }
 
 // maskOf is for a folder that is not scanned.
-func maskOf(ctx context.Context, dir host.Dir, scope *policy.Scope, kept func() (shelf.Shelf, error)) (layer.Mask, error) {
-	switch {
-	case dir.Refilled:
-		return layer.Refilled(dir.Path, scope.Tops(), kept)
-	case dir.Partial:
+func maskOf(ctx context.Context, dir host.Dir, kept func() (shelf.Shelf, error)) (layer.Mask, error) {
+	if dir.Partial {
 		return layer.Partial(ctx, dir.Path, dir.Only, kept)
 	}
 	return layer.Mask{}.With(dir.Hide), nil
@@ -172,7 +172,7 @@ func (e *Executor) scanShown(ctx context.Context, scope *policy.Scope, dirs []ho
 	return trees, nil
 }
 
-func rootsKey(spec executor.Spec) string { return fmt.Sprintf("%q", spec.Scope.Tops()) }
+func rootsKey(spec executor.Spec) string { return fmt.Sprintf("%q", spec.Scope.Shown()) }
 
 func (e *Executor) staging(spec executor.Spec, l layout, roots []*layer.Tree) (executor.Staging, error) {
 	var obstacle string
@@ -181,6 +181,8 @@ func (e *Executor) staging(spec executor.Spec, l layout, roots []*layer.Tree) (e
 			obstacle = t.Unwatched.Error()
 		} else if e.opts.Staging == "" && !watch.SeesAllIn(t.Root) {
 			obstacle = "another machine can make a secret in " + t.Root + " unnoticed"
+		} else if e.opts.Staging == "" && t.IsMostlyShared() {
+			obstacle = "many files in " + t.Root + " have another owner or group"
 		}
 	}
 	if l.site.Remote {

@@ -83,7 +83,7 @@ func (r *rootfs) addWritable() error {
 	for _, dir := range r.layout.view.Writable {
 		own := r.scratch.Rootfs() + dir
 		err := r.mkdir(dir)
-		if layers := layer.LayersFor(r.layout.installed, dir); len(layers) > 0 && err == nil {
+		if layers := r.layout.lowersFor(dir); len(layers) > 0 && err == nil {
 			_, err = r.overlay(dir, append([]string{own}, layers...), layer.Mask{}, true)
 		} else if r.mounts = append(r.mounts, specs.Mount{Destination: dir, Source: own, Options: []string{"bind"}}); !isTemporary(dir) {
 			r.uppers[dir] = own
@@ -116,7 +116,7 @@ func (r *rootfs) addDirs() error {
 			}
 			continue
 		}
-		o, err := r.overlay(s.path, append(layer.LayersFor(r.layout.installed, s.path), s.path), r.layout.masks[i], dir.Access == host.Throwaway)
+		o, err := r.overlay(s.path, append(r.layout.lowersFor(s.path), s.path), r.layout.masks[i], dir.Access == host.Throwaway)
 		if err != nil {
 			return err
 		}

@@ -8,17 +8,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/gofrs/flock"
 
-	"understudy/executor"
 	"understudy/executor/internal/layer"
 	"understudy/executor/internal/shelf"
-	"understudy/internal/sys/inode"
 	"understudy/policy"
 )
 
@@ -62,7 +59,7 @@ func (s Scratch) remove(ctx context.Context, runtime Runtime, p Process) error {
 
 // scratchParent returns a place for scratch folders, outside those that the container shows.
 func (e *Executor) scratchParent(ctx context.Context, l layout) (string, error) {
-	parent, err := privateFolder(filepath.Join(e.opts.ScratchDir, l.site.Backend), l.site.Backend, l.site, l.shown())
+	parent, err := privateFolder(shelf.Candidates(filepath.Join(e.opts.ScratchDir, l.site.Backend), l.site.Backend), l.site, l.shown())
 	if err == nil && e.isDue(parent) {
 		sweep(context.WithoutCancel(ctx), e.runtime, parent)
 	}
@@ -74,7 +71,7 @@ const keptLife = 7 * 24 * time.Hour
 
 // shelf returns the place for that.
 func (e *Executor) shelf(site Site, scope *policy.Scope) (shelf.Shelf, error) {
-	dir, err := privateFolder(filepath.Clean(e.opts.ScratchDir)+executor.KeptSuffix, "kept", site, scope.Tops())
+	dir, err := privateFolder(shelf.Beside(e.opts.ScratchDir), site, scope.Shown())
 	if err == nil && e.isDue(dir) {
 		shelf.Shelf(dir).Collect("", keptLife)
 	}
@@ -87,12 +84,11 @@ func (e *Executor) isDue(dir string) bool {
 	return !known || time.Since(last.(time.Time)) > sweepEvery && e.swept.CompareAndSwap(dir, last, time.Now())
 }
 
-// privateFolder returns the real path of the wanted folder or, if that cannot serve, of a temporary one.
-func privateFolder(wanted, purpose string, site Site, shown []string) (string, error) {
-	own := "understudy-" + purpose + "-" + strconv.Itoa(os.Geteuid())
+// privateFolder returns the real path of the first folder that can serve.
+func privateFolder[Path ~string](candidates []Path, site Site, shown []string) (string, error) {
 	var refusals []error
-	for _, parent := range []string{wanted, "/var/tmp/" + own, filepath.Join(os.TempDir(), own)} {
-		real, err := prepareParent(parent, site, shown)
+	for _, parent := range candidates {
+		real, err := prepareParent(string(parent), site, shown)
 		if err == nil {
 			return real, nil
 		}
@@ -108,12 +104,10 @@ func prepareParent(parent string, site Site, shown []string) (string, error) {
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return "", err
 	}
-	info, statErr := os.Lstat(parent)
-	real, linkErr := filepath.EvalSymlinks(parent)
-	switch err := errors.Join(statErr, linkErr); {
+	switch real, err := filepath.EvalSymlinks(parent); {
 	case err != nil:
 		return "", err
-	case !info.IsDir() || inode.Of(info).UID != os.Geteuid() || os.Geteuid() >= 0 && info.Mode()&0o077 != 0: // Windows has no uids
+	case !shelf.Shelf(parent).IsOwn():
 		return "", errors.New("it is not a private folder of this user")
 	case slices.ContainsFunc(shown, func(dir string) bool { return policy.Within(dir, real) }):
 		return "", errors.New("it lies in a folder that the container shows")
@@ -121,8 +115,9 @@ func prepareParent(parent string, site Site, shown []string) (string, error) {
 		return real, nil
 	case !utf8.ValidString(real):
 		return "", errors.New("its name is not UTF-8")
+	default:
+		return real, canHoldLayers(real)
 	}
-	return real, canHoldLayers(real)
 }
 
 const sweepEvery = 10 * time.Minute

@@ -28,7 +28,7 @@ var keepInstalled = layer.Keeping{Life: 7 * 24 * time.Hour, MaxBytes: 16 << 30, 
 // findInstalled looks for a step's output on top of l.installed.
 func (l layout) findInstalled(spec executor.Spec, step executor.Setup) (_ layer.Installed, found bool, err error) {
 	// A layer is kept for each folder shown, and may hold a copy of anything that was not denied.
-	prior := fmt.Sprintf("%q %q %v %v %v %v", l.shown(), spec.Scope.DenyKey(), l.user, l.staging, l.site.Image, l.site.Remote)
+	prior := fmt.Sprintf("%q %q %v %v %v %v", l.shown(), spec.Scope.RulesKey(), l.user, l.staging, l.site.Image, l.site.Remote)
 	for _, dir := range l.view.Dirs {
 		if dir.Partial { // what a step fetches depends on what it finds
 			prior += fmt.Sprintf(" %q %q", dir.Path, dir.Only)
@@ -87,7 +87,7 @@ func (e *Executor) installOnce(ctx context.Context, spec executor.Spec, i int, b
 	if err != nil {
 		return "", err
 	}
-	p.installed = base.installed
+	p.installed, p.caching = base.installed, p.caching.forSetup(spec, step, p.site)
 	c, err := e.start(ctx, p)
 	if err != nil {
 		return "", err
@@ -150,6 +150,12 @@ func onlyInTheChange(instead map[string][]byte) map[string][]byte {
 
 // keep ends the container, and saves what it wrote as in.
 func (c *container) keep(ctx context.Context, in layer.Installed) (edited []string, err error) {
+	for _, place := range c.keepCaches(ctx) { // the output does without those
+		holder := c.layout.holderOf(place.Path)
+		if upper := c.fs.uppers[holder]; upper != "" {
+			layer.Empty(upper, place.Path[len(holder):])
+		}
+	}
 	from := layer.Install{Roots: c.written(ctx), Uppers: c.fs.uppers, Kill: c.kill}
 	if c.layout.staging == executor.Copy {
 		from.Pack = func(paths []string, to io.Writer) error { return c.Pack(ctx, paths, to) }

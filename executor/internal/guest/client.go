@@ -35,6 +35,7 @@ type Client struct {
 	proxy      *proxy.Proxy
 	serveProxy func()
 	lingers    bool
+	noRenames  bool
 	explain    func(error) error
 	ended      atomic.Bool // a command was cut short
 }
@@ -46,6 +47,7 @@ type Options struct {
 	Guest Config // less what follows from Hosts
 	// Lingers keeps the guest alive when a call is cancelled, since only it can say what was written.
 	Lingers bool
+	Renames bool // as in Config
 	// Explain, if set, may add the cause to the loss of a guest.
 	Explain func(error) error
 }
@@ -63,11 +65,13 @@ func Dial(ctx context.Context, r io.ReadCloser, w io.WriteCloser, opts Options) 
 		opts.Guest.Proxy, opts.Guest.Local = true, opts.Hosts.Local()
 		c.serveProxy()
 	}
-	if _, err := c.file(ctx, request{Op: opReady, Config: opts.Guest}, nil, nil); err != nil {
+	opts.Guest.Renames = opts.Renames
+	ready, err := c.file(ctx, request{Op: opReady, Config: opts.Guest}, nil, nil)
+	if err != nil {
 		c.Hangup()
 		return nil, err
 	}
-	c.lingers = opts.Lingers
+	c.lingers, c.noRenames = opts.Lingers, ready.NoRenames
 	return c, nil
 }
 
@@ -90,6 +94,9 @@ func (g *gate) Read(p []byte) (int, error) {
 // Gate has check called after each read from the guest. If it fails, that is dropped and the guest is hung up on.
 func (c *Client) Gate(check func() error) { c.gate.check.Store(&check) }
 
+// LacksRenames reports that Options.Renames was asked for, and that the runtime does not allow it.
+func (c *Client) LacksRenames() bool { return c.noRenames }
+
 // Alive reports whether the guest's pipes are still open.
 func (c *Client) Alive() bool { return !c.session.IsClosed() }
 
@@ -111,6 +118,9 @@ func (c *Client) Run(ctx context.Context, cmd executor.Command) (executor.Exit, 
 	}
 	began := time.Now()
 	req := request{Op: opRun, Argv: cmd.Argv, Path: cmd.Dir, Env: withEnv(c.env, cmd.Env), Timeout: cmd.Timeout, Gateway: cmd.Gateway != nil}
+	req.Paths = paths(cmd.Environments)
+	c.proxy.Report(cmd.Refusing)
+	defer c.proxy.Report(nil)
 	if req.Gateway {
 		c.serveProxy()
 		c.proxy.SetGateway(cmd.Gateway)
@@ -121,7 +131,7 @@ func (c *Client) Run(ctx context.Context, cmd executor.Command) (executor.Exit, 
 		call = c.runLingering
 	}
 	last, err := call(ctx, req, cmd.Stdin, cmd.Stdout, cmd.Stderr)
-	exit := executor.Exit{Code: last.Code, Refused: c.proxy.Refused(last.Lookups), Online: c.proxy.WasOnline(), Duration: time.Since(began)}
+	exit := executor.Exit{Code: last.Code, Refused: c.proxy.Refused(), Online: c.proxy.WasOnline(), Duration: time.Since(began)}
 	if slices.Contains([]policy.Limit{policy.LimitTime, policy.LimitMemory, policy.LimitPids, policy.LimitDisk}, last.Limit) {
 		exit.Limit = last.Limit
 	}
@@ -266,6 +276,7 @@ func (c *Client) exchange(req request, body io.Reader, stdout, stderr io.Writer)
 		if err == nil && len(r.Stderr) > 0 {
 			_, err = stderr.Write(r.Stderr)
 		}
+		c.proxy.LookedUp(r.Lookups)
 		if err != nil || r.Done {
 			return r, err
 		}

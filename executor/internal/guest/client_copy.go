@@ -49,6 +49,7 @@ type Changed struct {
 	Type    executor.Type // Absent if it was deleted
 	Mode    fs.FileMode
 	Size    int64
+	Time    int64
 	Content []byte // of a link, and of some small files
 }
 

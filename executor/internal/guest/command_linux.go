@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -35,7 +34,9 @@ func (s *server) runCommand(req request, stdin io.Reader, out *replier) (reply, 
 			ours[fd], theirs[fd] = w, r
 		}
 	}
-	pid, err := start(req, theirs)
+	var pid int
+	var err error
+	s.starter.do(func() { pid, err = start(req, theirs) })
 	for _, f := range theirs {
 		_ = f.Close()
 	}
@@ -55,11 +56,8 @@ func (s *server) runCommand(req request, stdin io.Reader, out *replier) (reply, 
 }
 
 func start(req request, stdio [3]*os.File) (pid int, err error) {
-	for _, item := range req.Env {
-		if path, ok := strings.CutPrefix(item, "PATH="); ok {
-			_ = os.Setenv("PATH", path) // for LookPath; the value came from an environment
-		}
-	}
+	req.Env = activate(req.Env, req.Paths)
+	_ = os.Setenv("PATH", variable(req.Env, "PATH")) // for LookPath; the value came from an environment
 	program, err := exec.LookPath(req.Argv[0])
 	if err != nil && !errors.Is(err, exec.ErrDot) {
 		return 0, errors.Unwrap(err)

@@ -59,11 +59,12 @@ func relayOne(session *yamux.Session, conn *net.TCPConn, target string) {
 	_ = conn.CloseWrite()
 }
 
-// nameServer knows no name, and notes those that it is asked for. So a program
+// nameServer knows no name, and tells the server those that it is asked for. So a program
 // that wants the network fails at once, and the result can say what it wanted.
 type nameServer struct {
 	mu    sync.Mutex
 	asked []string
+	out   *replier // nil unless a command runs
 }
 
 const maxLookups = 64
@@ -97,16 +98,16 @@ func (s *nameServer) note(q dnsmessage.Question) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	name := strings.TrimSuffix(q.Name.String(), ".")
-	if (q.Type == dnsmessage.TypeA || q.Type == dnsmessage.TypeAAAA) && len(s.asked) < maxLookups && !slices.Contains(s.asked, name) {
+	isAddress := q.Type == dnsmessage.TypeA || q.Type == dnsmessage.TypeAAAA
+	if isAddress && s.out != nil && len(s.asked) < maxLookups && !slices.Contains(s.asked, name) {
 		s.asked = append(s.asked, name)
+		_ = s.out.send(reply{Lookups: []string{name}}) // fails only once the server has gone
 	}
 }
 
-// drain returns the names that were asked for since the last call.
-func (s *nameServer) drain() []string {
+// tell starts anew, for the command whose replies go to out.
+func (s *nameServer) tell(out *replier) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	asked := s.asked
-	s.asked = nil
-	return asked
+	s.asked, s.out = nil, out
 }

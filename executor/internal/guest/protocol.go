@@ -63,6 +63,7 @@ type Config struct {
 	TaskCap  uint64 // RLIMIT_NPROC, which counts only this container if it has a user namespace
 	CountOOM bool   // a cgroup limits memory, and only the guest can read its count of kills
 	Umask    uint32 // for a runtime that sets its own
+	Renames  bool   // the roots are overlays, in which it is to let folders be renamed
 	Proxy    bool
 	Local    []string // addresses on loopback that lead to the same on the host
 }
@@ -76,7 +77,7 @@ type request struct {
 	Limit   int64           `cbor:",omitempty"`
 	Query   *executor.Query `cbor:",omitempty"`
 	Argv    []string        `cbor:",omitempty"`
-	Paths   []string        `cbor:",omitempty"`
+	Paths   []string        `cbor:",omitempty"` // of a command: its environments
 	Env     []string        `cbor:",omitempty"`
 	Timeout time.Duration   `cbor:",omitempty"`
 	Config  Config          `cbor:",omitzero"`
@@ -88,15 +89,16 @@ type reply struct {
 	Stdout []byte `cbor:",omitempty"` // also a file's content
 	Stderr []byte `cbor:",omitempty"`
 
-	Done     bool                `cbor:",omitempty"`
-	Err      string              `cbor:",omitempty"`
-	NotExist bool                `cbor:",omitempty"`
-	Code     int                 `cbor:",omitempty"`
-	Limit    policy.Limit        `cbor:",omitempty"`
-	Lookups  []string            `cbor:",omitempty"`
-	Info     executor.FileInfo   `cbor:",omitzero"`
-	Entries  []executor.DirEntry `cbor:",omitempty"`
-	Found    executor.Found      `cbor:",omitzero"`
+	Done      bool                `cbor:",omitempty"`
+	Err       string              `cbor:",omitempty"`
+	NotExist  bool                `cbor:",omitempty"`
+	NoRenames bool                `cbor:",omitempty"`
+	Code      int                 `cbor:",omitempty"`
+	Limit     policy.Limit        `cbor:",omitempty"`
+	Lookups   []string            `cbor:",omitempty"`
+	Info      executor.FileInfo   `cbor:",omitzero"`
+	Entries   []executor.DirEntry `cbor:",omitempty"`
+	Found     executor.Found      `cbor:",omitzero"`
 }
 
 // These bound what a guest can make the server allocate.

@@ -69,6 +69,7 @@ type server struct {
 
 	oneAtATime sync.Mutex
 	config     Config
+	starter    starter
 	copy       copied
 }
 
@@ -140,6 +141,11 @@ func (s *server) handle(req request, body io.Reader, out *replier) (last reply, 
 	defer s.oneAtATime.Unlock()
 	switch req.Op {
 	case opReady:
+		if req.Config.Renames {
+			var failure error
+			s.starter, failure = answerRenames()
+			last.NoRenames = failure != nil
+		}
 		err = s.configure(req.Config)
 	case opRun:
 		if req.Gateway {
@@ -150,10 +156,11 @@ func (s *server) handle(req request, body io.Reader, out *replier) (last reply, 
 			defer gateway.Close()
 		}
 		kills := s.config.oomKills()
+		s.names.tell(out)
+		defer s.names.tell(nil)
 		if last, err = s.runCommand(req, body, out); last.Code != 0 && s.config.oomKills() > kills {
 			last.Limit = policy.LimitMemory
 		}
-		last.Lookups = s.names.drain()
 	case opStat:
 		last.Info, err = stat(req.Path)
 	case opReadDir:

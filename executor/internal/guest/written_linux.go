@@ -152,7 +152,7 @@ func describe(e *Changed, path string, room *int64) error {
 	if err != nil {
 		return err
 	}
-	e.Mode, e.Size = info.Mode().Perm(), info.Size()
+	e.Mode, e.Size, e.Time = info.Mode().Perm(), info.Size(), info.ModTime().UnixNano()
 	switch e.Type {
 	case executor.Symlink:
 		target, err := os.Readlink(path)

@@ -19,7 +19,7 @@ import (
 )
 
 // copied lists what a container gets of a git folder, besides the index and the objects. Anything else
-// may hold a denied file or a key: LFS, rerere, the patch of a rebase, a message with its diff, git-crypt.
+// may hold a denied file or a key: rerere, the patch of a rebase, a message with its diff, git-crypt.
 var copied = []string{
 	"HEAD", "ORIG_HEAD", "FETCH_HEAD", "MERGE_HEAD", "MERGE_MODE", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD",
 	"commondir", "gitdir", "shallow", "config", "config.worktree",

@@ -260,6 +260,7 @@ func (m *maker) addObjects(common *gitDir, dirs []*gitDir) (sel selection, err e
 	if sel, err = choose(s, &known, dirs); err != nil {
 		return sel, err
 	}
+	m.files.addLFS(s, sel, common, m.Withheld)
 	return sel, m.files.add(m.ctx, s, sel, common, cache)
 }
 

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"understudy/executor/internal/guest"
 	"understudy/internal/sys/gitrepo"
@@ -19,10 +18,7 @@ type settings struct {
 	files  []file
 }
 
-var (
-	rulesName     = regexp.MustCompile(`(?i)ignore|exclude|attributes`)
-	configEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-)
+var rulesName = regexp.MustCompile(`(?i)ignore|exclude|attributes`)
 
 func (r Request) settingsOf(f Folder) settings {
 	own, users := f.Settings(), gitrepo.UserSettings()
@@ -38,7 +34,7 @@ func (r Request) settingsOf(f Folder) settings {
 			s.files = append(s.files, file{name: name, mode: 0o644, content: readIfHarmless(rules, path, f)})
 			path = filepath.Join(f.GitDir, name)
 		}
-		s.config = fmt.Appendf(s.config, "[core]\n\t%s = \"%s\"\n", rules.Key, configEscaper.Replace(guest.Path(path)))
+		s.config = fmt.Appendf(s.config, "[core]\n\t%s = %s\n", rules.Key, gitrepo.Quote(guest.Path(path)))
 	}
 	return s
 }

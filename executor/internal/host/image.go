@@ -26,5 +26,6 @@ func (b *builder) addImage(env []string, image Image) {
 			b.env[name] = value
 		}
 	}
+	b.home = SpareHome
 	b.env["HOME"], b.Writable = SpareHome, append(b.Writable, SpareHome)
 }

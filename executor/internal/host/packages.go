@@ -56,7 +56,6 @@ func (b *builder) limitPackages(needs *depend.Needs, first int) {
 			picked := pick(needs, dir.Path)
 			slices.Sort(picked)
 			dir.Partial, dir.Only = true, slices.Compact(picked)
-			dir.Refilled = dir.Path == policy.RealPath(b.variable("GOCACHE"))
 		} else if !dir.Vet {
 			others = append(others, b.otherPackages(needs, dir.Path)...)
 		}

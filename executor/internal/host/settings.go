@@ -1,12 +1,10 @@
 package host
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -26,7 +24,7 @@ func (b *builder) addGitSettings() {
 // addSettings gives tools the harmless part of the user's settings, without which they would act differently inside.
 func (b *builder) addSettings() {
 	// A mirror's name is part of the path of cargo's cache, and flags are part of each build's fingerprint.
-	if dir, err := filepath.EvalSymlinks(b.variable("CARGO_HOME")); err == nil && !isSystem(dir) && !b.scope.Contains(dir) {
+	if dir, err := filepath.EvalSymlinks(b.variable("CARGO_HOME")); err == nil && !isSystem(dir) && !b.scope.Shows(dir) {
 		if content, err := os.ReadFile(dir + "/config.toml"); err == nil {
 			b.Files[dir+"/config.toml"] = scrubCargo(content)
 		}
@@ -34,16 +32,11 @@ func (b *builder) addSettings() {
 			b.Writable = append(b.Writable, dir) // for its locks
 		}
 	}
-	// Likewise, npm's cache is keyed by the registry.
-	npmrc, _ := os.ReadFile(filepath.Join(b.hostHome, ".npmrc"))
-	b.Files["/etc/npmrc"] = append(bytes.Join(npmRegistry.FindAll(npmrc, -1), []byte("\n")), "\nupdate-notifier=false\n"...)
-	b.env["NPM_CONFIG_GLOBALCONFIG"] = "/etc/npmrc"
+	b.addRegistries()
 
 	// Without settings.xml, Maven would disown what it had fetched through a mirror.
 	b.addOptions("MAVEN_OPTS", "-Daether.enhancedLocalRepository.trackingFilename=_understudy")
 }
-
-var npmRegistry = regexp.MustCompile(`(?m)^(@[\w.-]+:)?registry *= *[^@?$\s]+\r?$`)
 
 func (b *builder) addOptions(name, options string) {
 	b.env[name] = strings.TrimSpace(options + " " + b.env[name])
@@ -55,12 +48,14 @@ func scrubCargo(content []byte) []byte {
 	if toml.Unmarshal(content, &tables) != nil {
 		return nil
 	}
-	maps.DeleteFunc(tables, func(name string, _ any) bool {
-		return !slices.Contains([]string{"alias", "build", "net", "profile", "registries", "resolver", "source", "target", "unstable"}, name)
-	})
+	keepOnly(tables, "alias", "build", "net", "profile", "registries", "resolver", "source", "target", "unstable")
 	scrubTable(tables)
 	content, _ = toml.Marshal(tables) // it was just parsed
 	return content
+}
+
+func keepOnly(table map[string]any, keys ...string) {
+	maps.DeleteFunc(table, func(key string, _ any) bool { return !slices.Contains(keys, key) })
 }
 
 func scrubTable(table map[string]any) {
@@ -71,6 +66,13 @@ func scrubTable(table map[string]any) {
 		} else if key == "token" || strings.HasPrefix(key, "secret") || strings.HasPrefix(key, "credential") || withoutSecret(text) != text {
 			delete(table, key)
 		}
+	}
+}
+
+// failAtOnce keeps installers from trying for minutes where there is no network.
+func (b *builder) failAtOnce() {
+	for _, name := range []string{"NPM_CONFIG_FETCH_RETRIES", "PNPM_CONFIG_FETCH_RETRIES", "PIP_RETRIES", "UV_HTTP_RETRIES", "CARGO_NET_RETRY"} {
+		b.setDefault(name, "0")
 	}
 }
 

@@ -26,8 +26,12 @@ func (b *builder) addToolchains() {
 		if err != nil || !filepath.IsAbs(dir) || !b.canBeLayer(real) {
 			continue
 		}
+		if isSnapBin(dir) && !b.scope.Shows(real) {
+			b.addSnaps(dir)
+			continue
+		}
 		b.show(Dir{Path: dir, Access: ReadOnly, Vet: true, Programs: true})
-		if !slices.Contains(seen, real) && !b.scope.Contains(real) && !b.scope.Contains(dir) { // no link in a project chooses what is shown
+		if !slices.Contains(seen, real) && !b.scope.Shows(real) && !b.scope.Shows(dir) { // no link in a project chooses what is shown
 			seen = append(seen, real)
 			b.showInstalls(real)
 		}
@@ -61,6 +65,17 @@ func (b *builder) paths(prefix, list string) (paths []string) {
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
 
+// Variables lists those of the server's that shape a view.
+func Variables() (names []string) {
+	for _, t := range toolchains {
+		for v := range strings.FieldsSeq(t.vars) {
+			name, _, _ := strings.Cut(v, "=")
+			names = append(names, name)
+		}
+	}
+	return slices.Concat(names, bundleVariables, []string{"PIP_CONFIG_FILE", "GIT_CONFIG_GLOBAL"})
+}
+
 // readVars passes on the toolchains' variables that are set, unless they hold a password.
 func (b *builder) readVars() {
 	saved := goEnvFile()
@@ -73,6 +88,16 @@ func (b *builder) readVars() {
 			}
 		}
 	}
+	for _, item := range os.Environ() {
+		if name, value, _ := strings.Cut(item, "="); choosesVersion(name) {
+			b.setDefault(name, value)
+		}
+	}
+}
+
+// choosesVersion matches what `mise shell` and `asdf shell` set.
+func choosesVersion(name string) bool {
+	return (strings.HasPrefix(name, "MISE_") || strings.HasPrefix(name, "ASDF_")) && strings.HasSuffix(name, "_VERSION")
 }
 
 func withoutSecret(value string) string {
@@ -131,7 +156,7 @@ func (b *builder) showTool(path string) {
 func (b *builder) showCache(path string) {
 	if b.owns(path) {
 		b.show(Dir{Path: path, Access: Throwaway})
-	} else if filepath.IsAbs(path) && !policy.Within(b.hostHome, path) && !b.scope.Contains(path) && !isSystem(path) {
+	} else if filepath.IsAbs(path) && !policy.Within(b.hostHome, path) && !b.scope.Shows(path) && !isSystem(path) {
 		b.Writable = append(b.Writable, path)
 	}
 }

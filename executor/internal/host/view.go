@@ -14,6 +14,7 @@ import (
 	"github.com/moby/sys/mountinfo"
 
 	"understudy/executor"
+	"understudy/executor/cache"
 	"understudy/executor/internal/depend"
 	"understudy/policy"
 )
@@ -25,6 +26,7 @@ type View struct {
 	Links    map[string]string
 	Files    map[string][]byte
 	Writable []string // empty folders: the home folder and the temporary ones
+	Caches   []cache.Place
 	Env      []string
 	Warnings []string
 	// MountInRoot is a mount point below a root, which an overlay cannot show.
@@ -54,8 +56,6 @@ type Dir struct {
 	// Partial is set on a store of packages of which only the entries of Only are shown.
 	Partial bool
 	Only    []string
-	// Refilled is set on a Partial cache whose files are named for their content, so that containers can share one of their own.
-	Refilled bool
 }
 
 // User is who runs the workload.
@@ -97,7 +97,7 @@ func Look(spec executor.Spec, target Target) (_ *View, err error) {
 			return nil, err
 		}
 	}
-	for _, root := range scope.Tops() {
+	for _, root := range scope.Shown() {
 		b.MountInRoot = cmp.Or(b.MountInRoot, b.mountBelow(root))
 	}
 	b.hostHome = filepath.Clean(b.env["HOME"])
@@ -127,15 +127,21 @@ func Look(spec executor.Spec, target Target) (_ *View, err error) {
 	}
 	if target.Image == nil {
 		first := len(b.Dirs)
+		b.addShims()
+		b.addSelectors()
 		b.addToolchains()
 		if needs := scope.Dependencies(); needs != nil {
 			b.limitPackages(depend.Of(needs), first)
 		}
 		b.addSettings()
 	}
-	if !spec.Hosts.Empty() {
+	if spec.Hosts.Empty() {
+		b.failAtOnce()
+	} else {
 		b.addProxy()
+		b.addTrust(target.Image != nil)
 	}
+	b.findCaches(target.Image != nil)
 	return b.finish(), nil
 }
 
@@ -147,6 +153,7 @@ type builder struct {
 	mounts   []*mountinfo.Info
 	env      map[string]string
 	defaults map[string]string // of the toolchains' variables
+	home     string            // the container's
 	hostHome string
 	realHome string
 	hide     []string
@@ -159,8 +166,8 @@ const SpareHome = "/var/tmp/home"
 // what is written there would land in a root.
 func (b *builder) addHome() {
 	home := b.realHome
-	if !filepath.IsAbs(home) || home == "/" || b.scope.Contains(home) || isSystem(home) {
-		if home != "" && !b.scope.Contains(home) {
+	if !filepath.IsAbs(home) || home == "/" || b.scope.Shows(home) || isSystem(home) {
+		if home != "" && !b.scope.Shows(home) {
 			b.hide = append(b.hide, home)
 		}
 		home = SpareHome
@@ -168,7 +175,7 @@ func (b *builder) addHome() {
 	} else if home != b.hostHome {
 		b.Links[b.hostHome] = home
 	}
-	b.Writable = append(b.Writable, home)
+	b.home, b.Writable = home, append(b.Writable, home)
 }
 
 // show adds a folder, and the link by which it was named. It reports false if the host has none, or it is private.
@@ -185,7 +192,7 @@ func (b *builder) show(dir Dir) bool {
 	if dir.Path = real; real != named {
 		b.Links[named] = real
 	}
-	if b.scope.Contains(real) {
+	if b.scope.Shows(real) {
 		return true
 	}
 	if below := b.mountBelow(real); below != "" && dir.Access == ReadOnly && !dir.Vet {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"time"
 
 	"understudy/executor/internal/guest"
 )
@@ -39,7 +40,7 @@ func (copyView) Close() error                 { return nil }
 
 func (v copyView) look(name string) (side, error) {
 	e := v.entries[name]
-	return side{in: v, name: name, typ: e.Type, mode: e.Mode.Perm(), size: e.Size, small: e.Content}, nil
+	return side{in: v, name: name, typ: e.Type, mode: e.Mode.Perm(), size: e.Size, written: time.Unix(0, e.Time), small: e.Content}, nil
 }
 
 func (v copyView) open(s side) (io.ReadCloser, error) {

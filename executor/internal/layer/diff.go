@@ -62,11 +62,14 @@ func Diff(ctx context.Context, all []Written, elsewhere []Elsewhere, since time.
 	if !opts.Since.IsZero() {
 		since = opts.Since
 	}
-	diff, keep := &executor.Diff{}, slices.Clone(opts.Keep)
+	diff, keep, roots := &executor.Diff{}, slices.Clone(opts.Keep), slices.Clone(opts.Roots)
 	for i := range all {
 		all[i] = all[i].followed()
 		for j, path := range keep {
 			keep[j] = all[i].onHost(path)
+		}
+		for j, root := range roots {
+			roots[j] = all[i].onHost(root)
 		}
 		if w := all[i]; w.was != w.Tree.Root {
 			diff.Renamed = append(diff.Renamed, executor.Renamed{From: w.was, To: w.Tree.Root})
@@ -75,6 +78,7 @@ func Diff(ctx context.Context, all []Written, elsewhere []Elsewhere, since time.
 	var d *differ
 	compare := func(spare pathSet) error {
 		d = &differ{ctx: ctx, opts: opts, since: since, filter: newFilter(keep, spare)}
+		d.filter.roots = roots
 		return d.trees(all)
 	}
 	if err := compare(nil); err != nil {
@@ -92,7 +96,7 @@ func Diff(ctx context.Context, all []Written, elsewhere []Elsewhere, since time.
 	if err != nil {
 		return nil, err
 	}
-	diff.Entries, diff.LeftOut = d.entries, d.filter.leftOut
+	diff.Entries, diff.LeftOut = d.filter.fromRoots(d.entries), d.filter.leftOut
 	for _, w := range all {
 		diff.Stranded = append(diff.Stranded, w.stranded()...)
 	}
@@ -235,7 +239,8 @@ func (d *differ) entry(p place, name string) (outcome, error) {
 	}
 
 	at := len(d.entries) // a folder goes before its entries, though they decide whether it goes in
-	forbidden := d.opts.Only != nil && !d.opts.Only(d.inside(path))
+	beyond := d.filter.isBeyond(path)
+	forbidden := beyond || d.opts.Only != nil && !d.opts.Only(d.inside(path))
 	var inside outcome
 	if forbidden && old.typ != now.typ && (old.typ == executor.Dir || now.typ == executor.Dir) && old.typ != executor.Absent && now.typ != executor.Absent {
 		return d.forbid(path, old), nil // a file for a folder, or the reverse: nothing in that can go in either
@@ -252,11 +257,15 @@ func (d *differ) entry(p place, name string) (outcome, error) {
 	if err != nil || !differs {
 		return inside, err
 	}
-	if forbidden && !inside.staged {
+	if forbidden && (beyond || !inside.staged) {
 		return d.forbid(path, old), nil
 	}
 	if d.filter.omitsContent(path, old, now, old.typ == executor.File && (old.changedSince(d.since) || !p.start.has(name) || p.replaced)) {
 		return outcome{leftOut: true, remains: old.typ != executor.Absent}, nil
+	}
+	if !d.filter.keep[path] && p.isUnfiltered(path, old, now) {
+		d.filter.report(reasonUnfiltered, path)
+		return outcome{leftOut: true, remains: true}, nil
 	}
 	e := executor.Entry{Root: d.Tree.Root, Path: filepath.ToSlash(path[len(d.Tree.Root)+1:])}
 	if e.Old, e.New, err = d.states(old, now); err != nil {
@@ -272,7 +281,11 @@ func (d *differ) entry(p place, name string) (outcome, error) {
 }
 
 func (d *differ) forbid(path string, old side) outcome {
-	d.filter.report(reasonOnly, path)
+	if d.filter.isBeyond(path) {
+		d.filter.report(reasonBeyond, path)
+	} else {
+		d.filter.report(reasonOnly, path)
+	}
 	return outcome{leftOut: true, remains: old.typ != executor.Absent}
 }
 

@@ -32,7 +32,7 @@ func (v diskView) look(name string) (side, error) {
 	} else if err != nil {
 		return side{}, err
 	}
-	return side{in: v, name: name, typ: executor.TypeOf(info.Mode()), mode: info.Mode().Perm(), size: info.Size(), info: info}, nil
+	return side{in: v, name: name, typ: executor.TypeOf(info.Mode()), mode: info.Mode().Perm(), size: info.Size(), written: info.ModTime(), info: info}, nil
 }
 
 func (v diskView) enter(s side) (view, error) {

@@ -1,6 +1,7 @@
 package layer
 
 import (
+	"cmp"
 	"io"
 	"path/filepath"
 	"slices"
@@ -15,20 +16,22 @@ import (
 
 // Why a path is left out of a diff.
 const (
-	reasonGit      = "git's own files"
-	reasonDenied   = "denied by deny_globs"
-	reasonIgnored  = "ignored by git"
-	reasonSetup    = "the output of sandbox.setup"
-	reasonCache    = "a tool's cache"
-	reasonSpecial  = "a device, pipe or socket"
-	reasonLarge    = "larger than limits.max_read_bytes"
-	reasonLong     = "a path too long to open"
-	reasonCase     = "a name that differs from another only in letter case, which this disk ignores"
-	reasonOnly     = "outside write_globs"
-	reasonMoved    = "the deletion of a file that was moved to where nothing is staged"
-	reasonStays    = "a denied file, which stays where it is though its folder was moved or removed"
-	reasonStranded = "commits or a stash that were made in the container, are not checked out, and are lost"
-	reasonMode     = "a change of permissions other than a file's executable bit"
+	reasonGit        = "git's own files"
+	reasonDenied     = "denied by deny_globs"
+	reasonIgnored    = "ignored by git"
+	reasonSetup      = "the output of sandbox.setup"
+	reasonCache      = "a tool's cache"
+	reasonSpecial    = "a device, pipe or socket"
+	reasonLarge      = "larger than limits.max_read_bytes"
+	reasonLong       = "a path too long to open"
+	reasonCase       = "a name that differs from another only in letter case, which this disk ignores"
+	reasonOnly       = "outside write_globs"
+	reasonBeyond     = "outside the roots, in the repository around them"
+	reasonMoved      = "the deletion of a file that was moved to where nothing is staged"
+	reasonStays      = "a denied file, which stays where it is though its folder was moved or removed"
+	reasonStranded   = "commits or a stash that were made in the container, are not checked out, and are lost"
+	reasonUnfiltered = "what git stores for a file, such as its LFS pointer, in place of the file itself"
+	reasonMode       = "a change of permissions other than a file's executable bit"
 )
 
 const (
@@ -38,6 +41,7 @@ const (
 // filter decides what a diff leaves out, and keeps count of it.
 type filter struct {
 	keep      map[string]bool // written on purpose, and the folders above
+	roots     []string        // as in executor.DiffOptions
 	tree      *Tree
 	masked    map[string]bool
 	installed map[string]bool
@@ -106,6 +110,8 @@ func (f *filter) omits(p place, path string, old, now side, maxBytes int64) bool
 		reason = reasonCache
 	case p.rules.ignore.Match(path, isDir) && generated():
 		reason = reasonIgnored
+	case isDir && p.start.isCargoTarget(name) && generated():
+		reason = reasonCache
 	case old.typ == executor.Special, now.typ == executor.Special:
 		reason = reasonSpecial
 	case old.larger(maxBytes), now.larger(maxBytes):
@@ -147,8 +153,41 @@ func (f *filter) report(reason, path string) {
 		i, f.leftOut = len(f.leftOut), append(f.leftOut, executor.LeftOut{Reason: reason})
 	}
 	if f.leftOut[i].Count++; f.leftOut[i].Count <= maxExamples {
-		f.leftOut[i].Examples = append(f.leftOut[i].Examples, text.Shorten(path[len(f.tree.Root)+1:], 200))
+		f.leftOut[i].Examples = append(f.leftOut[i].Examples, text.Shorten(f.nameOf(path), 200))
 	}
+}
+
+// rootOf returns the one of the roots that a path lies below, or "".
+func (f *filter) rootOf(path string) string {
+	for _, root := range f.roots {
+		if path != root && policy.Within(root, path) {
+			return root
+		}
+	}
+	return ""
+}
+
+func (f *filter) isBeyond(path string) bool { return f.roots != nil && f.rootOf(path) == "" }
+
+// nameOf writes a path as seen from its root, or else from the first root in its tree.
+func (f *filter) nameOf(path string) string {
+	from := f.tree.Root
+	if i := slices.IndexFunc(f.roots, func(root string) bool { return policy.Within(f.tree.Root, root) }); i >= 0 {
+		from = cmp.Or(f.rootOf(path), f.roots[i])
+	}
+	name, _ := filepath.Rel(from, path) // both are absolute
+	return name
+}
+
+// fromRoots has entries start at the roots, in place of the trees that those lie in.
+func (f *filter) fromRoots(entries []executor.Entry) []executor.Entry {
+	for i, e := range entries {
+		path := e.Root + sep + filepath.FromSlash(e.Path)
+		if root := f.rootOf(path); root != "" {
+			entries[i].Root, entries[i].Path = root, filepath.ToSlash(path[len(root)+1:])
+		}
+	}
+	return entries
 }
 
 // rules is what git thinks of one folder.

@@ -12,9 +12,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"understudy/executor"
+	"understudy/executor/cache"
 	"understudy/executor/internal/guest"
 	"understudy/internal/sys/inode"
 	"understudy/internal/sys/nolink"
@@ -148,6 +150,46 @@ func (m *Manifest) addLayer(t *Tree, layer string, folders pathSet) error {
 	})
 }
 
+// AddCaches lists the layers of some stacks, topmost first, over all else. holderOf names the folder of the copy that has a path.
+func (m *Manifest) AddCaches(stacks []cache.Stack, holderOf func(path string) string) error {
+	if len(stacks) == 0 {
+		return nil
+	}
+	listed := make(map[string]int, len(m.Items))
+	for i, item := range m.Items {
+		listed[item.Path] = i
+	}
+	for _, s := range slices.Backward(stacks) {
+		for _, l := range slices.Backward(s.Layers) {
+			if err := m.addCache(cache.In(l.Dir, holderOf(s.Path)), holderOf(s.Path), listed); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (m *Manifest) addCache(layer, holder string, listed map[string]int) error {
+	return filepath.Walk(layer, func(inLayer string, info fs.FileInfo, err error) error {
+		if err != nil || inLayer == layer {
+			return err
+		}
+		item := itemFor(policy.Rebase(inLayer, layer, holder), info)
+		if !info.IsDir() {
+			item.Version, item.Open = version(inode.Of(info).Ino, info.Size(), info.ModTime().UnixNano()), openInLayer(inLayer, info)
+		}
+		switch i, isListed := listed[item.Path]; {
+		case !isListed:
+			listed[item.Path], m.Items = len(m.Items), append(m.Items, item)
+		case m.Items[i].Type != executor.Dir && !info.IsDir():
+			m.Items[i] = item
+		case m.Items[i].Type != executor.Dir:
+			return fs.SkipDir
+		}
+		return nil
+	})
+}
+
 func openInLayer(path string, info fs.FileInfo) func() (io.ReadCloser, int64, error) {
 	return func() (io.ReadCloser, int64, error) {
 		if info.Mode()&fs.ModeSymlink == 0 {
@@ -178,10 +220,12 @@ func (m *Manifest) mayRead(info fs.FileInfo) bool {
 	return info.Mode()&0o004 != 0
 }
 
-func inGroup(gid int) bool {
-	groups, _ := os.Getgroups()
-	return slices.Contains(groups, gid)
-}
+var ownGroups = sync.OnceValue(func() []int {
+	groups, _ := os.Getgroups() // Windows has none
+	return append(groups, ownGID)
+})
+
+func inGroup(gid int) bool { return slices.Contains(ownGroups(), gid) }
 
 func itemFor(path string, info fs.FileInfo) guest.Item {
 	return guest.Item{Path: path, Type: executor.TypeOf(info.Mode()), Mode: info.Mode().Perm(), Time: info.ModTime().UnixNano()}
@@ -192,7 +236,7 @@ type Versions map[string]uint64
 
 func (v Versions) differs(path string, now fs.FileInfo) bool {
 	was, copied := v[path]
-	return copied && was != versionOf(now)
+	return copied && !now.IsDir() && was != versionOf(now)
 }
 
 func version(of ...any) uint64 {

@@ -22,6 +22,9 @@ type Mask struct {
 	// At the paths of Blank, which may be the folder's own, the container has only what Layers has.
 	Blank  []string
 	Layers []string
+	// Shared lists the files and folders that the user may write though they have another owner or group, with their
+	// versions. An overlay could not copy those up, so the mask has copies that are the user's own.
+	Shared Versions
 	// Elsewhere lists the secrets that links lead to, outside the folders that were scanned with this one.
 	Elsewhere []string
 
@@ -80,6 +83,7 @@ func buildMasks(trees []*Tree) {
 		t.Mask.Replace = map[string][]byte{}
 		m.add(t.Root, t.top)
 		t.Mask = t.Mask.With(byAlias[t])
+		t.listShared()
 	}
 }
 

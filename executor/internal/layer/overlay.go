@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -79,7 +80,7 @@ func (o Overlay) create() error {
 // hasMask is also true where there would be just one layer, which the kernel refuses.
 func (o Overlay) hasMask() bool {
 	inFolder := slices.ContainsFunc(o.Mask.Blank, func(path string) bool { return filepath.Dir(path) != o.Path })
-	return len(o.Mask.Hide)+len(o.Mask.Replace) > 0 || inFolder || !o.Writable
+	return len(o.Mask.Hide)+len(o.Mask.Replace)+len(o.Mask.Shared) > 0 || inFolder || !o.Writable
 }
 
 func (o Overlay) isAllBlank() bool { return slices.Contains(o.Mask.Blank, o.Path) }
@@ -158,6 +159,18 @@ func writeMask(dir, source string, mask Mask) error {
 			return err
 		}
 		made = append(made, rel)
+	}
+	for _, shared := range slices.Sorted(maps.Keys(mask.Shared)) {
+		rel := strings.TrimPrefix(shared, source)
+		path, err := place(rel)
+		if err != nil {
+			return err
+		}
+		if isFolder, err := copyShared(source, shared, path, mask.Shared[shared]); err != nil {
+			return err
+		} else if isFolder && !seen[rel] {
+			seen[rel], made = true, append(made, rel)
+		}
 	}
 	for i := len(made) - 1; i >= 0; i-- {
 		if err := mirror(source+made[i], dir+made[i]); err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
 	"understudy/executor/internal/shelf"
 	"understudy/internal/sys/inode"
@@ -105,26 +104,4 @@ func (s sharer) own(name string) error {
 		return err
 	}
 	return os.Chmod(path, info.Mode().Perm()|0o700)
-}
-
-// Refilled returns the mask of a build cache that stands in for the host's, for some roots. Each week has a new one, which bounds its size.
-func Refilled(cache string, roots []string, on func() (shelf.Shelf, error)) (Mask, error) {
-	kept, err := on()
-	if err != nil {
-		return Mask{}, err
-	}
-	week := time.Now().Truncate(7 * 24 * time.Hour).String()
-	layer, err := kept.Make("built-"+shelf.Key(append([]string{cache, week}, roots...)...), func(string) error { return nil })
-	return Mask{Blank: []string{cache}, Layers: []string{layer}}, err
-}
-
-// Refill moves the files of a dead container's upper folder to such a mask's layer. One that it cannot move is built again.
-func Refill(mask Mask, upper string) {
-	s := sharer{from: upper, to: mask.Layers[0], made: pathSet{".": true}}
-	_ = filepath.WalkDir(upper, func(path string, e fs.DirEntry, err error) error {
-		if name, _ := filepath.Rel(upper, path); err == nil && e.Type().IsRegular() && s.folder(filepath.Dir(name)) == nil {
-			_ = os.Rename(path, filepath.Join(s.to, name))
-		}
-		return nil
-	})
 }

@@ -3,6 +3,8 @@ package layer
 import (
 	"io/fs"
 	"os"
+
+	"understudy/internal/sys/nolink"
 )
 
 // RemoveAll removes a scratch folder, whatever modes a container left in it.
@@ -39,4 +41,18 @@ func readDir(dir *os.Root) ([]fs.DirEntry, error) {
 	}
 	defer f.Close()
 	return f.ReadDir(-1)
+}
+
+// Empty removes what it can from a folder below a dead container's upper one, by no link.
+func Empty(upper, below string) {
+	dir, err := nolink.Open(upper, upper+below)
+	if err != nil {
+		return
+	}
+	defer dir.Close()
+	entries, _ := readDir(dir)
+	for _, e := range entries {
+		_ = dir.RemoveAll(e.Name())
+	}
+	_ = upperView{diskView{dir}}.merge()
 }

@@ -16,7 +16,7 @@ import (
 func (t *Tree) GitParts() (dirs, warnings []string) {
 	outside := func(dir string) bool {
 		real, err := filepath.EvalSymlinks(dir)
-		return err == nil && !t.scope.Contains(real)
+		return err == nil && !t.scope.Shows(real)
 	}
 	t.top.eachMarked(t.Root, func(path string, f *folder) {
 		if !f.has(".git") {

@@ -37,8 +37,8 @@ type Scanner struct {
 const maxListings = 256
 
 type listingKey struct {
-	root, denyKey     string
-	programs, watched bool
+	root, denyKey             string
+	programs, watched, shared bool
 }
 
 // ScanOptions says how a Scanner is to look at some folders.
@@ -47,6 +47,8 @@ type ScanOptions struct {
 	Programs bool
 	// Watch is set if the container may be shown the folders themselves, rather than a copy.
 	Watch bool
+	// Shared is set for a root that an ordinary user's overlay may show. See Mask.Shared.
+	Shared bool
 	// Shelf returns where to note, for other processes, which files were read and hold no key.
 	Shelf func() (shelf.Shelf, error)
 }
@@ -55,6 +57,7 @@ type ScanOptions struct {
 type folder struct {
 	*contents
 	subs   []*folder // one for each of dirs
+	shared *shared   // nil unless ScanOptions.Shared asks for it
 	vetted *vetted   // nil if no file in it has to be read
 	ofGit  bool      // it is a repository's own, or a store of objects, and no part of another
 	marked bool      // it, or one below it, holds a repository, a link or something to mask
@@ -125,7 +128,7 @@ func (s *Scanner) Scan(ctx context.Context, scope *policy.Scope, roots []string,
 }
 
 func (s *Scanner) scan(ctx context.Context, scope *policy.Scope, root string, opts ScanOptions) (*Tree, error) {
-	key := listingKey{root, scope.DenyKey(), opts.Programs, opts.Watch}
+	key := listingKey{root, scope.DenyKey(), opts.Programs, opts.Watch, opts.Shared}
 	s.mu.Lock()
 	old := s.last[key]
 	s.mu.Unlock()
@@ -189,11 +192,12 @@ func (w *walker) list(path string, old *folder, at position) *folder {
 	}
 	if at.inGit = at.inGit || f.ofGit; !at.inGit {
 		f.vetted = w.vet(path, f.contents, old, at.index)
+		f.shared = w.findShared(path, f.contents, old)
 	}
 	for _, name := range f.dirs {
 		f.subs = append(f.subs, w.list(path+sep+name, old.sub(name), at))
 	}
-	if old != nil && f.contents == old.contents && f.vetted == old.vetted && f.ofGit == old.ofGit && slices.Equal(f.subs, old.subs) {
+	if old != nil && f.contents == old.contents && f.vetted == old.vetted && f.shared == old.shared && f.ofGit == old.ofGit && slices.Equal(f.subs, old.subs) {
 		return old
 	}
 	return w.mark(f)
@@ -202,7 +206,7 @@ func (w *walker) list(path string, old *folder, at position) *folder {
 func (w *walker) mark(f folder) *folder {
 	holdsSecrets := len(f.suspects) > 0 || f.vetted != nil && len(f.vetted.secrets) > 0 || slices.ContainsFunc(npmSettings, f.holds)
 	isSecret := f.secrecy >= policy.Mixed || f.unreadable || f.private && w.opts.Programs
-	f.marked = holdsSecrets || isSecret || len(f.links) > 0 || f.ofGit || f.gitDir || f.holds(".git") ||
+	f.marked = holdsSecrets || f.shared.any() || isSecret || len(f.links) > 0 || f.ofGit || f.gitDir || f.holds(".git") ||
 		slices.ContainsFunc(f.subs, func(sub *folder) bool { return sub.marked })
 	return &f
 }

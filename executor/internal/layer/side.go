@@ -25,13 +25,14 @@ type view interface {
 
 // side is one entry of a view.
 type side struct {
-	in    view
-	name  string
-	typ   executor.Type
-	mode  fs.FileMode // permission bits
-	size  int64
-	info  fs.FileInfo // nil unless it is on this machine
-	small []byte      // all of a small file, once load has read it
+	in      view
+	name    string
+	typ     executor.Type
+	mode    fs.FileMode // permission bits
+	size    int64
+	written time.Time
+	info    fs.FileInfo // nil unless it is on this machine
+	small   []byte      // all of a small file, once load has read it
 }
 
 func look(v view, name string) (side, error) {

@@ -26,6 +26,8 @@ type Tree struct {
 	secrets  map[fileID]bool // the hidden files, by whatever name
 	gitDirs  []string
 	pinned   *os.File
+
+	sharedBytes int64
 }
 
 // find returns the folder at a path, or nil.

@@ -5,55 +5,51 @@ package proxy
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log"
 	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/netip"
-	"slices"
-	"strconv"
+	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
+	"golang.org/x/net/http/httpproxy"
 	"golang.org/x/net/netutil"
 
 	"understudy/executor"
-	"understudy/internal/text"
 	"understudy/policy"
 )
 
-const (
-	maxConnections = 256
-	maxRefusals    = 20
-	dialTimeout    = 15 * time.Second
-)
+const maxConnections = 256
 
 // Proxy serves one container.
 type Proxy struct {
 	hosts   policy.Hosts
 	resolve func(ctx context.Context, network, host string) ([]netip.Addr, error)
+	// upstream returns the proxy through which this machine reaches a URL, or nil. Its password never leaves the server.
+	upstream func(*url.URL) (*url.URL, error)
 
 	mu      sync.Mutex
 	refused []executor.Refusal
+	tell    func(executor.Refusal)
 	gateway http.Handler
 	online  atomic.Bool
 }
 
 // New returns a proxy to hosts.
 func New(hosts policy.Hosts) *Proxy {
-	return &Proxy{hosts: hosts, resolve: net.DefaultResolver.LookupNetIP}
+	return &Proxy{hosts: hosts, resolve: net.DefaultResolver.LookupNetIP, upstream: httpproxy.FromEnvironment().ProxyFunc()}
 }
 
 // Serve returns once l is closed, and then closes what it opened.
 func (p *Proxy) Serve(l net.Listener) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	transport := &http.Transport{DialContext: p.dial, DisableCompression: true}
-	defer transport.CloseIdleConnections()
+	transport := p.newForwarder()
+	defer transport.close()
 	quiet := log.New(io.Discard, "", 0)
 	forward := &httputil.ReverseProxy{
 		Rewrite:      func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
@@ -97,8 +93,6 @@ func (p *Proxy) gatewayFor(r *http.Request) http.Handler {
 	return p.gateway
 }
 
-var errRefused = errors.New("refused by understudy")
-
 func fail(w http.ResponseWriter, err error) {
 	status := http.StatusBadGateway
 	if errors.Is(err, errRefused) {
@@ -108,7 +102,7 @@ func fail(w http.ResponseWriter, err error) {
 }
 
 func (p *Proxy) tunnel(ctx context.Context, w http.ResponseWriter, address string) {
-	far, err := p.dial(ctx, "tcp", address)
+	far, err := p.open(ctx, address)
 	if err != nil {
 		fail(w, err)
 		return
@@ -123,7 +117,7 @@ func (p *Proxy) tunnel(ctx context.Context, w http.ResponseWriter, address strin
 	go func() {
 		defer close(sent)
 		_, _ = io.Copy(far, buffered)
-		_ = far.(*net.TCPConn).CloseWrite()
+		_ = closeWrite(far)
 	}()
 	_, _ = io.WriteString(near, Established)
 	_, _ = io.Copy(near, far)
@@ -134,65 +128,5 @@ func (p *Proxy) tunnel(ctx context.Context, w http.ResponseWriter, address strin
 // Established is the whole of the answer to a CONNECT that worked.
 const Established = "HTTP/1.1 200 OK\r\n\r\n"
 
-// dial connects to the very address that it checked, so a second answer from DNS changes nothing.
-func (p *Proxy) dial(ctx context.Context, _, address string) (net.Conn, error) {
-	host, portText, splitErr := net.SplitHostPort(address)
-	port, portErr := strconv.ParseUint(portText, 10, 16)
-	if splitErr != nil || portErr != nil || port == 0 || !p.hosts.Lists(host, uint16(port)) {
-		return nil, p.refuse(address, executor.NotListed) // before any lookup, which could itself carry data out
-	}
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
-	defer cancel()
-	addrs, err := p.resolve(ctx, "ip", host)
-	if err != nil {
-		return nil, err
-	}
-	var failures []error
-	for _, addr := range addrs {
-		if to := netip.AddrPortFrom(addr.Unmap(), uint16(port)); p.hosts.Admits(host, to) {
-			conn, err := (&net.Dialer{Timeout: dialTimeout / 3}).DialContext(ctx, "tcp", to.String())
-			if err == nil {
-				p.online.Store(true)
-				return conn, nil
-			}
-			failures = append(failures, err)
-		}
-	}
-	if len(failures) == 0 {
-		return nil, p.refuse(address, fmt.Sprintf("it resolves to %v, which is not public and must be listed too", addrs))
-	}
-	return nil, errors.Join(failures...)
-}
-
-func (p *Proxy) refuse(host, why string) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	r := executor.Refusal{Host: text.Shorten(host, 260), Why: why}
-	if len(p.refused) == maxRefusals {
-		r = executor.Refusal{Host: "…", Why: "more were refused"}
-	}
-	if len(p.refused) <= maxRefusals && !slices.Contains(p.refused, r) {
-		p.refused = append(p.refused, r)
-	}
-	return fmt.Errorf("%s is %w: %s", host, errRefused, why)
-}
-
 // WasOnline reports whether a host has been reached since the last call.
 func (p *Proxy) WasOnline() bool { return p.online.Swap(false) }
-
-// Refused returns what was refused since the last call, and with it the names
-// that programs looked up in order to connect by themselves.
-func (p *Proxy) Refused(lookups []string) []executor.Refusal {
-	for _, name := range lookups {
-		why := executor.NotListed
-		if p.hosts.Lists(name, 0) {
-			why = "it is listed, but the program did not use HTTPS_PROXY"
-		}
-		_ = p.refuse(name, why)
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	refused := p.refused
-	p.refused = nil
-	return refused
-}

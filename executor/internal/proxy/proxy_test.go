@@ -27,7 +27,7 @@ func TestAListedNameMayNotLeadToThisMachine(t *testing.T) {
 			return []netip.Addr{netip.MustParseAddr("::ffff:127.0.0.1")}, nil
 		}
 		conn, err := p.dial(t.Context(), "tcp", to)
-		if Equal(t, len(p.Refused(nil)) == 1, err != nil); err == nil {
+		if Equal(t, len(p.Refused()) == 1, err != nil); err == nil {
 			return conn.Close()
 		}
 		return err

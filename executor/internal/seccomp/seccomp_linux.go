@@ -36,27 +36,43 @@ func Install() error {
 	if err != nil {
 		return err
 	}
+	if failedThread, err := load(program, unix.SECCOMP_FILTER_FLAG_TSYNC); err != nil || failedThread != 0 {
+		return fmt.Errorf("install the seccomp filter (thread %d): %w", failedThread, err)
+	}
+	return nil
+}
+
+// load returns what the kernel does, which depends on the flags.
+func load(program []bpf.Instruction, flags uintptr) (uintptr, error) {
 	raw, err := bpf.Assemble(program)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	filter := make([]unix.SockFilter, len(raw))
 	for i, r := range raw {
 		filter[i] = unix.SockFilter{Code: r.Op, Jt: r.Jt, Jf: r.Jf, K: r.K}
 	}
-	failedThread, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC,
+	result, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags,
 		uintptr(unsafe.Pointer(&unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]})))
-	if errno != 0 || failedThread != 0 {
-		return fmt.Errorf("install the seccomp filter (thread %d): %w", failedThread, errno)
+	if errno != 0 {
+		return 0, errno
 	}
-	return nil
+	return result, nil
+}
+
+func nativeCalls() (*arch.Info, error) {
+	table := map[string]*arch.Info{"amd64": arch.X86_64, "arm64": arch.AARCH64}[runtime.GOARCH]
+	if table == nil {
+		return nil, fmt.Errorf("there is no seccomp filter for %s", runtime.GOARCH)
+	}
+	return table, nil
 }
 
 // native returns the profile for a process with no capabilities, and this machine's call numbers.
 func native() (*specs.LinuxSeccomp, *arch.Info, error) {
-	table := map[string]*arch.Info{"amd64": arch.X86_64, "arm64": arch.AARCH64}[runtime.GOARCH]
-	if table == nil {
-		return nil, nil, fmt.Errorf("there is no seccomp filter for %s", runtime.GOARCH)
+	table, err := nativeCalls()
+	if err != nil {
+		return nil, nil, err
 	}
 	profile, err := profiles.GetDefaultProfile(&specs.Spec{Process: &specs.Process{Capabilities: &specs.LinuxCapabilities{}}})
 	return profile, table, err

@@ -8,10 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
+
+	"understudy/internal/sys/inode"
 
 	"github.com/gofrs/flock"
 )
@@ -20,6 +24,30 @@ import (
 type Shelf string
 
 const usedSuffix = ".used"
+
+// Beside returns where a back end's shelf may be: beside its scratch folder, or else in a temporary one.
+func Beside(scratchDir string) (shelves []Shelf) {
+	for _, dir := range Candidates(filepath.Clean(scratchDir)+"-kept", "kept") {
+		shelves = append(shelves, Shelf(dir))
+	}
+	return shelves
+}
+
+// Candidates returns a folder that is wanted, and the temporary ones that may serve in its place.
+func Candidates(wanted, purpose string) []string {
+	own := "understudy-" + purpose + "-" + strconv.Itoa(os.Geteuid())
+	return []string{wanted, "/var/tmp/" + own, filepath.Join(os.TempDir(), own)}
+}
+
+// IsOwn reports whether it is a private folder of this user.
+func (s Shelf) IsOwn() bool {
+	info, err := os.Lstat(string(s))
+	if err != nil || !info.IsDir() {
+		return false
+	}
+	hasUIDs := os.Geteuid() >= 0
+	return inode.Of(info).UID == os.Geteuid() && (!hasUIDs || info.Mode()&0o077 == 0)
+}
 
 // Key returns a name that differs wherever its parts do.
 func Key(parts ...string) string {
@@ -36,6 +64,15 @@ func Touch(dir string) bool {
 	}
 	_, err := os.Lstat(dir)
 	return err == nil
+}
+
+// LastUse returns the time of the last Touch.
+func LastUse(dir string) time.Time {
+	info, err := os.Stat(dir + usedSuffix)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }
 
 // Make returns the folder of that name, which fill writes unless it is there. No one ever finds half of it.
@@ -95,13 +132,15 @@ func Hold(dirs []string) (release func(), err error) {
 
 // Collect removes the folders whose names start with prefix, and that no one holds or has used for so long.
 func (s Shelf) Collect(prefix string, idle time.Duration) {
+	s.Drop(prefix, func(name string) bool { return time.Since(LastUse(s.Path(name))) >= idle })
+}
+
+// Drop removes the folders whose names start with prefix and are unwanted, and that no one holds.
+func (s Shelf) Drop(prefix string, unwanted func(name string) bool) {
 	entries, _ := os.ReadDir(string(s))
 	for _, e := range entries {
 		name, isMark := strings.CutSuffix(e.Name(), usedSuffix)
-		if !isMark || !strings.HasPrefix(name, prefix) {
-			continue
-		}
-		if info, err := e.Info(); err != nil || time.Since(info.ModTime()) < idle {
+		if !isMark || !strings.HasPrefix(name, prefix) || !unwanted(name) {
 			continue
 		}
 		lock := flock.New(s.Path(e.Name()))
@@ -145,6 +184,21 @@ func Share(from, to string) error {
 		_, err := io.Copy(w, source)
 		return err
 	})
+}
+
+// Link is Share for a file or a link, whose time it keeps.
+func Link(from, to string, info fs.FileInfo) error {
+	if info.Mode()&fs.ModeSymlink != 0 {
+		target, err := os.Readlink(from)
+		if err != nil {
+			return err
+		}
+		return os.Symlink(target, to)
+	}
+	if os.Link(from, to) == nil {
+		return nil
+	}
+	return errors.Join(Share(from, to), os.Chtimes(to, time.Time{}, info.ModTime()))
 }
 
 // WriteWhole makes a file that has its name only once it is complete.

@@ -62,6 +62,15 @@ func Run(t *testing.T, backend executor.Executor, kind executor.Info) {
 		"WorkLeftInGit":            workThatIsLeftInGitIsReported,
 		"RenamedRoot":              theDiffFollowsARenamedRoot,
 		"NoOtherRepository":        aProjectCannotNameAnotherRepository,
+		"FolderRenames":            aFolderCanBeRenamed,
+		"Subfolder":                aSubfolderSeesItsRepository,
+		"Environment":              aProjectsEnvironmentIsActive,
+		"GitConfig":                gitsConfigIsReadAsGitDoes,
+		"LFS":                      largeFilesComeFromTheLocalStore,
+		"OtherFilters":             whatAFilterWouldHaveTurnedIsNotStaged,
+		"SecondGroup":              aFileOfASecondGroupCanBeWritten,
+		"Caches":                   onlyTrustedRunsFillTheCachesOfChecks,
+		"CachesOfAnEdit":           aBuildIsNotKeptIfItsSourceChangedMeanwhile,
 	} {
 		t.Run(name, func(t *testing.T) {
 			root := filepath.Join(Dir(t), "project")
@@ -148,7 +157,7 @@ func (r *rig) refused(script string, args ...string) {
 // diff returns the changes, with content in place of digests.
 func (r *rig) diff(keep ...string) *executor.Diff {
 	r.Helper()
-	diff, err := r.box.Changes(r.Context(), executor.DiffOptions{Keep: keep, Only: r.only, MaxFileBytes: 1 << 20, Save: func(content io.Reader) (string, error) {
+	diff, err := r.box.Changes(r.Context(), executor.DiffOptions{Keep: keep, Roots: r.scope.Tops(), Only: r.only, MaxFileBytes: 1 << 20, Save: func(content io.Reader) (string, error) {
 		data, err := io.ReadAll(content)
 		return string(data), err
 	}})

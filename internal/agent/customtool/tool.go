@@ -104,7 +104,7 @@ func (t Tool) Invocation(arguments json.RawMessage) (sandbox.Command, error) {
 			Body string          `json:"body"`
 			Args json.RawMessage `json:"args"`
 		}{t.Body, arguments})
-		return sandbox.Command{Argv: []string{"node", "-e", runJS}, Stdin: bytes.NewReader(call), Timeout: 5, By: policy.Operator()}, err
+		return sandbox.Command{Argv: []string{"node", "-e", runJS}, Stdin: bytes.NewReader(call), Timeout: 5, By: policy.Operator(), Helper: true}, err
 	}
 	var values map[string]json.RawMessage
 	if err := json.Unmarshal(arguments, &values); err != nil {

@@ -162,7 +162,8 @@ func (w *Worker) byCLI(ctx context.Context, session *sandbox.Session, task Task,
 
 func (w *Worker) byAgent(ctx context.Context, session *sandbox.Session, task Task, background string) (*Result, error) {
 	ran, err := w.agent.Run(ctx, session.Scope, agent.Task{
-		Text: task.Text, Context: background, Dir: session.Dir, On: task.On, Provider: task.Provider, Params: task.Params, Timeout: task.Timeout,
+		Unchecked: true,
+		Text:      task.Text, Context: background, Dir: session.Dir, On: task.On, Provider: task.Provider, Params: task.Params, Timeout: task.Timeout,
 	})
 	if err != nil {
 		return nil, err

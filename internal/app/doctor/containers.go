@@ -10,6 +10,7 @@ import (
 
 	"understudy/executor"
 	"understudy/executor/backends"
+	"understudy/executor/embedded"
 	"understudy/internal/state"
 	"understudy/internal/state/output"
 	"understudy/internal/text"
@@ -34,16 +35,13 @@ func (e *Exam) containers(ctx context.Context) {
 		if err = errors.Join(err, backend.Close()); err == nil {
 			served = served || serves
 		} else {
-			e.add(b.Name, Warning, strings.TrimPrefix(err.Error(), executor.ErrUnavailable.Error()+": "), e.fixFor(b, served))
+			e.add(b.Name, Warning, strings.TrimPrefix(err.Error(), executor.ErrUnavailable.Error()+": "), e.fixFor(b, served, embedded.NeedsAppArmorProfile()))
 		}
 	}
 	if !served {
 		e.add("container", Failed, "no back end works, and understudy runs nothing outside a container", "mend one of those above, or correct sandbox.backend")
 	}
 }
-
-// appArmorSwitch is 1 where only a program with a profile may make user namespaces, as on Ubuntu 24.04.
-var appArmorSwitch = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 
 const appArmorFix = `let this binary alone make user namespaces. Save this as /etc/apparmor.d/understudy:
 
@@ -55,12 +53,11 @@ profile understudy %q flags=(unconfined) {
 
 Then run: sudo apparmor_parser -r /etc/apparmor.d/understudy`
 
-func (e *Exam) fixFor(b backends.Backend, served bool) string {
-	restricted, _ := os.ReadFile(appArmorSwitch)
+func (e *Exam) fixFor(b backends.Backend, served, needsProfile bool) string {
 	switch {
 	case served:
 		return "none is needed, unless you want sandbox.image or sandbox.runtime"
-	case b.NeedsUserNamespaces && strings.TrimSpace(string(restricted)) == "1":
+	case b.NeedsUserNamespaces && needsProfile:
 		return fmt.Sprintf(appArmorFix, e.Config.Binary)
 	}
 	return b.Remedy

@@ -22,6 +22,7 @@ type Server struct {
 	Command string
 	Args    []string
 	Env     map[string]string // beside what the user has put there
+	Passed  []string          // the variables that it reads, for a client that strips the rest
 }
 
 // registered is the entry that a client's config already has.
@@ -29,6 +30,9 @@ type registered struct {
 	Command, URL string
 	Args         []string
 	Env          map[string]string
+	// Codex's own. An item of Passed is a name, or a table.
+	Passed      []any    `toml:"env_vars" json:"-"`
+	ToolTimeout *float64 `toml:"tool_timeout_sec" json:"-"`
 }
 
 // over keeps the flags that the user gave the server, but for a config that is now named. An entry
@@ -95,20 +99,31 @@ func Clients() ([]Client, error) {
 	devin := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "devin")
 	claude := filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), home), ".claude.json")
 	codex, cursor, code := cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex")), filepath.Join(home, ".cursor"), filepath.Join(settings, "Code", "User")
+	codeFiles := []file{{filepath.Join(code, "mcp.json"), serverIn("servers", true)}}
+	if remote := filepath.Join(home, ".vscode-server"); exists(remote) { // a window over WSL or SSH reads this one
+		if !exists(code) {
+			code, codeFiles = remote, nil
+		}
+		codeFiles = append(codeFiles, file{filepath.Join(remote, "data", "User", "mcp.json"), serverIn("servers", true)})
+	}
 	return []Client{
 		{"claude", "Claude Code", "claude", claude, []file{{claude, serverIn("mcpServers", true)}}},
 		{"codex", "Codex", "codex", codex, []file{{filepath.Join(codex, "config.toml"), codexServer}}},
 		{"cursor", "Cursor", "cursor", cursor, []file{{filepath.Join(cursor, "mcp.json"), serverIn("mcpServers", false)}}},
 		{"devin", "Devin", "devin", devin, []file{{filepath.Join(devin, "mcp_config.json"), serverIn("mcpServers", false)}, {filepath.Join(devin, "config.json"), devinPermissions}}},
-		{"vscode", "VS Code", "code", code, []file{{filepath.Join(code, "mcp.json"), serverIn("servers", true)}}},
+		{"vscode", "VS Code", "code", code, codeFiles},
 	}, nil
 }
 
 // Installed reports whether the user seems to have the client.
 func (c Client) Installed() bool {
-	_, noFolder := os.Stat(c.folder)
 	_, noProgram := exec.LookPath(c.program)
-	return noFolder == nil || noProgram == nil
+	return exists(c.folder) || noProgram == nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 // Edits returns what registers the server. It writes nothing.

@@ -39,7 +39,7 @@ func (e Edit) Apply() (backup string, err error) {
 	if err != nil {
 		return "", err
 	} else if !bytes.Equal(now, e.Old) {
-		return "", fmt.Errorf("%s changed meanwhile, and was not written; run configure again", e.Path)
+		return "", fmt.Errorf("%s changed meanwhile, and was not written; run the command again", e.Path)
 	}
 	if info, err := os.Stat(path); err == nil {
 		mode, backup = info.Mode().Perm(), e.Path+time.Now().Format(".20060102-150405.000.bak")

@@ -109,3 +109,25 @@ func TestThePatchShowsNoValueThatStays(t *testing.T) {
 		}
 	}
 }
+
+func TestCodexPassesTheServersVariablesOn(t *testing.T) {
+	passing := func(content []byte, s Server) ([]byte, error) {
+		s.Passed = []string{"GOCACHE", "OLLAMA_HOST"}
+		return codexServer(content, s)
+	}
+	WantText(t, edited(t, passing, ""), "tool_timeout_sec = 300\n", `env_vars = ["GOCACHE","OLLAMA_HOST"]`)
+	const theirs = "[mcp_servers.understudy]\ncommand = 'old'\ntool_timeout_sec = 900\nenv_vars = [\n  'OLLAMA_HOST', # mine\n]\n"
+	WantText(t, edited(t, passing, theirs), "tool_timeout_sec = 900\nenv_vars = [\"GOCACHE\",\n  'OLLAMA_HOST', # mine\n]\n")
+}
+
+func TestVSCodeOverSSHReadsAnotherFile(t *testing.T) {
+	home := Dir(t)
+	t.Setenv("HOME", home)
+	t.Setenv("XDG_CONFIG_HOME", "")
+	Tree{".vscode-server": Folder}.Write(t, home)
+	clients, err := Clients()
+	Check(t, err)
+	edits, err := clients[len(clients)-1].Edits(server)
+	Check(t, err)
+	Equal(t, []any{len(edits), edits[0].Path}, []any{1, home + "/.vscode-server/data/User/mcp.json"})
+}

@@ -35,8 +35,10 @@ func keysOf(settings reflect.Value, prefix string) (keys []key) {
 			k.members = keysOf(reflect.ValueOf(config.Provider{}), k.name+".NAME.")
 		case []config.Setup:
 			k.members = keysOf(reflect.ValueOf(config.Setup{}), k.name+"[].")
+		case []config.Project:
+			k.members = keysOf(reflect.ValueOf(config.Project{}), k.name+"[].")
 		default:
-			if value.Kind() == reflect.Struct {
+			if value.Kind() == reflect.Struct && k.field != "Project.Sandbox" { // those have their own table
 				k.members = keysOf(value, k.name+".")
 			}
 		}

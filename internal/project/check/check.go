@@ -100,10 +100,10 @@ func (s *Series) judge(ctx context.Context, ops change.Ops, bases []*change.Chan
 	if err := ops.Permitted(s.scope); err != nil {
 		return nil, err
 	}
-	if check.Dir, err = s.scope.Resolve(check.Dir); err != nil {
+	if check.Dir, err = s.scope.ResolveShown(check.Dir); err != nil {
 		return nil, err
 	}
-	tops := s.scope.Tops()
+	tops := s.scope.Shown()
 	began := fingerprint.Of(s.scope, tops)
 	t := &trial{Series: s, check: check, ops: ops, bases: []change.Ops{nil}, project: began.Content}
 	for _, base := range bases {
@@ -131,6 +131,7 @@ func (t *trial) conclude(ctx context.Context) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.warm(ctx, t.scope, t.check)
 	own, err := t.run(ctx, t.ops, nil, t.check)
 	if err != nil {
 		return nil, err
@@ -166,7 +167,7 @@ func (r *run) passed() bool { return r.OK() && (!r.ofTests || r.Status() == test
 
 // run applies ops, and then puts the files of instead over them.
 func (t *trial) run(ctx context.Context, ops change.Ops, instead map[string][]byte, check Spec) (*run, error) {
-	opening := sandbox.Opening{Dir: check.Dir}
+	opening := sandbox.Opening{Dir: check.Dir, Around: true}
 	if !t.lacksLockfiles(ops) {
 		opening.Instead = t.install
 	}

@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 
+	"understudy/executor"
 	"understudy/internal/project/testrun"
 	"understudy/internal/sandbox"
 	"understudy/policy"
@@ -25,7 +26,13 @@ func (c *Checker) RunTests(ctx context.Context, scope *policy.Scope, tester *tes
 }
 
 func (c *Checker) runTestsHere(ctx context.Context, scope *policy.Scope, tester *testrun.Tester, dir string, req testrun.Request) (*testrun.Result, error) {
-	session, err := c.sandbox.Open(ctx, scope, dir)
+	opening := sandbox.Opening{Dir: dir}
+	if req.Filter == "" && req.Runner == "" { // no part of the command is the caller's
+		opening.Filling = executor.FillsTrusted
+	} else {
+		c.warm(ctx, scope, Spec{Command: sandbox.Command{Dir: dir}, Tests: &req})
+	}
+	session, err := c.sandbox.OpenAs(ctx, scope, opening)
 	if err != nil {
 		return nil, err
 	}

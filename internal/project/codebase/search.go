@@ -85,6 +85,8 @@ func (q Query) compile(ctx context.Context, session *sandbox.Session) (executor.
 	if _, kind, err := session.Resolve(ctx, filepath.Join(session.Dir, named)); err == nil && kind != executor.Absent {
 		query.Asked = filepath.Join(session.Dir, named)
 		query.Glob = sandbox.Literal(named) + query.Glob[len(named):] // such as app/[id]
+	} else {
+		query.Glob = sandbox.AsNamed(session.Dir, query.Glob)
 	}
 	query.Glob = fmt.Sprintf("{%s,%[1]s/**}", query.Glob)
 	return query, nil

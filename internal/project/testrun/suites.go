@@ -212,9 +212,9 @@ func (p project) runnerIn(ctx context.Context, k *kind, dir string) (string, err
 	return k.runner, nil
 }
 
-// program returns the first of some files in dir or up to two folders above it, or else the one on PATH.
+// program returns the first of some files in dir or a folder above it, or else the one on PATH.
 func (p project) program(ctx context.Context, dir, onPath string, files ...string) string {
-	for _, up := range []string{"./", "../", "../../"} {
+	for up := "./"; p.Scope.Shows(filepath.Join(p.Dir, dir, up)); up = strings.TrimPrefix(up, "./") + "../" {
 		for _, file := range files {
 			if p.has(ctx, path.Join(dir, up+file)) {
 				return up + file
@@ -242,7 +242,7 @@ func (p project) usual(ctx context.Context, runner, dir string) []string {
 		} else if runner == "node" {
 			return []string{"node", "--test"}
 		}
-		return []string{p.program(ctx, dir, runner, "node_modules/.bin/"+runner)}
+		return []string{runner}
 	case "npm":
 		return script
 	case "cargo":
@@ -251,7 +251,7 @@ func (p project) usual(ctx context.Context, runner, dir string) []string {
 		}
 		return []string{"cargo", "test", "--workspace"}
 	case "pytest":
-		return []string{p.program(ctx, dir, "python3", ".venv/bin/python", "venv/bin/python"), "-m", "pytest", "-q", "--tb=short"}
+		return []string{"python3", "-m", "pytest", "-q", "--tb=short"}
 	case "maven":
 		return []string{p.program(ctx, dir, "mvn", "mvnw"), "-B", "-o", "test"}
 	case "gradle":

@@ -80,7 +80,7 @@ func printPage(ctx context.Context, session *sandbox.Session, page []byte) ([]by
 	}
 	for _, browser := range candidates {
 		// The container is the sandbox, and gives the browser no means to make its own.
-		ran, err := session.Exec(ctx, sandbox.Command{By: policy.Operator(), Timeout: printTimeout, Env: []string{"HOME=" + dir}, Argv: []string{
+		ran, err := session.Exec(ctx, sandbox.Command{Helper: true, By: policy.Operator(), Timeout: printTimeout, Env: []string{"HOME=" + dir}, Argv: []string{
 			browser, "--headless", "--no-sandbox", "--no-zygote", "--disable-gpu", "--disable-dev-shm-usage", "--disable-background-networking", "--no-first-run",
 			"--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir=" + dir + "/profile",
 			"--no-pdf-header-footer", "--print-to-pdf=" + dir + "/page.pdf", "file://" + dir + "/page.html",

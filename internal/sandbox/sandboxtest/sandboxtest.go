@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"understudy/executor/backends"
 	"understudy/internal/change"
 	"understudy/internal/config"
 	"understudy/internal/dev/testkit"
@@ -40,9 +39,9 @@ func New(t testing.TB, yaml string, files testkit.Tree) *Project {
 	testkit.Check(t, err)
 	t.Cleanup(func() { testkit.Check(t, p.DB.Close()) })
 	p.Scope, p.Settings, p.Changes = cfg.Scope(policy.Client()), config.NewLive(cfg), change.NewStore(p.DB, 0)
-	backend := backends.New(cfg.Sandbox.Choice(p.DB.Path(state.Containers)))
+	containers := sandbox.Containers{ScratchDir: p.DB.Path(state.Containers), Spares: true}
 	p.Outputs = output.NewStore(p.DB, int64(cfg.Limits.MaxReadBytes))
-	p.Sandbox = sandbox.New(backend, p.Settings, p.Changes, p.Outputs)
+	p.Sandbox = sandbox.New(containers, p.Settings, p.Changes, p.Outputs)
 	t.Cleanup(func() { testkit.Check(t, p.Sandbox.Close()) })
 	return p
 }

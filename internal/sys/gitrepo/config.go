@@ -2,15 +2,8 @@ package gitrepo
 
 import (
 	"bytes"
-	"cmp"
-	"path/filepath"
 	"regexp"
-
-	"understudy/internal/sys/fault"
-	"understudy/internal/text"
-
-	"github.com/go-git/gcfg"
-	"github.com/go-git/go-git/v5/plumbing/format/config"
+	"slices"
 )
 
 // harmless lists, by section, the keys that git needs in order to read a
@@ -44,56 +37,59 @@ func ScrubURLs(text []byte) []byte {
 }
 
 // IsSparse reports whether the work tree is a sparse checkout.
-func (r Repo) IsSparse() bool {
-	own := readConfig(filepath.Join(r.GitDir, "config.worktree")).Section("core").Option("sparseCheckout")
-	shared := readConfig(filepath.Join(r.CommonDir, "config")).Section("core").Option("sparseCheckout")
-	return isTrue(cmp.Or(own, shared))
-}
+func (r Repo) IsSparse() bool { return r.Settings().isOn("core", "sparsecheckout") }
 
 // ScrubConfig returns a git config with only its harmless keys, and with no
 // credentials in its URLs.
 func ScrubConfig(content []byte) ([]byte, error) {
-	var all []option
-	err := eachKey(content, func(section, subsection, key, value string) {
-		all = append(all, option{section: section, subsection: subsection, key: key, value: value})
-	})
+	options, err := parseConfig(content)
 	if err != nil {
 		return nil, err
 	}
-	return encodeHarmless(all), nil
+	return encodeHarmless(options), nil
+}
+
+func encodeHarmless(options []option) []byte {
+	var kept []option
+	for _, o := range options {
+		if o.section == "filter" && o.subsection == "lfs" && lfsSetting(o.key, o.value) != "" {
+			o.value = lfsSetting(o.key, o.value)
+		} else if !slices.Contains(harmless[o.section], o.key) {
+			continue
+		}
+		o.subsection, o.value = urlSecrets.ReplaceAllString(o.subsection, "$1"), urlSecrets.ReplaceAllString(o.value, "$1")
+		kept = append(kept, o)
+	}
+	return encodeConfig(kept)
 }
 
 // Origin returns the address of the remote of that name, less any credentials, or "".
 func (r Repo) Origin() string {
-	cfg := readConfig(filepath.Join(r.CommonDir, "config"))
-	return urlSecrets.ReplaceAllString(cfg.Section("remote").Subsection("origin").Option("url"), "$1")
+	o, _ := r.Settings().options.last("remote", "origin", "url")
+	return urlSecrets.ReplaceAllString(o.value, "$1")
 }
 
-// readConfig returns what a file says before its first fault, if it has one.
-func readConfig(path string) *config.Config {
-	var cfg config.Config
+// config is options in the order in which git reads them.
+type config []option
+
+func (c config) last(section, subsection, key string) (option, bool) {
+	for _, o := range slices.Backward(c) {
+		if o.section == section && o.subsection == subsection && o.key == key {
+			return o, true
+		}
+	}
+	return option{}, false
+}
+
+// value is for a key with no subsection.
+func (c config) value(section, key string) string {
+	o, _ := c.last(section, "", key)
+	return o.value
+}
+
+// readConfig returns what one file says before its first fault, if it has one.
+func readConfig(path string) config {
 	content, _ := ReadFile(path)
-	_ = eachKey(content, func(section, subsection, key, value string) { cfg.AddOption(section, subsection, key, value) })
-	return &cfg
-}
-
-// maxKeys bounds the time, since go-git looks through all the sections for each key.
-const maxKeys = 30_000
-
-// eachKey differs from go-git's decoder in that a key with no value is true, as in git.
-func eachKey(content []byte, visit func(section, subsection, key, value string)) error {
-	content = bytes.TrimPrefix(content, []byte(text.BOM))
-	keys := 0
-	return gcfg.ReadWithCallback(bytes.NewReader(content), func(section, subsection, key, value string, blank bool) error {
-		if keys++; keys > maxKeys {
-			return fault.OverLimit.Errorf("it is past the limit of %d sections and keys", maxKeys)
-		}
-		if blank {
-			value = "true"
-		}
-		if key != "" {
-			visit(section, subsection, key, value)
-		}
-		return nil
-	})
+	options, _ := parseConfig(content)
+	return options
 }

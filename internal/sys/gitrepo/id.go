@@ -44,7 +44,7 @@ func (f Format) Size() int {
 // Format returns the repository's.
 func (r Repo) Format() Format {
 	cfg := readConfig(filepath.Join(r.CommonDir, "config"))
-	return Format(strings.EqualFold(cfg.Section("extensions").Option("objectformat"), "sha256"))
+	return Format(strings.EqualFold(cfg.value("extensions", "objectformat"), "sha256"))
 }
 
 // Mode is the kind of an entry in a tree or an index.

@@ -5,8 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/go-git/go-git/v5/plumbing/format/config"
 )
 
 // Obeyed is where git on the host takes orders from. It errs towards too much: a value that another overrides counts too.
@@ -32,8 +30,8 @@ func (r Repo) Obeys() Obeyed {
 		if err != nil || !filepath.IsAbs(real) {
 			continue
 		}
-		eachOption(readConfig(real), func(section, key, value string) {
-			switch {
+		for _, one := range readConfig(real) {
+			switch section, key, value := one.section, one.key, one.value; {
 			case strings.HasPrefix(section, "include") && key == "path":
 				if file := pathIn(filepath.Dir(todo[0]), value); !slices.Contains(o.Configs, file) {
 					o.Configs, todo = append(o.Configs, file), append(todo, file)
@@ -43,25 +41,12 @@ func (r Repo) Obeys() Obeyed {
 			case section == "alias" || slices.Contains(commandKeys, key):
 				o.Commands = append(o.Commands, value)
 			}
-		})
+		}
 	}
 	return o
 }
 
 const maxIncludes = 100
-
-// eachOption gives sections and keys in lower case.
-func eachOption(cfg *config.Config, visit func(section, key, value string)) {
-	for _, s := range cfg.Sections {
-		options := slices.Clone(s.Options)
-		for _, sub := range s.Subsections {
-			options = append(options, sub.Options...)
-		}
-		for _, o := range options {
-			visit(strings.ToLower(s.Name), strings.ToLower(o.Key), o.Value)
-		}
-	}
-}
 
 // pathIn reads a path in a config.
 func pathIn(dir, value string) string {

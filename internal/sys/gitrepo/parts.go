@@ -59,7 +59,7 @@ func (r Repo) PointsBack() bool {
 	if link, ok := pointer(filepath.Join(r.GitDir, "gitdir"), ""); ok {
 		return sameFile(filepath.Dir(link), r.Top)
 	}
-	tree := readConfig(filepath.Join(r.GitDir, "config")).Section("core").Option("worktree")
+	tree := readConfig(filepath.Join(r.GitDir, "config")).value("core", "worktree")
 	return tree != "" && (sameFile(tree, r.Top) && filepath.IsAbs(tree) || sameFile(filepath.Join(r.GitDir, tree), r.Top))
 }
 

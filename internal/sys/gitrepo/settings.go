@@ -1,26 +1,18 @@
 package gitrepo
 
 import (
-	"bytes"
 	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/go-git/go-git/v5/plumbing/format/config"
 )
 
 // Settings is git's config files, read in git's order and with what they include.
 type Settings struct {
 	repo    Repo // zero outside a repository
-	options []option
+	options config
 	files   int
-}
-
-type option struct {
-	section, subsection, key, value string // section and key in lower case
-	origin
 }
 
 type origin struct{ ofRepo, included bool }
@@ -64,13 +56,14 @@ func (s *Settings) read(path string, from origin) {
 	if s.files++; s.files > maxIncludes {
 		return
 	}
-	_ = eachKey(readThroughLinks(path), func(section, subsection, key, value string) {
-		o := option{strings.ToLower(section), subsection, strings.ToLower(key), value, from}
+	options, _ := parseConfig(readThroughLinks(path))
+	for _, o := range options {
+		o.origin = from
 		s.options = append(s.options, o)
-		if o.key == "path" && (o.section == "include" || o.section == "includeif" && s.meets(subsection, path)) {
-			s.read(pathIn(filepath.Dir(path), value), origin{ofRepo: from.ofRepo, included: true})
+		if o.key == "path" && (o.section == "include" || o.section == "includeif" && s.meets(o.subsection, path)) {
+			s.read(pathIn(filepath.Dir(path), o.value), origin{ofRepo: from.ofRepo, included: true})
 		}
-	})
+	}
 }
 
 // readThroughLinks gives nothing for a file that cannot be read, as git does.
@@ -101,8 +94,9 @@ func (s *Settings) meets(condition, file string) bool {
 		return onOne && wildmatch(pattern, branch, false)
 	case "hasconfig":
 		pattern, isURL := strings.CutPrefix(pattern, "remote.*.url:")
-		remotes := readConfig(filepath.Join(s.repo.CommonDir, "config")).Section("remote").Subsections
-		return isURL && slices.ContainsFunc(remotes, func(r *config.Subsection) bool { return wildmatch(pattern, r.Option("url"), false) })
+		return isURL && slices.ContainsFunc(readConfig(filepath.Join(s.repo.CommonDir, "config")), func(o option) bool {
+			return o.section == "remote" && o.key == "url" && wildmatch(pattern, o.value, false)
+		})
 	}
 	return false
 }
@@ -129,19 +123,7 @@ func (r Repo) isAt(pattern string, fold bool) bool {
 	return wildmatch(pattern, path, fold)
 }
 
-func (s *Settings) last(section, key string) (option, bool) {
-	for _, o := range slices.Backward(s.options) {
-		if o.section == section && o.subsection == "" && o.key == key {
-			return o, true
-		}
-	}
-	return option{}, false
-}
-
-func (s *Settings) isOn(section, key string) bool {
-	o, _ := s.last(section, key)
-	return isTrue(o.value)
-}
+func (s *Settings) isOn(section, key string) bool { return isTrue(s.options.value(section, key)) }
 
 func isTrue(value string) bool {
 	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(value))
@@ -152,27 +134,15 @@ func (s *Settings) Scrubbed() []byte { return encodeHarmless(s.options) }
 
 // Included is Scrubbed for just the values that an included file has the last word on.
 func (s *Settings) Included() []byte {
-	var final []option
-	for _, section := range []string{"core", "user"} {
-		for _, key := range harmless[section] {
-			if o, _ := s.last(section, key); o.included {
-				final = append(final, o)
-			}
-		}
+	type name struct{ section, subsection, key string }
+	isIncluded := map[name]bool{}
+	for _, o := range s.options {
+		isIncluded[name{o.section, o.subsection, o.key}] = o.included
 	}
-	return encodeHarmless(final)
-}
-
-func encodeHarmless(options []option) []byte {
-	var kept config.Config
-	for _, o := range options {
-		if slices.Contains(harmless[strings.ToLower(o.section)], strings.ToLower(o.key)) {
-			kept.AddOption(o.section, urlSecrets.ReplaceAllString(o.subsection, "$1"), o.key, urlSecrets.ReplaceAllString(o.value, "$1"))
-		}
-	}
-	var out bytes.Buffer
-	_ = config.NewEncoder(&out).Encode(&kept) // into memory
-	return out.Bytes()
+	return encodeHarmless(slices.DeleteFunc(slices.Clone(s.options), func(o option) bool {
+		isOfFormat := o.section == "extensions" || slices.Contains([]string{"repositoryformatversion", "bare", "worktree"}, o.key) // git takes those from no include
+		return isOfFormat || !o.included || !isIncluded[name{o.section, o.subsection, o.key}]
+	}))
 }
 
 // RuleFile is a file of rules that the settings name.
@@ -192,7 +162,7 @@ func (s *Settings) Excludes() RuleFile { return s.ruleFile("excludesfile", "igno
 func (s *Settings) Attributes() RuleFile { return s.ruleFile("attributesfile", "attributes") }
 
 func (s *Settings) ruleFile(key, byDefault string) RuleFile {
-	o, isSet := s.last("core", key)
+	o, isSet := s.options.last("core", "", key)
 	f := RuleFile{Key: key, OfRepo: o.ofRepo}
 	if !isSet {
 		f.Path = inUsersFolder(byDefault)
