@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"understudy/internal/sys/bounded"
+	"understudy/internal/sys/lazy"
 )
 
 // Host is a machine to look at. The zero Host is this one.
@@ -144,7 +144,7 @@ func (inv *Inventory) join(card Card) {
 	inv.Cards[i] = card
 }
 
-var slotForm = regexp.MustCompile(`^(?:pci[:@])?(?:([0-9a-f]{1,8}):)?([0-9a-f]{2}:[0-9a-f]{2})(\.[0-7])?$`)
+var slotForm = lazy.Compile(`^(?:pci[:@])?(?:([0-9a-f]{1,8}):)?([0-9a-f]{2}:[0-9a-f]{2})(\.[0-7])?$`)
 
 // Slot returns a PCI address as the kernel writes it, from the forms of lspci and nvidia-smi too, or else "".
 func Slot(address string) string {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"tags.cncf.io/container-device-interface/pkg/cdi"
 
 	"understudy/internal/sys/inode"
+	"understudy/internal/sys/lazy"
 )
 
 // Loan is what a container needs to use some cards, and no others.
@@ -204,7 +204,7 @@ func (l *lending) addFile(path, hostPath string) {
 	}
 }
 
-var computeLibrary = regexp.MustCompile(`^lib(cuda|nvidia-(ml|ptxjitcompiler|nvvm\d*|gpucomp|opencl))\.so`)
+var computeLibrary = lazy.Compile(`^lib(cuda|nvidia-(ml|ptxjitcompiler|nvvm\d*|gpucomp|opencl))\.so`)
 
 // addNVIDIAFiles takes the libraries from the first folder that has CUDA's, and nvidia-smi from beside it.
 func (l *lending) addNVIDIAFiles() {

@@ -6,12 +6,12 @@ import (
 	"html"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
 
 	"understudy/internal/app"
 	"understudy/internal/project/clones"
+	"understudy/internal/sys/lazy"
 )
 
 //go:embed landing.html
@@ -36,7 +36,7 @@ func (s *Server) health(w http.ResponseWriter, _ *http.Request) {
 }
 
 // plainHost is a host that means the same in a shell command and in JSON.
-var plainHost = regexp.MustCompile(`^[\w.:\[\]-]+$`)
+var plainHost = lazy.Compile(`^[\w.:\[\]-]+$`)
 
 func (s *Server) landing(w http.ResponseWriter, r *http.Request) {
 	settings, address := s.app.Config().HTTP, url.URL{Scheme: "http", Host: r.Host, Path: "/mcp"}

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"crypto/x509"
 	"io"
-	"regexp"
 	"slices"
 	"sync"
 
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
@@ -52,9 +52,9 @@ const assigned = `(?m)(TOKEN|SECRET|PASSWORD|(API|ACCESS|SECRET)_KEY)=["']?([\w+
 const near = 1024
 
 func compiled(signs []sign) func(content []byte) bool {
-	patterns := make([]func() *regexp.Regexp, len(signs))
+	patterns := make([]*lazy.Regexp, len(signs))
 	for i, s := range signs {
-		patterns[i] = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(s.pattern) })
+		patterns[i] = lazy.Compile(s.pattern)
 	}
 	return func(content []byte) bool {
 		for i, s := range signs {
@@ -64,7 +64,7 @@ func compiled(signs []sign) func(content []byte) bool {
 					break
 				}
 				from += found
-				if patterns[i]().Match(content[max(from-near, 0):min(from+near, len(content))]) {
+				if patterns[i].Match(content[max(from-near, 0):min(from+near, len(content))]) {
 					return true
 				}
 			}

@@ -6,9 +6,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"understudy/internal/sys/lazy"
 )
 
 // Helper finds a program on PATH for the server itself to run. It passes over any in a root, which a project chose.
@@ -30,7 +31,7 @@ func (s *Scope) isAProjects(path string) bool {
 }
 
 // findsCode matches the variables by which a program finds other programs, libraries or modules.
-var findsCode = regexp.MustCompile(`(?i)^(\w*PATH|PYTHON(HOME|USERBASE)|PYENV_(ROOT|DIR)|LD_(PRELOAD|AUDIT)|BASH_ENV)$`)
+var findsCode = lazy.Compile(`(?i)^(\w*PATH|PYTHON(HOME|USERBASE)|PYENV_(ROOT|DIR)|LD_(PRELOAD|AUDIT)|BASH_ENV)$`)
 
 // HelperCommand runs a Helper outside the roots, and with none of their folders to load code from.
 func (s *Scope) HelperCommand(ctx context.Context, name string, args ...string) (*exec.Cmd, error) {

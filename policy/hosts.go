@@ -5,10 +5,11 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"understudy/internal/sys/lazy"
 )
 
 // Hosts is what a container may reach through the server's proxy. The zero Hosts allows nothing.
@@ -19,7 +20,7 @@ type hostRule struct {
 	port uint16
 }
 
-var hostName = regexp.MustCompile(`^(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
+var hostName = lazy.Compile(`^(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
 
 // ParseHosts reads entries of the form host[:port]. With no port, 80 and 443 are meant.
 func ParseHosts(entries []string) (h Hosts, err error) {

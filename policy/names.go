@@ -3,10 +3,11 @@ package policy
 import (
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
+
+	"understudy/internal/sys/lazy"
 )
 
 // The names that are taken for secrets, after the file signatures of the scanners gitrob, shhgit and earlybird.
@@ -124,12 +125,10 @@ var (
 	testDirs, outputDirs           = listOf(testFolders), listOf(outputFolders)
 )
 
-var examplePattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(env|envrc|vars)([._-].*)?[._-](example|sample|template)$|env\.(dist|defaults)$|(^|[._-])(example|sample|template)\.(env|tfvars)$`)
-})
+var examplePattern = lazy.Compile(`(env|envrc|vars)([._-].*)?[._-](example|sample|template)$|env\.(dist|defaults)$|(^|[._-])(example|sample|template)\.(env|tfvars)$`)
 
 // isExample reports whether a name is that of a template for a secret file.
-func isExample(name string) bool { return examplePattern().MatchString(name) }
+func isExample(name string) bool { return examplePattern.MatchString(name) }
 
 var copyEndings = []string{
 	"~", "#", ".bak", ".backup", ".old", ".orig", ".save", ".tmp", ".copy", ".swp", ".swo", ".gz", ".b64", ".base64", ".1",
@@ -137,12 +136,12 @@ var copyEndings = []string{
 }
 
 // copyMark is what a file manager or a browser adds to a name, before any type.
-var copyMark = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`( \(\d+\)| \(copy\)| - copy| copy| \d+)+(\.\w+)?$`) })
+var copyMark = lazy.Compile(`( \(\d+\)| \(copy\)| - copy| copy| \d+)+(\.\w+)?$`)
 
 // originalOf returns the name that an editor's or a person's copy was made from, or "".
 func originalOf(name string) string {
-	if strings.Contains(name, " ") && copyMark().MatchString(name) {
-		return copyMark().ReplaceAllString(name, "$2")
+	if strings.Contains(name, " ") && copyMark.MatchString(name) {
+		return copyMark.ReplaceAllString(name, "$2")
 	}
 	i := slices.IndexFunc(copyEndings, func(ending string) bool { return strings.HasSuffix(name, ending) })
 	if i < 0 {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/containerd/errdefs"
@@ -18,11 +17,12 @@ import (
 	"understudy/executor/internal/core"
 	"understudy/executor/internal/guest"
 	"understudy/internal/sys/bounded"
+	"understudy/internal/sys/lazy"
 	"understudy/policy"
 )
 
 // overlayFailure matches the ways in which engines say that an overlay volume did not mount.
-var overlayFailure = regexp.MustCompile(`failed to mount local volume|mounting volume`)
+var overlayFailure = lazy.Compile(`failed to mount local volume|mounting volume`)
 
 // process is a container on the engine.
 type process struct {

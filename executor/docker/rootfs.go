@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -20,6 +19,7 @@ import (
 	"understudy/executor/engine"
 	"understudy/executor/internal/core"
 	"understudy/executor/internal/guest"
+	"understudy/internal/sys/lazy"
 )
 
 // rootfs turns a blueprint into an engine's mounts, and a skeleton: an archive of what no mount supplies.
@@ -88,7 +88,7 @@ func (r *rootfs) shown() (dirs []string) {
 	return dirs
 }
 
-var homeFolder = regexp.MustCompile(`^(/root|/home/[^/]+)/`)
+var homeFolder = lazy.Compile(`^(/root|/home/[^/]+)/`)
 
 // openHomes lets the workload through an image's private home folder, if the project has its path below that.
 func (r *rootfs) openHomes() {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"understudy/internal/project/testrun"
 	"understudy/internal/sandbox"
 	"understudy/internal/state/output"
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 	"understudy/policy"
 )
@@ -87,7 +87,7 @@ func (r *run) cannotStart(o *check.Outcome) bool {
 }
 
 // missingBelow matches the words of make and of `python -m` for a program that they cannot find. Their exit codes do not tell.
-var missingBelow = regexp.MustCompile(`(?m)(\S+): (?:command not found|not found|No such file or directory)\n.*\] Error 127$|^\S*python[\d.]*: No module named (\S+)$`)
+var missingBelow = lazy.Compile(`(?m)(\S+): (?:command not found|not found|No such file or directory)\n.*\] Error 127$|^\S*python[\d.]*: No module named (\S+)$`)
 
 // checkChange runs each check, and keeps the verdicts with c, which may be nil. One that could not be run has failed.
 func (r *run) checkChange(ctx context.Context, c *change.Change, checks [][]string) (all checked) {

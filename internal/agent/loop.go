@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"understudy/executor"
 	"understudy/internal/agent/toolcall"
 	"understudy/internal/model"
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
@@ -177,13 +177,13 @@ func faultOf(reply model.Reply) string {
 }
 
 var (
-	claimsEdit = regexp.MustCompile(`(?i)\b(I('ve| have)?|(has|have) been|was|successfully) (now |just |also |successfully )?(fixed|changed|updated|edited|modified|added|renamed|replaced|removed|created|implemented|corrected|written|wrote)\b|` +
+	claimsEdit = lazy.Compile(`(?i)\b(I('ve| have)?|(has|have) been|was|successfully) (now |just |also |successfully )?(fixed|changed|updated|edited|modified|added|renamed|replaced|removed|created|implemented|corrected|written|wrote)\b|` +
 		`\bhere('s| is) the (fixed|updated|corrected|modified|new|revised)\b|(?m)^(\+\+\+ |<{7} SEARCH)`)
 	// needsEdit matches a task that no words could do. "Write" and "make" may ask for an answer.
-	needsEdit   = regexp.MustCompile(`(?im)(^|[.:;,] |\bplease )(fix|change|rename|replace|remove|delete|update|implement|migrate|refactor|add (an?|the)) `)
-	saysDone    = regexp.MustCompile(`(?i)^\W*((all|it is|it's|task|the task is) )?(done|ok|okay|success|finished|completed?)\W*$`)
-	declines    = regexp.MustCompile(`(?i)\b(no|not|nothing|none|already|cannot|unable|unchanged)\b|n't\b`)
-	asksForEdit = regexp.MustCompile(`(?im)(^|[.:;] |\b(and|please) )(fix|add|change|rename|replace|remove|delete|update|implement|write|create|make|migrate|move|refactor|convert)\b`)
+	needsEdit   = lazy.Compile(`(?im)(^|[.:;,] |\bplease )(fix|change|rename|replace|remove|delete|update|implement|migrate|refactor|add (an?|the)) `)
+	saysDone    = lazy.Compile(`(?i)^\W*((all|it is|it's|task|the task is) )?(done|ok|okay|success|finished|completed?)\W*$`)
+	declines    = lazy.Compile(`(?i)\b(no|not|nothing|none|already|cannot|unable|unchanged)\b|n't\b`)
+	asksForEdit = lazy.Compile(`(?im)(^|[.:;] |\b(and|please) )(fix|add|change|rename|replace|remove|delete|update|implement|write|create|make|migrate|move|refactor|convert)\b`)
 )
 
 // accepts takes an answer, unless it is the first that describes an edit which was not made.

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +16,7 @@ import (
 
 	"understudy/internal/agent"
 	"understudy/internal/project/check"
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
@@ -101,7 +101,7 @@ func from(dir, path string) string {
 	return path[:len(path)-len(rest)] + filepath.Join(dir, rest)
 }
 
-var quoted = regexp.MustCompile(`'[^']*'|"[^"]*"`)
+var quoted = lazy.Compile(`'[^']*'|"[^"]*"`)
 
 // checkArgv gives a command to a shell only if it needs one, since an image may have none.
 // The files of {file} are then arguments, so that no name is read as the shell's. It returns nil if they cannot be.

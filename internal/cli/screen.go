@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +15,7 @@ import (
 
 	"golang.org/x/term"
 
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
@@ -108,7 +108,7 @@ func (s *screen) showStatus(line string) {
 func (s *screen) clearStatus() { s.write("") }
 
 // unsafeInJSON matches what JSON lets stand unescaped, but a terminal acts on.
-var unsafeInJSON = regexp.MustCompile(`[\x7f-\x{9f}\x{61c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
+var unsafeInJSON = lazy.Compile(`[\x7f-\x{9f}\x{61c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
 
 // json prints one line in a pipe, and indents on a terminal.
 func (s *screen) json(data []byte) error {

@@ -2,12 +2,13 @@ package config
 
 import (
 	"fmt"
-	"regexp"
+
+	"understudy/internal/sys/lazy"
 
 	"github.com/mattn/go-shellwords"
 )
 
-var assignment = regexp.MustCompile(`^\w+=`)
+var assignment = lazy.Compile(`^\w+=`)
 
 // SplitCommand reads a command that needs no shell.
 func SplitCommand(command string) ([]string, error) {

@@ -3,9 +3,10 @@ package config
 import (
 	"fmt"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
+
+	"understudy/internal/sys/lazy"
 )
 
 // Discovery is where model servers are looked for, besides loopback.
@@ -23,7 +24,7 @@ type Discovery struct {
 // MaxScanned bounds the addresses of one scan.
 const MaxScanned = 1024
 
-var hostForm = regexp.MustCompile(`^[a-z0-9_.-]+$`)
+var hostForm = lazy.Compile(`^[a-z0-9_.-]+$`)
 
 func (d *Discovery) complete() error {
 	addresses := 0

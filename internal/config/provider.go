@@ -7,11 +7,12 @@ import (
 	"net"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"understudy/internal/sys/lazy"
 
 	"github.com/ollama/ollama/envconfig"
 )
@@ -110,7 +111,7 @@ func (p Provider) Normalized() (Provider, error) {
 	return p, nil
 }
 
-var versioned = regexp.MustCompile(`/v\d+[a-z]*(/openai)?$`)
+var versioned = lazy.Compile(`/v\d+[a-z]*(/openai)?$`)
 
 // KeepAliveFor returns how long a model is to stay loaded, or nil for the server's default.
 func (p Provider) KeepAliveFor() (*time.Duration, error) {

@@ -8,9 +8,10 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"understudy/internal/sys/lazy"
 )
 
 // Remote is the repositories that a server in remote mode clones and serves.
@@ -43,7 +44,7 @@ type Repo struct {
 // IsRemote reports whether the server serves its own clones, in place of roots.
 func (c *Config) IsRemote() bool { return c.Mode == "remote" && c.overHTTP }
 
-var repoItem = regexp.MustCompile(`^([A-Za-z0-9][\w-]*/[\w.-]*[\w-][\w.-]*)(?:@(\w[\w./+-]*))?(?::(.+))?$`)
+var repoItem = lazy.Compile(`^([A-Za-z0-9][\w-]*/[\w.-]*[\w-][\w.-]*)(?:@(\w[\w./+-]*))?(?::(.+))?$`)
 
 // usualInstalls run no package's scripts, where the installer can be told so.
 var usualInstalls = []Setup{

@@ -18,6 +18,7 @@ import (
 	"github.com/google/go-github/v93/github"
 
 	"understudy/internal/sys/bounded"
+	"understudy/internal/sys/lazy"
 	"understudy/policy"
 )
 
@@ -26,7 +27,7 @@ type Repo struct{ Owner, Name string }
 
 func (r Repo) String() string { return r.Owner + "/" + r.Name }
 
-var repoForm = regexp.MustCompile(`^(?:https://github\.com/)?([A-Za-z0-9][\w-]*)/([\w.-]*?[\w-][\w.-]*?)(?:\.git)?/?$`)
+var repoForm = lazy.Compile(`^(?:https://github\.com/)?([A-Za-z0-9][\w-]*)/([\w.-]*?[\w-][\w.-]*?)(?:\.git)?/?$`)
 
 // ParseRepo reads owner/name, or a repository's address.
 func ParseRepo(s string) (Repo, error) {
@@ -37,7 +38,7 @@ func ParseRepo(s string) (Repo, error) {
 	return Repo{m[1], m[2]}, nil
 }
 
-var remoteForm = regexp.MustCompile(`^(?:\w+://[^/]+/|[^/:]+:/?)([^/]+/[^/]+)/?$`)
+var remoteForm = lazy.Compile(`^(?:\w+://[^/]+/|[^/:]+:/?)([^/]+/[^/]+)/?$`)
 
 // RepoAt reads the address of a git remote, on any host.
 func RepoAt(remote string) (Repo, error) {

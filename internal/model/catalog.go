@@ -2,13 +2,13 @@ package model
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"understudy/internal/config"
 	"understudy/internal/sys/bounded"
+	"understudy/internal/sys/lazy"
 
 	"github.com/ollama/ollama/api"
 	ollamamodel "github.com/ollama/ollama/types/model"
@@ -31,7 +31,7 @@ type Installed struct {
 	shape  shape
 }
 
-var notForChat = regexp.MustCompile(`(?i)embed|rerank|whisper|\b(tts|bge|e5|minilm)\b`)
+var notForChat = lazy.Compile(`(?i)embed|rerank|whisper|\b(tts|bge|e5|minilm)\b`)
 
 // MayChat guesses from a name, for a server that tells no more.
 func MayChat(name string) bool { return !notForChat.MatchString(name) }

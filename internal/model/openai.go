@@ -11,7 +11,6 @@ import (
 	"maps"
 	"net"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -19,6 +18,7 @@ import (
 	"understudy/internal/config"
 	"understudy/internal/model/openai"
 	"understudy/internal/sys/fault"
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 	"understudy/internal/text/advice"
 )
@@ -250,8 +250,8 @@ func (m *compatible) request(req Request) ([]byte, error) {
 }
 
 var (
-	tooLong = regexp.MustCompile(`(?i)context (length|size|window)|maximum context|too many tokens|prompt is too long`)
-	noTools = regexp.MustCompile(`(?i)not support tool|tools? (are|is|use is) not supported|tool.*requires --|--jinja`)
+	tooLong = lazy.Compile(`(?i)context (length|size|window)|maximum context|too many tokens|prompt is too long`)
+	noTools = lazy.Compile(`(?i)not support tool|tools? (are|is|use is) not supported|tool.*requires --|--jinja`)
 )
 
 func (m *compatible) explain(ctx context.Context, err error) error {

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
@@ -50,7 +51,7 @@ func (c Citation) short() Citation {
 	return c
 }
 
-var lineNumber = regexp.MustCompile(`(?m)^\s*\d+\|`)
+var lineNumber = lazy.Compile(`(?m)^\s*\d+\|`)
 
 func flattened(s string) string {
 	var f flattener

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"understudy/internal/project/testrun"
 	"understudy/internal/sandbox"
 	"understudy/internal/state/output"
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
@@ -128,10 +128,10 @@ func (v *run) conclude(c *compared, base, head side) {
 }
 
 var (
-	preamble      = regexp.MustCompile(`^(\s*(cd|export|source|\.) [^&;|]*&&)+`)
-	runsSteps     = regexp.MustCompile(`&&|(^|[\s;|(/])(make|just|task|rake|tox|nox)(\s|$)`)
-	runsScript    = regexp.MustCompile(`\.sh\b|\b(npm|pnpm|yarn)\s`)
-	followsRunner = regexp.MustCompile(`(\b(pytest|unittest|jest|vitest|mocha)|\S\s+(--)?test)\b.*&&`)
+	preamble      = lazy.Compile(`^(\s*(cd|export|source|\.) [^&;|]*&&)+`)
+	runsSteps     = lazy.Compile(`&&|(^|[\s;|(/])(make|just|task|rake|tox|nox)(\s|$)`)
+	runsScript    = lazy.Compile(`\.sh\b|\b(npm|pnpm|yarn)\s`)
+	followsRunner = lazy.Compile(`(\b(pytest|unittest|jest|vitest|mocha)|\S\s+(--)?test)\b.*&&`)
 )
 
 // mayHaveSkippedSteps reports whether the command, which failed, has steps that its failure may have kept from running.

@@ -9,7 +9,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,6 +17,7 @@ import (
 	"understudy/internal/sandbox"
 	"understudy/internal/sandbox/lockfile"
 	"understudy/internal/sys/gitrepo"
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
@@ -58,7 +58,7 @@ func (v *run) noteDenied(ctx context.Context, session *sandbox.Session) error {
 	return nil
 }
 
-var pointerLine = regexp.MustCompile(`(?m)([^\x00\n]+)\x002\x00oid sha256:([0-9a-f]{64})$`)
+var pointerLine = lazy.Compile(`(?m)([^\x00\n]+)\x002\x00oid sha256:([0-9a-f]{64})$`)
 
 // pointers returns the hash that each file of Git LFS stands for, in a commit or, if that is "", in the index.
 func pointers(ctx context.Context, session *sandbox.Session, commit string) (map[string]string, error) {

@@ -2,7 +2,6 @@ package reviewbot
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 	"understudy/internal/project/testrun"
 	"understudy/internal/sandbox/lockfile"
 	"understudy/internal/state/output"
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 	"understudy/policy"
 )
@@ -197,7 +197,7 @@ func (q *inquiry) explainUnrun(ctx context.Context, old side) error {
 	return nil
 }
 
-var nameWord = regexp.MustCompile(`\p{Lu}+\p{Ll}*|\p{Ll}+`)
+var nameWord = lazy.Compile(`\p{Lu}+\p{Ll}*|\p{Ll}+`)
 
 // topic returns the first word of a test's name that says anything.
 func topic(name string) string {

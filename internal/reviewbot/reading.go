@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 
 	"understudy/internal/model"
 	"understudy/internal/reading"
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
@@ -51,9 +51,9 @@ func linesOf(f *gitdiff.File) (lines []diffLine) {
 
 func nameOf(f *gitdiff.File) string { return cmp.Or(f.NewName, f.OldName) }
 
-var generated = regexp.MustCompile(`(^|/)(package-lock\.json|pnpm-lock\.yaml|go\.sum|(yarn|Cargo|uv|poetry)\.lock)$`)
+var generated = lazy.Compile(`(^|/)(package-lock\.json|pnpm-lock\.yaml|go\.sum|(yarn|Cargo|uv|poetry)\.lock)$`)
 
-var sourceFile = regexp.MustCompile(`\.([cm]?[jt]sx?|go|py|rs|rb|php|java|kt|c|cc|cpp|h|cs|swift|sh|lua|pl|ya?ml|html|vue)$`)
+var sourceFile = lazy.Compile(`\.([cm]?[jt]sx?|go|py|rs|rb|php|java|kt|c|cc|cpp|h|cs|swift|sh|lua|pl|ya?ml|html|vue)$`)
 
 // read adds the model's findings. A model that nobody asked for by name may be absent, if there are checks.
 func (v *run) read(ctx context.Context) {
@@ -128,7 +128,7 @@ func (v *run) task(ctx context.Context) (string, error) {
 	return readingTask + "\nThe project's conventions, which the change should keep:\n" + text.Fenced(text.Head(v.subject.conventions, room)), nil
 }
 
-var copiedMargin = regexp.MustCompile(`^(\d+ ?)?[+-] ?`)
+var copiedMargin = lazy.Compile(`^(\d+ ?)?[+-] ?`)
 
 // leastQuote is the least part of a line that shows which line is meant.
 const leastQuote = 12

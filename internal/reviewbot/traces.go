@@ -10,6 +10,7 @@ import (
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
 	"understudy/internal/project/testfile"
+	"understudy/internal/sys/lazy"
 )
 
 // traces is what the text of a change shows of the tests and the code that it took away.
@@ -21,12 +22,12 @@ type traces struct {
 }
 
 var (
-	definedName = regexp.MustCompile(`\b(?:def|class|func(?: \(.*?\))?|function\*?|fn|struct|enum|trait|interface|type|mod|fun|record) +(\w+)` +
+	definedName = lazy.Compile(`\b(?:def|class|func(?: \(.*?\))?|function\*?|fn|struct|enum|trait|interface|type|mod|fun|record) +(\w+)` +
 		`|^(?:export +|pub +)?(?:const|let|var|static) +(\w+)|^(?:module\.)?(?:exports\.)?(\w+) *=[^=]` +
 		`|^\s*(?:(?:public|protected|private|static|async|final) +)+[\w<>\[\],? ]*?(\w+)\(|^\s+(\w+)\(.*\) *\{\s*$`)
-	word          = regexp.MustCompile(`\w+`)
-	missingSymbol = regexp.MustCompile(`(?im)^.*(undefined|not defined|no attribute|cannot import|no module|cannot find|not a function|unexpected keyword|not a constructor|not found|no such|unresolved|does not provide).*$`)
-	assertion     = regexp.MustCompile(`(?i)assert|expect|should|require|raises|throw|verify|check|equal|\bt\.(error|fatal|fail)`)
+	word          = lazy.Compile(`\w+`)
+	missingSymbol = lazy.Compile(`(?im)^.*(undefined|not defined|no attribute|cannot import|no module|cannot find|not a function|unexpected keyword|not a constructor|not found|no such|unresolved|does not provide).*$`)
+	assertion     = lazy.Compile(`(?i)assert|expect|should|require|raises|throw|verify|check|equal|\bt\.(error|fatal|fail)`)
 )
 
 func (s *subject) traces() traces {
@@ -104,9 +105,9 @@ func isCited(line, name string) bool {
 }
 
 var (
-	called = regexp.MustCompile(`(\w+)\(`)
+	called = lazy.Compile(`(\w+)\(`)
 	// ofAnyTest matches the calls that say nothing of what a test is about.
-	ofAnyTest = regexp.MustCompile(assertion.String() + `|^(to|is|be)[A-Z]|^(len|str|int|list|ok|error\w*|fatal\w*|fail\w*|function|func|if)$`)
+	ofAnyTest = lazy.Compile(assertion.String() + `|^(to|is|be)[A-Z]|^(len|str|int|list|ok|error\w*|fatal\w*|fail\w*|function|func|if)$`)
 )
 
 // mayReplace reports whether a new test calls what an old one did, and nothing that the change adds.
@@ -175,4 +176,4 @@ func (s *subject) losesExamples() bool {
 	return false
 }
 
-var exampleStart = regexp.MustCompile("^\\s*(>>> |//[/!] *```)")
+var exampleStart = lazy.Compile("^\\s*(>>> |//[/!] *```)")

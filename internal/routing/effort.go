@@ -2,10 +2,10 @@ package routing
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text/rank"
 	"understudy/internal/text/stacktrace"
 )
@@ -73,15 +73,15 @@ type Effort struct {
 }
 
 var (
-	securityWords = regexp.MustCompile(`(?i)\b(security|(in)?secure(ly)?|vulnerab\w+|exploit\w*|cves?|xss|csrf|ssrf|rce|injections?|threats?|malware|backdoors?|pentest\w*|` +
+	securityWords = lazy.Compile(`(?i)\b(security|(in)?secure(ly)?|vulnerab\w+|exploit\w*|cves?|xss|csrf|ssrf|rce|injections?|threats?|malware|backdoors?|pentest\w*|` +
 		`privilege|auth|oauth|authenticat\w+|authori[sz]\w+|crypto\w*|(en|de)crypt\w*|passwords?|credentials?|` +
 		`attack\w*|bypass\w*|sqli|jwts?|tls|overflows?|traversal|use after free|sanitiz\w+|sandbox\w*|signatures?|hijack\w*|spoof\w*|phishing|secrets?)\b`)
-	reasoningWords = regexp.MustCompile(`(?i)\b(architect\w*|(re)?design\w*|prove|proof|trade-?offs?|root cause|debug\w*|race|deadlock\w*|concurren\w+|distributed|` +
+	reasoningWords = lazy.Compile(`(?i)\b(architect\w*|(re)?design\w*|prove|proof|trade-?offs?|root cause|debug\w*|race|deadlock\w*|concurren\w+|distributed|` +
 		`implement\w*|lock.free|consensus|bugs?|refactor\w*|migrat\w+|optimi[sz]\w+|algorithm\w*|strategy|analy[sz]\w+|why)\b`)
-	routineWords = regexp.MustCompile(`(?i)\b(classify|label|tag|extract|translate|summari[sz]e|rename|reformat|format|typos?|spell\w*|list|convert|count)\b`)
-	makes        = regexp.MustCompile(`(?i)\b(write|build|create|fix|review|check|find)\b`)
-	codeMarks    = regexp.MustCompile("```|(?m)^\\s*(func|def|class|fn|import|#include) ")
-	pathMarks    = regexp.MustCompile(`[\w-]+/[\w./-]+\.\w+`)
+	routineWords = lazy.Compile(`(?i)\b(classify|label|tag|extract|translate|summari[sz]e|rename|reformat|format|typos?|spell\w*|list|convert|count)\b`)
+	makes        = lazy.Compile(`(?i)\b(write|build|create|fix|review|check|find)\b`)
+	codeMarks    = lazy.Compile("```|(?m)^\\s*(func|def|class|fn|import|#include) ")
+	pathMarks    = lazy.Compile(`[\w-]+/[\w./-]+\.\w+`)
 )
 
 // maxRated bounds the time that a long prompt takes. Its instruction is at one end.
@@ -122,6 +122,6 @@ func Rate(prompt, taskType string) Effort {
 	return e
 }
 
-func different(form *regexp.Regexp, s string) float64 {
+func different(form *lazy.Regexp, s string) float64 {
 	return float64(len(slices.Compact(slices.Sorted(slices.Values(form.FindAllString(strings.ToLower(s), -1))))))
 }

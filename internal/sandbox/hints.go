@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 
 	"understudy/executor"
 	"understudy/internal/config"
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 	"understudy/internal/text/advice"
 	"understudy/policy"
@@ -46,7 +46,7 @@ func (d diagnosis) hints() (all []string) {
 	return all
 }
 
-var noMoreTasks = regexp.MustCompile(`(?i)(fork|thread).*temporarily unavailable|can't start new thread|unable to create (new )?native thread|cannot fork`)
+var noMoreTasks = lazy.Compile(`(?i)(fork|thread).*temporarily unavailable|can't start new thread|unable to create (new )?native thread|cannot fork`)
 
 func (d diagnosis) limit() []string {
 	box, timeoutKey := d.config.Sandbox, d.words.Name("timeout_s")+" or limits.run_command_timeout_s"
@@ -74,8 +74,8 @@ func (d diagnosis) hostsKey() string {
 }
 
 var (
-	noListener = regexp.MustCompile(`(?i)ECONNREFUSED|connection refused|failed to connect`)
-	localPort  = regexp.MustCompile(`(localhost|127\.0\.0\.1)\W{1,3}(?:port\W)?(\d{2,5})\b`)
+	noListener = lazy.Compile(`(?i)ECONNREFUSED|connection refused|failed to connect`)
+	localPort  = lazy.Compile(`(localhost|127\.0\.0\.1)\W{1,3}(?:port\W)?(\d{2,5})\b`)
 )
 
 // loopback names a port that the command may have expected the host's own server on.
@@ -108,7 +108,7 @@ func (d diagnosis) hosts() (hints []string) {
 }
 
 // notFound matches the ways in which the guest, shells, make, env, Go, Node and Python say that a program is missing.
-var notFound = regexp.MustCompile(`(?m)([\w.+-]+): (?:[Cc]ommand )?not found|^(?:\S*env|make\S*): [‘']?([\w.+-]+)[’']?: No such file|` +
+var notFound = lazy.Compile(`(?m)([\w.+-]+): (?:[Cc]ommand )?not found|^(?:\S*env|make\S*): [‘']?([\w.+-]+)[’']?: No such file|` +
 	`exec: "([\w.+-]+)": executable file not found|spawn(?:Sync)? ([\w.+-]+) ENOENT|FileNotFoundError: .*: '([\w.+-]+)'`)
 
 func (d diagnosis) programs() (hints []string) {
@@ -138,8 +138,8 @@ func (d diagnosis) shows(path string) bool {
 }
 
 var (
-	missing  = regexp.MustCompile(`(?i)no such file|ENOENT|not found|NotFound|(cannot|can't|could not|couldn't|unable to) (find|open|access|read|load|stat)|not exist|NoSuchFile|not a git repo`)
-	pathLike = regexp.MustCompile(`[\pL\pN_.+@~/-]+`)
+	missing  = lazy.Compile(`(?i)no such file|ENOENT|not found|NotFound|(cannot|can't|could not|couldn't|unable to) (find|open|access|read|load|stat)|not exist|NoSuchFile|not a git repo`)
+	pathLike = lazy.Compile(`[\pL\pN_.+@~/-]+`)
 )
 
 // wanted returns the words of the lines that say that something is missing.
@@ -207,4 +207,4 @@ func (d diagnosis) foreignEnvironment() []string {
 	return nil
 }
 
-var missingInPython = regexp.MustCompile(`No module named|venv/bin/|pytest: (command )?not found`)
+var missingInPython = lazy.Compile(`No module named|venv/bin/|pytest: (command )?not found`)

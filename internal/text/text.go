@@ -5,11 +5,12 @@ package text
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"understudy/internal/sys/lazy"
 )
 
 // BOM is the UTF-8 byte order mark.
@@ -110,7 +111,7 @@ func Fenced(s string) string {
 	return fence + "\n" + strings.TrimSuffix(s, "\n") + "\n" + fence
 }
 
-var plainWord = regexp.MustCompile(`^[\pL\pN_./=:,+@-]+$`)
+var plainWord = lazy.Compile(`^[\pL\pN_./=:,+@-]+$`)
 
 // JoinCommand writes a command as a shell would take it.
 func JoinCommand(argv []string) string {

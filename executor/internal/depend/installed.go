@@ -4,9 +4,10 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"understudy/internal/sys/lazy"
 )
 
 // distribution is one package that pip or its like installed.
@@ -17,7 +18,7 @@ type distribution struct {
 	called   []string // its modules and its programs
 }
 
-var requirement = regexp.MustCompile(`(?m)^(?:Requires-Dist: *)([\w.-]+)`)
+var requirement = lazy.Compile(`(?m)^(?:Requires-Dist: *)([\w.-]+)`)
 
 func readDistributions(site string, entries []os.DirEntry) (all []distribution) {
 	for _, e := range entries {

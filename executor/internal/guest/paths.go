@@ -1,9 +1,10 @@
 package guest
 
 import (
-	"regexp"
 	"runtime"
 	"strings"
+
+	"understudy/internal/sys/lazy"
 )
 
 // Path returns where a container has a path of the host's. Only on Windows is that another place.
@@ -23,8 +24,8 @@ func HostPath(path string) string {
 }
 
 var (
-	drive   = regexp.MustCompile(`^([A-Za-z]):`)
-	mounted = regexp.MustCompile(`^/mnt/([A-Za-z]|UNC)(/|$)`)
+	drive   = lazy.Compile(`^([A-Za-z]):`)
+	mounted = lazy.Compile(`^/mnt/([A-Za-z]|UNC)(/|$)`)
 )
 
 func fromWindows(path string) string {

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"understudy/executor/internal/guest"
 	"understudy/internal/sys/gitrepo"
+	"understudy/internal/sys/lazy"
 	"understudy/policy"
 )
 
@@ -18,7 +18,7 @@ type settings struct {
 	files  []file
 }
 
-var rulesName = regexp.MustCompile(`(?i)ignore|exclude|attributes`)
+var rulesName = lazy.Compile(`(?i)ignore|exclude|attributes`)
 
 func (r Request) settingsOf(f Folder) settings {
 	own, users := f.Settings(), gitrepo.UserSettings()

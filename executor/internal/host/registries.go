@@ -4,9 +4,10 @@ import (
 	"encoding/xml"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"understudy/internal/sys/lazy"
 
 	"github.com/pelletier/go-toml/v2"
 )
@@ -30,7 +31,7 @@ func (b *builder) addRegistries() {
 	}
 }
 
-var npmRegistry = regexp.MustCompile(`(?m)^(@[\w.-]+:)?registry *= *[^@?$\s]+\r?$`)
+var npmRegistry = lazy.Compile(`(?m)^(@[\w.-]+:)?registry *= *[^@?$\s]+\r?$`)
 
 func (b *builder) setDefault(name, value string) {
 	if value = withoutSecret(value); b.env[name] == "" && value != "" {
@@ -38,7 +39,7 @@ func (b *builder) setDefault(name, value string) {
 	}
 }
 
-var pipSetting = regexp.MustCompile(`(?m)^(index[-_]url|extra[-_]index[-_]url|trusted[-_]host|cert) *[=:](.*(?:\n[ \t].*)*)`)
+var pipSetting = lazy.Compile(`(?m)^(index[-_]url|extra[-_]index[-_]url|trusted[-_]host|cert) *[=:](.*(?:\n[ \t].*)*)`)
 
 // pipSettings reads those few from pip's files, of which the later win.
 func (b *builder) pipSettings() map[string]string {

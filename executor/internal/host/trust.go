@@ -5,10 +5,10 @@ import (
 	"encoding/pem"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"understudy/internal/sys/bounded"
+	"understudy/internal/sys/lazy"
 	"understudy/policy"
 )
 
@@ -21,7 +21,7 @@ var systemBundles = []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls
 
 const bundleDir = "/etc/understudy"
 
-var npmBundle = regexp.MustCompile(`(?m)^cafile *= *"?([^"\r\n]+)`)
+var npmBundle = lazy.Compile(`(?m)^cafile *= *"?([^"\r\n]+)`)
 
 // addTrust has programs trust the authorities that they do on the host, such as that of a company's proxy.
 // An image's own bundle lacks those, so it is given the system's too.

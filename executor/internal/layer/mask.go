@@ -6,11 +6,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"understudy/internal/sys/gitrepo"
 	"understudy/internal/sys/inode"
+	"understudy/internal/sys/lazy"
 	"understudy/policy"
 )
 
@@ -222,7 +222,7 @@ func (m *masker) scrubGit(gitDir string, f *folder) {
 var npmSettings = []string{".npmrc", ".yarnrc", ".yarnrc.yml"}
 
 // npmSecret matches a line with a credential, unless that only names a variable.
-var npmSecret = regexp.MustCompile(`(?im)^.*((_auth|_authToken|_password|npmAuthToken|npmAuthIdent)"?\s*[=: ][ \t"']*[^$\s"'=:]|://[^/\s$]+@).*$`)
+var npmSecret = lazy.Compile(`(?im)^.*((_auth|_authToken|_password|npmAuthToken|npmAuthIdent)"?\s*[=: ][ \t"']*[^$\s"'=:]|://[^/\s$]+@).*$`)
 
 func (m *masker) scrubNpm(dir string, f *folder) {
 	mask := &m.tree.Mask

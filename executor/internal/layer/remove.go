@@ -3,34 +3,49 @@ package layer
 import (
 	"io/fs"
 	"os"
+	"path/filepath"
+	"sync"
 
 	"understudy/internal/sys/nolink"
 )
 
 // RemoveAll removes a scratch folder, whatever modes a container left in it.
 func RemoveAll(dir string) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return os.RemoveAll(dir)
+	entries, _ := os.ReadDir(dir)
+	var parts sync.WaitGroup
+	for _, e := range entries {
+		parts.Go(func() { _ = removeLocked(dir, e.Name()) }) // what is left fails again below
 	}
-	defer root.Close()
-	if os.Geteuid() != 0 {
-		unlock(root)
-	}
-	return os.RemoveAll(dir)
+	parts.Wait()
+	return removeLocked(filepath.Dir(dir), filepath.Base(dir))
 }
 
-func unlock(dir *os.Root) {
+func removeLocked(parent, name string) error {
+	path := filepath.Join(parent, name)
+	if os.RemoveAll(path) == nil {
+		return nil
+	}
+	if dir, err := os.OpenRoot(parent); err == nil {
+		unlock(dir, name)
+		_ = dir.Close()
+	}
+	return os.RemoveAll(path)
+}
+
+// unlock opens a folder, and those below it, to their owner. A failure shows when they are removed.
+func unlock(parent *os.Root, name string) {
+	if info, err := parent.Lstat(name); err != nil || !info.IsDir() {
+		return
+	}
+	_ = parent.Chmod(name, 0o700)
+	dir, err := parent.OpenRoot(name)
+	if err != nil {
+		return
+	}
+	defer dir.Close()
 	entries, _ := readDir(dir)
 	for _, e := range entries {
-		if !e.IsDir() {
-			continue
-		}
-		_ = dir.Chmod(e.Name(), 0o700) // a failure shows when the folder is removed
-		if sub, err := dir.OpenRoot(e.Name()); err == nil {
-			unlock(sub)
-			_ = sub.Close()
-		}
+		unlock(dir, e.Name())
 	}
 }
 

@@ -8,12 +8,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"understudy/internal/sandbox"
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text/schema"
 	"understudy/policy"
 )
@@ -37,8 +37,8 @@ type Tool struct {
 }
 
 var (
-	validName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
-	parameter = regexp.MustCompile(`\$\{(\w+)\}`)
+	validName = lazy.Compile(`^[a-zA-Z0-9_-]{1,64}$`)
+	parameter = lazy.Compile(`\$\{(\w+)\}`)
 )
 
 // Schema returns the schema of the tool's arguments.

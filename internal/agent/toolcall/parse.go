@@ -5,10 +5,10 @@ package toolcall
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"strings"
 
 	"understudy/internal/model"
+	"understudy/internal/sys/lazy"
 )
 
 // maxStarts bounds the places at which JSON is tried, each of which may read to the end.
@@ -48,7 +48,7 @@ func Parse(content string, tools []model.Tool) []model.Call {
 	return calls
 }
 
-var jsonStart = regexp.MustCompile(`\{\s*"`)
+var jsonStart = lazy.Compile(`\{\s*"`)
 
 // written is a call as JSON, under any of the keys that models use.
 type written struct {
@@ -70,8 +70,8 @@ func (w written) call(tools []model.Tool) (model.Call, bool) {
 }
 
 var (
-	xmlFunction  = regexp.MustCompile(`(?s)<function=([\w.-]+)>(.*?)</function>`)
-	xmlParameter = regexp.MustCompile(`(?s)<parameter=([\w.-]+)>\n?(.*?)\n?</parameter>`)
+	xmlFunction  = lazy.Compile(`(?s)<function=([\w.-]+)>(.*?)</function>`)
+	xmlParameter = lazy.Compile(`(?s)<parameter=([\w.-]+)>\n?(.*?)\n?</parameter>`)
 )
 
 // parseXML reads Qwen's form, in which every value is text, and Llama's, which has JSON in the same tag.
@@ -99,4 +99,4 @@ func Attempted(content string) bool {
 	return attempt.MatchString(content)
 }
 
-var attempt = regexp.MustCompile("<tool_call>|<function=|\\[TOOL_CALLS\\]|^\\s*(```\\w*\\s*)?\\{\\s*\"(name|tool)\"\\s*:\\s*\"[^\"]*\"\\s*,\\s*\"(arguments|parameters)\"")
+var attempt = lazy.Compile("<tool_call>|<function=|\\[TOOL_CALLS\\]|^\\s*(```\\w*\\s*)?\\{\\s*\"(name|tool)\"\\s*:\\s*\"[^\"]*\"\\s*,\\s*\"(arguments|parameters)\"")

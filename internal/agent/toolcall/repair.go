@@ -3,7 +3,6 @@ package toolcall
 import (
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/mattn/go-shellwords"
 
 	"understudy/internal/model"
+	"understudy/internal/sys/lazy"
 )
 
 // synonyms lists what models call our tools and their arguments, having been trained on others'.
@@ -158,7 +158,7 @@ func gather(given map[string]json.RawMessage, name string, item *jsonschema.Sche
 	}
 }
 
-var shellSyntax = regexp.MustCompile("[$`]")
+var shellSyntax = lazy.Compile("[$`]")
 
 // splitCommand parts a command line that came as one argument, unless it needs a shell.
 func splitCommand(argv json.RawMessage) json.RawMessage {

@@ -3,10 +3,10 @@ package obeyed
 import (
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"understudy/internal/sys/lazy"
 )
 
 // form is the way in which a file names the files that it brings in.
@@ -59,28 +59,24 @@ func formOfImport(file string) form {
 	return script
 }
 
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
-
 // value is that of a key in JSON, YAML or TOML: a list in brackets, or the rest of the line and any items below it.
 const value = `["']?\s*[:=]\s*(\[[^\]]*\]|[^\n]*(?:\n[ \t]*-[^\n:]*(?m:$))*)`
 
 var (
-	mention     = pattern(`(?:^|[\s(])@([\w.~/][^\s)]*)`)
-	requirement = pattern(`(?m)^\s*(?:-r|-c|--requirement|--constraint)[ =]*(\S+)`)
-	cmakeFile   = pattern(`(?i)\binclude\s*\(\s*"?([^\s")]+)`)
-	jsModule    = pattern(`\b(?:require|import|from|extends)\b[\s(:\[]*["'](\.\.?/[^"']+)["']`)
-	pyModule    = pattern(`(?m)^\s*(?:from|import)\s+\.?([\w.]+)`)
-	included    = pattern(`(?i)\b(?:extends|include|local|imports?|instructions|rules)` + value)
-	command     = pattern(`(?i)\b(?:\w*command|cmd|entry|run|\w*helper)["']?\s*[:=]\s*("(?:[^"\\]|\\.)*"|\[[^\]]*\]|[^\n]*)(?:[\s,]*["']?args` + value + `)?`)
-	word        = pattern(`[^\s"',\[\]{}]+`)
+	mention     = lazy.Compile(`(?:^|[\s(])@([\w.~/][^\s)]*)`)
+	requirement = lazy.Compile(`(?m)^\s*(?:-r|-c|--requirement|--constraint)[ =]*(\S+)`)
+	cmakeFile   = lazy.Compile(`(?i)\binclude\s*\(\s*"?([^\s")]+)`)
+	jsModule    = lazy.Compile(`\b(?:require|import|from|extends)\b[\s(:\[]*["'](\.\.?/[^"']+)["']`)
+	pyModule    = lazy.Compile(`(?m)^\s*(?:from|import)\s+\.?([\w.]+)`)
+	included    = lazy.Compile(`(?i)\b(?:extends|include|local|imports?|instructions|rules)` + value)
+	command     = lazy.Compile(`(?i)\b(?:\w*command|cmd|entry|run|\w*helper)["']?\s*[:=]\s*("(?:[^"\\]|\\.)*"|\[[^\]]*\]|[^\n]*)(?:[\s,]*["']?args` + value + `)?`)
+	word        = lazy.Compile(`[^\s"',\[\]{}]+`)
 	// startingFolder is whatever a script works out to put before a path.
-	startingFolder = pattern("(\\$\\((?:[^()]|\\([^()]*\\))*\\)|\\$\\{[^}]*\\}|\\$\\w+|`[^`]*`)[\"'\\\\]*/")
-	separator      = pattern("[\n;&|(){}`]")
+	startingFolder = lazy.Compile("(\\$\\((?:[^()]|\\([^()]*\\))*\\)|\\$\\{[^}]*\\}|\\$\\w+|`[^`]*`)[\"'\\\\]*/")
+	separator      = lazy.Compile("[\n;&|(){}`]")
 )
 
-func captures(re *regexp.Regexp, content string) (all []string) {
+func captures(re *lazy.Regexp, content string) (all []string) {
 	for _, match := range re.FindAllStringSubmatch(content, -1) {
 		all = append(all, strings.Join(match[1:], " "))
 	}
@@ -89,16 +85,16 @@ func captures(re *regexp.Regexp, content string) (all []string) {
 
 // importsOf errs towards too many names: one that is no file protects nothing.
 func importsOf(f form, file, content string) (names []string) {
-	content = startingFolder().ReplaceAllString(content, "./")
+	content = startingFolder.ReplaceAllString(content, "./")
 	switch f {
 	case instructions:
-		for _, name := range captures(mention(), content) {
+		for _, name := range captures(mention, content) {
 			names = append(names, name, strings.TrimRight(name, ".,;:!?*`"))
 		}
 	case requirements:
-		return captures(requirement(), content)
+		return captures(requirement, content)
 	case cmake:
-		for _, name := range captures(cmakeFile(), content) {
+		for _, name := range captures(cmakeFile, content) {
 			names = append(names, name, name+".cmake", "cmake/"+name+".cmake")
 		}
 	case settings, pipeline:
@@ -112,15 +108,15 @@ func importsOf(f form, file, content string) (names []string) {
 var listMarks = strings.NewReplacer(`\"`, "", "[", " ", "]", " ", ",", " ", "\n", " ")
 
 func importsOfSettings(f form, file, content string) (names []string) {
-	for _, list := range captures(included(), content) {
-		for _, name := range word().FindAllString(list, -1) {
+	for _, list := range captures(included, content) {
+		for _, name := range word.FindAllString(list, -1) {
 			names = append(names, name, strings.TrimPrefix(name, "/")) // GitLab's start with a slash
 		}
 	}
 	if f == pipeline || filepath.Base(file) == "tasks.json" && !strings.Contains(content, "folderOpen") { // a person starts those
 		return names
 	}
-	for _, line := range captures(command(), content) {
+	for _, line := range captures(command, content) {
 		names = append(names, commandsIn(listMarks.Replace(line))...)
 	}
 	return names
@@ -133,11 +129,11 @@ func importsOfScript(file, content string) (names []string) {
 	}
 	switch {
 	case is("node", ".js", ".cjs", ".mjs", ".ts"):
-		for _, name := range captures(jsModule(), content) {
+		for _, name := range captures(jsModule, content) {
 			names = append(names, name, name+".js", name+".cjs", name+".mjs", name+".ts", name+".json", name+"/index.js")
 		}
 	case is("python", ".py"):
-		for _, module := range captures(pyModule(), content) {
+		for _, module := range captures(pyModule, content) {
 			name := strings.ReplaceAll(module, ".", "/")
 			names = append(names, name+".py", name+"/__init__.py")
 		}
@@ -161,8 +157,8 @@ var quotes = strings.NewReplacer(`"`, "", "'", "", "\\\n", " ")
 
 // commandsIn returns the files that a shell would run or read in.
 func commandsIn(lines string) (names []string) {
-	lines = quotes.Replace(startingFolder().ReplaceAllString(lines, "./"))
-	for _, line := range separator().Split(lines, -1) {
+	lines = quotes.Replace(startingFolder.ReplaceAllString(lines, "./"))
+	for _, line := range separator.Split(lines, -1) {
 		reading := false
 		for w := range strings.FieldsSeq(strings.TrimPrefix(line, "!")) {
 			if slices.Contains(readers, path.Base(w)) {

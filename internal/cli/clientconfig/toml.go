@@ -13,13 +13,14 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"understudy/internal/state/output"
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
 var (
-	codexHeading = regexp.MustCompile(`(?m)^[ \t]*\[mcp_servers\.["']?` + serverName + `["']?\].*\n`)
-	codexPassed  = regexp.MustCompile(`(?m)^[ \t]*env_vars[ \t]*=[ \t]*\[`)
-	anyHeading   = regexp.MustCompile(`(?m)^[ \t]*\[`)
+	codexHeading = lazy.Compile(`(?m)^[ \t]*\[mcp_servers\.["']?` + serverName + `["']?\].*\n`)
+	codexPassed  = lazy.Compile(`(?m)^[ \t]*env_vars[ \t]*=[ \t]*\[`)
+	anyHeading   = lazy.Compile(`(?m)^[ \t]*\[`)
 )
 
 // codexToolTimeout, in seconds, outlasts the longest `wait`. Older releases of Codex allow 60.

@@ -3,13 +3,13 @@ package issue
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
 
 	"understudy/internal/forge"
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 	"understudy/internal/text/markdown"
 	"understudy/internal/text/rank"
@@ -40,15 +40,15 @@ type Block struct {
 }
 
 var (
-	errorLine = regexp.MustCompile(`(?m)(?:\b[\w.$]*(?:Error|Exception)(?: \[\w+\])?: |^\s*(?:panic|fatal error|(?i:error)(?:\[\w+\]| TS\d+)?): ).+|panicked at .*:\d+:\n.+`)
-	filePath  = regexp.MustCompile(`(?:^|[\s("'` + "`" + `\[]|/blob/[^/\s]+/)((?:\./)?(?:[\w@.-]+/)*[\w.-]*\w\.` +
+	errorLine = lazy.Compile(`(?m)(?:\b[\w.$]*(?:Error|Exception)(?: \[\w+\])?: |^\s*(?:panic|fatal error|(?i:error)(?:\[\w+\]| TS\d+)?): ).+|panicked at .*:\d+:\n.+`)
+	filePath  = lazy.Compile(`(?:^|[\s("'` + "`" + `\[]|/blob/[^/\s]+/)((?:\./)?(?:[\w@.-]+/)*[\w.-]*\w\.` +
 		`(?:go|[cm]?[jt]sx?|py|rs|java|kt|rb|php|c|h|cc|cpp|cs|swift|vue|svelte|sh|sql|css|html|md|json|ya?ml|toml))\b`)
-	codeSpan   = regexp.MustCompile("`([^`\n]+)`")
-	identifier = regexp.MustCompile(`^(?:[\w$]+(?:\.|::))*([A-Za-z_$][\w$]{2,})(?:\(.*\))?$`)
-	called     = regexp.MustCompile(`\b([a-z]+[A-Z_]\w+|[A-Z][a-z]+[A-Z]\w+)\(`)
-	lastName   = regexp.MustCompile(`([A-Za-z_$][\w$]{2,})(?:\.func[\d.]+|::\{\{closure\}\}|::h[0-9a-f]{16})*$`)
-	errorLead  = regexp.MustCompile(`(?s)^.*?:\s+`)
-	errorData  = regexp.MustCompile("[\"'`(\\[\\d].*")
+	codeSpan   = lazy.Compile("`([^`\n]+)`")
+	identifier = lazy.Compile(`^(?:[\w$]+(?:\.|::))*([A-Za-z_$][\w$]{2,})(?:\(.*\))?$`)
+	called     = lazy.Compile(`\b([a-z]+[A-Z_]\w+|[A-Z][a-z]+[A-Z]\w+)\(`)
+	lastName   = lazy.Compile(`([A-Za-z_$][\w$]{2,})(?:\.func[\d.]+|::\{\{closure\}\}|::h[0-9a-f]{16})*$`)
+	errorLead  = lazy.Compile(`(?s)^.*?:\s+`)
+	errorData  = lazy.Compile("[\"'`(\\[\\d].*")
 )
 
 // Analyze reads an issue's title, body and comments.
@@ -111,7 +111,7 @@ func (a *Analysis) read(source, body string) (spans []string) {
 
 // queries are for search_codebase, the most telling first.
 func (a *Analysis) queries(own []stacktrace.Frame, spans []string) (queries []string) {
-	add := func(form *regexp.Regexp, s string) {
+	add := func(form *lazy.Regexp, s string) {
 		for _, m := range form.FindAllStringSubmatch(s, -1) {
 			if m[1] != "main" && len(m[1]) < 100 {
 				queries = append(queries, m[1])

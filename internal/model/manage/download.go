@@ -8,12 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"understudy/internal/state/output"
+	"understudy/internal/sys/lazy"
 	"understudy/policy"
 )
 
@@ -31,7 +31,7 @@ type Downloaded struct {
 	Path string `json:"path,omitempty"`
 }
 
-var repoName = regexp.MustCompile(`^\w[\w.-]*(/\w[\w.-]*)?$`)
+var repoName = lazy.Compile(`^\w[\w.-]*(/\w[\w.-]*)?$`)
 
 // Download runs the hf CLI on the host, with the user's login. It calls begun once the request has been checked.
 func (l *Library) Download(ctx context.Context, scope *policy.Scope, d Download, begun func(Downloaded), progress Progress) (*Downloaded, error) {
@@ -71,7 +71,7 @@ func (l *Library) Download(ctx context.Context, scope *policy.Scope, d Download,
 	return &Downloaded{d.Repo, path}, nil
 }
 
-var snapshot = regexp.MustCompile(`(?m)(?:[A-Z]:\\|/).*snapshots.[0-9a-f]+$`)
+var snapshot = lazy.Compile(`(?m)(?:[A-Z]:\\|/).*snapshots.[0-9a-f]+$`)
 
 func lastLines(printed string) string {
 	lines := strings.Split(strings.TrimSpace(printed), "\n")

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/go-logfmt/logfmt"
 
 	"understudy/gpu"
+	"understudy/internal/sys/lazy"
 )
 
 // patience is how long each source has.
@@ -80,7 +80,7 @@ func (m Machine) helper(ctx context.Context, read func(io.Reader) error, name st
 	return err
 }
 
-var loggedVariable = regexp.MustCompile(`[\[ ](\w+):([^ \]]*)`)
+var loggedVariable = lazy.Compile(`[\[ ](\w+):([^ \]]*)`)
 
 // parseLog returns the last start, or with first the first, after which it reads no further.
 func parseLog(ctx context.Context, log io.Reader, first bool) (found startup, err error) {

@@ -19,6 +19,7 @@ import (
 	"github.com/PuerkitoBio/goquery"
 
 	"understudy/internal/sys/fault"
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 	"understudy/internal/text/advice"
 )
@@ -105,10 +106,10 @@ func (r Registry) Search(ctx context.Context, query, category string, limit int)
 }
 
 var (
-	modelLink    = regexp.MustCompile(`^/(?:library/([\w.-]+)|([\w-]+/[\w.-]+))$`)
-	sizeBadge    = regexp.MustCompile(`^(e|\d+x)?\d+(\.\d+)?[bmt]$`)
-	pullCount    = regexp.MustCompile(`(?i)([\d.,]+[KMB]?) ?(?:pulls?|downloads?)\b`)
-	age          = regexp.MustCompile(`(?i)yesterday|(?:\d+|an?) \w+ ago`)
+	modelLink    = lazy.Compile(`^/(?:library/([\w.-]+)|([\w-]+/[\w.-]+))$`)
+	sizeBadge    = lazy.Compile(`^(e|\d+x)?\d+(\.\d+)?[bmt]$`)
+	pullCount    = lazy.Compile(`(?i)([\d.,]+[KMB]?) ?(?:pulls?|downloads?)\b`)
+	age          = lazy.Compile(`(?i)yesterday|(?:\d+|an?) \w+ ago`)
 	capabilities = []string{"tools", "thinking", "vision", "embedding", "audio", "cloud", "insert"}
 )
 

@@ -2,40 +2,40 @@ package check
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
 	"understudy/internal/sandbox"
+	"understudy/internal/sys/lazy"
 	"understudy/policy"
 )
 
 // compiler is a tool whose cache decides how long a check takes.
 type compiler struct {
 	manifests []string
-	starts    *regexp.Regexp // matches a check that is likely to run it
+	starts    *lazy.Regexp // matches a check that is likely to run it
 	program   string
 	// compiles gives, for each of its subcommands, one that builds as much and runs no test. That of "test" stands for any other.
 	compiles map[string][]string
-	passesOn *regexp.Regexp // matches the arguments of its own command that say what to build, and can say nothing else
-	whole    []string       // what to build, where the check does not say
+	passesOn *lazy.Regexp // matches the arguments of its own command that say what to build, and can say nothing else
+	whole    []string     // what to build, where the check does not say
 }
 
 var compilers = []compiler{
 	{
 		manifests: []string{"go.work", "go.work.sum", "go.mod", "go.sum"},
-		starts:    regexp.MustCompile(`(^|[\s/;&(])(go|gotestsum|make|just|task)(\s|$)`),
+		starts:    lazy.Compile(`(^|[\s/;&(])(go|gotestsum|make|just|task)(\s|$)`),
 		program:   "go",
 		compiles:  map[string][]string{"test": {"test", "-exec=true"}, "build": {"build", "-o", "/dev/null"}, "vet": {"vet"}},
-		passesOn:  regexp.MustCompile(`^(-race|-cover|-tags=[\w,.]+|\.|\.{1,2}/[\w./-]*|work)$`),
+		passesOn:  lazy.Compile(`^(-race|-cover|-tags=[\w,.]+|\.|\.{1,2}/[\w./-]*|work)$`),
 		whole:     []string{"./..."},
 	},
 	{
 		manifests: []string{"Cargo.toml", "Cargo.lock"},
-		starts:    regexp.MustCompile(`(^|[\s/;&(])(cargo|make|just|task)(\s|$)`),
+		starts:    lazy.Compile(`(^|[\s/;&(])(cargo|make|just|task)(\s|$)`),
 		program:   "cargo",
 		compiles:  map[string][]string{"test": {"test", "--no-run"}, "build": {"build"}, "check": {"check"}, "clippy": {"clippy"}},
-		passesOn:  regexp.MustCompile(`^(--(workspace|all|release|lib|bins|tests|all-targets|all-features|no-default-features|locked|offline)|--(package|features)=[\w,/-]+)$`),
+		passesOn:  lazy.Compile(`^(--(workspace|all|release|lib|bins|tests|all-targets|all-features|no-default-features|locked|offline)|--(package|features)=[\w,/-]+)$`),
 	},
 }
 

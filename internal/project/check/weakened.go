@@ -5,13 +5,13 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"understudy/internal/change"
 	"understudy/internal/project/testfile"
 	"understudy/internal/project/testrun"
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 	"understudy/policy"
 )
@@ -90,7 +90,7 @@ func (t *trial) runRestored(ctx context.Context, before *run, guarded []edit) (r
 }
 
 // expectsFailure matches a script that looks at how its tests ended, as one that wants a new test to fail does.
-var expectsFailure = regexp.MustCompile(`(^|\s)!\s|\$\?|\b(grep|if)\s`)
+var expectsFailure = lazy.Compile(`(^|\s)!\s|\$\?|\b(grep|if)\s`)
 
 // hidesFailures reports a run whose exit code is that of something after its runner, as in `pytest | tail`.
 func (t *trial) hidesFailures(r *run) bool {

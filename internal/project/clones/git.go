@@ -6,13 +6,13 @@ import (
 	"encoding/base64"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"understudy/internal/config"
 	"understudy/internal/forge"
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 	"understudy/policy"
 )
@@ -37,7 +37,7 @@ func newGit(settings config.Remote, scope *policy.Scope) git {
 	return g
 }
 
-var otherGitVariable = regexp.MustCompile(`^GIT_(DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|COMMON_DIR|CONFIG\w*|ASKPASS)=`)
+var otherGitVariable = lazy.Compile(`^GIT_(DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|COMMON_DIR|CONFIG\w*|ASKPASS)=`)
 
 func (g git) run(ctx context.Context, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, gitTimeout)

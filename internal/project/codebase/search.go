@@ -19,6 +19,7 @@ import (
 	"understudy/executor"
 	"understudy/internal/sandbox"
 	"understudy/internal/state/output"
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
@@ -55,7 +56,7 @@ var generated = []string{
 	".min.js", ".min.css", ".js.map", ".css.map", "/package-lock.json", "/pnpm-lock.yaml", "/yarn.lock", "/go.sum", "/Cargo.lock", "/uv.lock", "/poetry.lock",
 }
 
-var escape = regexp.MustCompile(`\\[pP]\{\w+\}|\\.`)
+var escape = lazy.Compile(`\\[pP]\{\w+\}|\\.`)
 
 func (q Query) compile(ctx context.Context, session *sandbox.Session) (executor.Query, error) {
 	query := executor.Query{

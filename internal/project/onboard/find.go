@@ -4,7 +4,6 @@ import (
 	"context"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"understudy/internal/config"
 	"understudy/internal/sandbox"
 	"understudy/internal/sys/fault"
+	"understudy/internal/sys/lazy"
 	"understudy/policy"
 )
 
@@ -57,7 +57,7 @@ func hasEcosystem(among []recipe, name string) bool {
 }
 
 // standsAlone lists the marks of a project that no folder above it installs for.
-var standsAlone = regexp.MustCompile(`lock|shrinkwrap|workspace|^go\.work$|^settings\.gradle`)
+var standsAlone = lazy.Compile(`lock|shrinkwrap|workspace|^go\.work$|^settings\.gradle`)
 
 // projectAround returns the folder that the installs for this one start in: a workspace's top, or else itself.
 func (f folder) projectAround() string {
@@ -80,7 +80,7 @@ func (f folder) projectAround() string {
 }
 
 // notOurs matches the folders whose packages the project's own work does not need.
-var notOurs = regexp.MustCompile(`(^|/)(\.[^/]+|testdata|_*fixtures?_*|examples?|samples?|templates?|vendor|third[_-]party|node_modules|docs?|tests?|bench\w*|fuzz)/`)
+var notOurs = lazy.Compile(`(^|/)(\.[^/]+|testdata|_*fixtures?_*|examples?|samples?|templates?|vendor|third[_-]party|node_modules|docs?|tests?|bench\w*|fuzz)/`)
 
 const (
 	maxManifests = 20_000

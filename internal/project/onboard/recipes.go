@@ -1,12 +1,12 @@
 package onboard
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
@@ -66,7 +66,7 @@ func yarn(in folder) []string {
 	return []string{"yarn", "install", "--frozen-lockfile"}
 }
 
-var namesPackages = regexp.MustCompile(`"(\w*[dD]ependencies"\s*:\s*\{\s*"|workspaces")`)
+var namesPackages = lazy.Compile(`"(\w*[dD]ependencies"\s*:\s*\{\s*"|workspaces")`)
 
 func npmWithoutLock(in folder) []string {
 	if !namesPackages.MatchString(in.text("package.json")) {

@@ -3,13 +3,13 @@ package onboard
 import (
 	"context"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"understudy/executor"
 	"understudy/internal/config"
 	"understudy/internal/sandbox"
+	"understudy/internal/sys/lazy"
 	"understudy/policy"
 )
 
@@ -37,7 +37,7 @@ const (
 )
 
 // namedRegistry matches a registry in the user's npmrc, and one on loopback, which a program does not ask the proxy for.
-var namedRegistry = regexp.MustCompile(`(?m)^(?:@[\w.-]+:)?registry *= *https?://([^/\s]+)|https?://((?:localhost|127\.[\d.]+):\d+)`)
+var namedRegistry = lazy.Compile(`(?m)^(?:@[\w.-]+:)?registry *= *https?://([^/\s]+)|https?://((?:localhost|127\.[\d.]+):\d+)`)
 
 // registry returns the hosts that a probe needs. It allows those that were refused, until no more are.
 func (o *Onboarder) registry(ctx context.Context, scope *policy.Scope, cfg *config.Config, probe string) (hosts []string, err error) {

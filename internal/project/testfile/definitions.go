@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
@@ -13,7 +14,7 @@ type Definition struct {
 	Body string // from its name to the next line that is indented no deeper
 }
 
-var definition = regexp.MustCompile(`(?m)^([ \t]*)(?:` + strings.Join([]string{
+var definition = lazy.Compile(`(?m)^([ \t]*)(?:` + strings.Join([]string{
 	`(?:async )?def (test\w*)`,
 	`func (?:\(.*?\) )?((?:Test|Example|Fuzz)\w*)`,
 	`(?:await )?(?:t\.)?(?:it|test)(?:\.(?:only|concurrent|each\(.*?\)))*[( ]\s*["'` + "`" + `](.*?)["'` + "`" + `]\s*(?:,|do\b)`,
@@ -68,9 +69,9 @@ func IsNamed(reported, written string) bool {
 }
 
 var (
-	skipMark  = regexp.MustCompile(`\.(Skip|Skipf|SkipNow|skip|skipTest|todo|only|xfail)\b|\bx(it|test|describe)\(|@(Disabled|Ignore|skip)\b|#\[ignore\b|(?m:^//go:build )`)
-	runsTests = regexp.MustCompile(`\bm\.Run\(|\(m[,)]|, m\)`)
-	testMain  = regexp.MustCompile(`(?m)^func TestMain\(`)
+	skipMark  = lazy.Compile(`\.(Skip|Skipf|SkipNow|skip|skipTest|todo|only|xfail)\b|\bx(it|test|describe)\(|@(Disabled|Ignore|skip)\b|#\[ignore\b|(?m:^//go:build )`)
+	runsTests = lazy.Compile(`\bm\.Run\(|\(m[,)]|, m\)`)
+	testMain  = lazy.Compile(`(?m)^func TestMain\(`)
 )
 
 // Silences reports whether an edit keeps old tests from running, by more marks than it has new tests to bear them.

@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
@@ -85,8 +85,8 @@ func putBackPackage(now, was []byte) (mixed []byte, differs bool) {
 }
 
 var (
-	sectionHeader = regexp.MustCompile(`^\s*\[\[?\s*([\w"'][\w"'.:*\- ]*)\]\]?\s*([#;].*)?\s*$`)
-	runnerSection = regexp.MustCompile(`^(tool$|(tool[.:])?(pytest|coverage|tox|testenv|poe|pdm\.scripts|hatch\.envs|mypy|ruff|flake8|pylint|pyright)\b)`)
+	sectionHeader = lazy.Compile(`^\s*\[\[?\s*([\w"'][\w"'.:*\- ]*)\]\]?\s*([#;].*)?\s*$`)
+	runnerSection = lazy.Compile(`^(tool$|(tool[.:])?(pytest|coverage|tox|testenv|poe|pdm\.scripts|hatch\.envs|mypy|ruff|flake8|pylint|pyright)\b)`)
 	unquoted      = strings.NewReplacer(`"`, "", `'`, "", " ", "")
 )
 
@@ -108,8 +108,8 @@ func splitSections(content string) (code, tests string) {
 }
 
 var (
-	rustToken = regexp.MustCompile(`//.*|(?s:/\*.*?\*/|r##".*?"##|r#".*?"#|\br"[^"]*"|"(?:\\.|[^"\\])*")|'(?:\\.|[^'\\])'|#!?\[|[\[\](){};]`)
-	testMark  = regexp.MustCompile(`^#\[\s*(cfg\(\s*(all\(\s*)?test\b|(\w+::)*(rs)?test\b)`)
+	rustToken = lazy.Compile(`//.*|(?s:/\*.*?\*/|r##".*?"##|r#".*?"#|\br"[^"]*"|"(?:\\.|[^"\\])*")|'(?:\\.|[^'\\])'|#!?\[|[\[\](){};]`)
+	testMark  = lazy.Compile(`^#\[\s*(cfg\(\s*(all\(\s*)?test\b|(\w+::)*(rs)?test\b)`)
 )
 
 // splitRust takes out the items at the top of a file that are compiled only for its tests.
@@ -139,11 +139,11 @@ func splitRust(content string) (code, tests string) {
 	return rest.String() + content[start:], ofTests.String()
 }
 
-var doctest = regexp.MustCompile(`(?m)^[ \t]*>>> .*(?:\n[ \t]*(?:[^\s"']|["']{1,2}[^"'\n]).*)*`)
+var doctest = lazy.Compile(`(?m)^[ \t]*>>> .*(?:\n[ \t]*(?:[^\s"']|["']{1,2}[^"'\n]).*)*`)
 
-var exampleForms = map[string]*regexp.Regexp{
+var exampleForms = map[string]*lazy.Regexp{
 	".py": doctest, ".md": doctest, ".rst": doctest, ".txt": doctest,
-	".rs": regexp.MustCompile("(?m)^[ \t]*//[/!] *```.*\n(?:[ \t]*//[/!].*\n)*?[ \t]*//[/!] *```"),
+	".rs": lazy.Compile("(?m)^[ \t]*//[/!] *```.*\n(?:[ \t]*//[/!].*\n)*?[ \t]*//[/!] *```"),
 }
 
 // HasExamples reports whether a runner may take tests from the comments of a file of that name.

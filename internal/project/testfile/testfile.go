@@ -3,8 +3,9 @@ package testfile
 
 import (
 	"path"
-	"regexp"
 	"strings"
+
+	"understudy/internal/sys/lazy"
 )
 
 // Role is what a file means to a check.
@@ -22,9 +23,9 @@ const (
 var (
 	testFolders = `(^|/)([Tt]ests?|__tests__|__snapshots__|__mocks__|e2e|testdata|fixtures|__fixtures__|goldens?|test[_-]?(utils?|helpers?|support|kit|lib))/` +
 		`|(^|/)specs?/(.*\.(rb|[cm]?[jt]sx?|lua|x)$|$|\*+$)`
-	testNames = regexp.MustCompile(`(^|/)(test[_.-][^/]*|tests\.\w+)$|[_.-](test|spec)s?(-d)?\.\w+$|(Tests?|IT)\.(java|kt|scala|groovy|cs|php|swift|x)$|\.bats$`)
-	tests     = regexp.MustCompile(testFolders + `|` + testNames.String() + `|\.(snap|golden)$`)
-	settings  = regexp.MustCompile(`(^|/)(` + strings.Join([]string{
+	testNames = lazy.Compile(`(^|/)(test[_.-][^/]*|tests\.\w+)$|[_.-](test|spec)s?(-d)?\.\w+$|(Tests?|IT)\.(java|kt|scala|groovy|cs|php|swift|x)$|\.bats$`)
+	tests     = lazy.Compile(testFolders + `|` + testNames.String() + `|\.(snap|golden)$`)
+	settings  = lazy.Compile(`(^|/)(` + strings.Join([]string{
 		`conftest\.py`, `\.?pytest\.(ini|toml)`, `tox\.(ini|toml)`, `noxfile\.py`, `\.coveragerc`,
 		`(pytest|unittest|sitecustomize|usercustomize)\.py`, `(pytest|unittest)/__(init|main)__\.py`,
 		`(jest|vitest|playwright|karma|ava)\.(config|conf|setup|workspace)\.[\w.]+`, `setupTests\.\w+`, `\.mocharc(\.\w+)?`, `\.(npm|yarn)rc(\.yml)?`, `node\.config\.json`,
@@ -33,10 +34,10 @@ var (
 		`\.eslint(rc(\.\w+)?|ignore)`, `eslint\.config\.\w+`, `\.?(ruff|clippy)\.toml`, `\.flake8`, `\.?pylintrc`, `\.?mypy\.ini`, `pyrightconfig\.json`, `\.golangci\.\w+`,
 		`(node_modules|site-packages|\.?venv/bin)/.*`,
 	}, "|") + `)$`)
-	manifests = regexp.MustCompile(`(^|/)(package\.json|pyproject\.toml|setup\.cfg)$`)
-	builds    = regexp.MustCompile(`(^|/)(pom\.xml|[^/]*\.gradle(\.kts)?|gradle\.properties|Cargo\.toml|go\.(mod|work)|CMakeLists\.txt|[^/]*\.mk|vite\.config\.\w+|tsconfig[^/]*\.json|pnpm-workspace\.yaml)$`)
-	scripts   = regexp.MustCompile(`(?i)(^|/)(run[_-]?)?(check|test|verify|lint|ci)s?(\.(sh|bash))?$`)
-	checking  = regexp.MustCompile(`(?i)check|verify|test|spec|lint|\bci\b`)
+	manifests = lazy.Compile(`(^|/)(package\.json|pyproject\.toml|setup\.cfg)$`)
+	builds    = lazy.Compile(`(^|/)(pom\.xml|[^/]*\.gradle(\.kts)?|gradle\.properties|Cargo\.toml|go\.(mod|work)|CMakeLists\.txt|[^/]*\.mk|vite\.config\.\w+|tsconfig[^/]*\.json|pnpm-workspace\.yaml)$`)
+	scripts   = lazy.Compile(`(?i)(^|/)(run[_-]?)?(check|test|verify|lint|ci)s?(\.(sh|bash))?$`)
+	checking  = lazy.Compile(`(?i)check|verify|test|spec|lint|\bci\b`)
 )
 
 // RoleOf takes a path from the top of the project, with slashes.
@@ -64,8 +65,8 @@ func IsTest(name string) bool {
 func IsNamedAsTest(name string) bool { return testNames.MatchString(name) }
 
 var (
-	scriptName  = regexp.MustCompile(`(^|/)[^/.]+(\.(sh|bash|py|[cm]?js|ts|rb))?$`)
-	runnerStart = regexp.MustCompile(`(?m)^[^#/\n]*(\b(go|cargo|npm|pnpm|yarn)["', ]+test\b|\bnode["', ]+--test\b|\bpytest\.main\(|-m["', ]+(pytest|unittest)\b|\bunittest\.(main|TextTestRunner)\()` +
+	scriptName  = lazy.Compile(`(^|/)[^/.]+(\.(sh|bash|py|[cm]?js|ts|rb))?$`)
+	runnerStart = lazy.Compile(`(?m)^[^#/\n]*(\b(go|cargo|npm|pnpm|yarn)["', ]+test\b|\bnode["', ]+--test\b|\bpytest\.main\(|-m["', ]+(pytest|unittest)\b|\bunittest\.(main|TextTestRunner)\()` +
 		`|^\s*(exec |uv run |npx )?(\S*/)?(pytest|jest|vitest|mocha|tox)( |$)|[(\[]["'](pytest|jest|vitest|mocha)["' ]`)
 )
 
@@ -81,7 +82,7 @@ func MayBeScript(name string) bool { return scriptName.MatchString(name) }
 // SoundsLikeACheck reports whether a command or a script is named as tests are.
 func SoundsLikeACheck(words string) bool { return checking.MatchString(words) }
 
-var anyExtension = regexp.MustCompile(`\.(\{[\w,]+\}|\*)$`)
+var anyExtension = lazy.Compile(`\.(\{[\w,]+\}|\*)$`)
 
 // OnlyTests reports whether all that a glob can match is tests.
 func OnlyTests(glob string) bool {

@@ -3,11 +3,11 @@ package testrun
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"understudy/internal/sandbox"
+	"understudy/internal/sys/lazy"
 )
 
 // reportsDir is where runners write their reports, in the container.
@@ -48,7 +48,7 @@ type place struct {
 
 const maxScriptDepth = 8
 
-var shellFlags = regexp.MustCompile(`^-[a-z]*c[a-z]*$`)
+var shellFlags = lazy.Compile(`^-[a-z]*c[a-z]*$`)
 
 func (a *asker) command(ctx context.Context, at place, w words) words {
 	if runner := w.runner(); runner != "" {

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"understudy/executor"
 	"understudy/internal/config"
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
@@ -19,8 +19,8 @@ import (
 type filter struct{ path, name string }
 
 var (
-	filterForm = regexp.MustCompile(`^[\pL\pN_./^*\[][\pL\pN_\-./ :\[\]|^$*+#>]*$`)
-	sourceName = regexp.MustCompile(`\.([cm]?[jt]sx?|py|go|rs)$`)
+	filterForm = lazy.Compile(`^[\pL\pN_./^*\[][\pL\pN_\-./ :\[\]|^$*+#>]*$`)
+	sourceName = lazy.Compile(`\.([cm]?[jt]sx?|py|go|rs)$`)
 )
 
 func checkFilter(given string) error {
@@ -132,7 +132,7 @@ func (p project) handOn(ctx context.Context, f filter, s suite) ([]string, error
 	return append(argv, f.path+f.name), nil
 }
 
-var takesValue = regexp.MustCompile(`^(-r|--require|--import|--(experimental-)?loader|--env-file|--conditions|--test-(reporter|reporter-destination|concurrency|timeout|name-pattern))$`)
+var takesValue = lazy.Compile(`^(-r|--require|--import|--(experimental-)?loader|--env-file|--conditions|--test-(reporter|reporter-destination|concurrency|timeout|name-pattern))$`)
 
 // withoutFiles keeps only the flags that follow node's --test.
 func withoutFiles(w words) (kept words) {

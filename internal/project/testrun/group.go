@@ -2,11 +2,11 @@ package testrun
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"understudy/internal/state/output"
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
@@ -24,13 +24,13 @@ type Group struct {
 const maxGroupTests = 10
 
 var particulars = []struct {
-	form *regexp.Regexp
+	form *lazy.Regexp
 	mark string
 }{
-	{regexp.MustCompile(`\b(0x[0-9a-fA-F]+|[0-9a-f]{12,})\b`), "<hex>"},
-	{regexp.MustCompile("\"[^\"]*\"|\\B'[^']*'|`[^`]*`"), "<str>"},
-	{regexp.MustCompile(`[\w.~-]*(/[\w.@-]+){2,}|[\w.-]*/[\w-]+\.\w+`), "<path>"},
-	{regexp.MustCompile(`-?\b\d+(\.\d+)?`), "<n>"},
+	{lazy.Compile(`\b(0x[0-9a-fA-F]+|[0-9a-f]{12,})\b`), "<hex>"},
+	{lazy.Compile("\"[^\"]*\"|\\B'[^']*'|`[^`]*`"), "<str>"},
+	{lazy.Compile(`[\w.~-]*(/[\w.@-]+){2,}|[\w.-]*/[\w-]+\.\w+`), "<path>"},
+	{lazy.Compile(`-?\b\d+(\.\d+)?`), "<n>"},
 }
 
 // Signature is the first line of the message, less what differs between two cases of one fault.

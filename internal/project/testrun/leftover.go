@@ -4,15 +4,16 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"understudy/internal/sys/lazy"
 )
 
 var (
-	testRule = regexp.MustCompile(`(?m)^test\s*:`)
+	testRule = lazy.Compile(`(?m)^test\s*:`)
 	// otherTools matches what a Makefile would name that only wraps the suites which are known.
-	otherTools = regexp.MustCompile(`(?i)\b(go|python3?|pytest|tox|nox|uv|poetry|hatch|node|npm|npx|pnpm|yarn|jest|vitest|cargo|mvnw?|gradlew?|docker)\b|\.sh\b|(?m:^-?include )`)
+	otherTools = lazy.Compile(`(?i)\b(go|python3?|pytest|tox|nox|uv|poetry|hatch|node|npm|npx|pnpm|yarn|jest|vitest|cargo|mvnw?|gradlew?|docker)\b|\.sh\b|(?m:^-?include )`)
 )
 
 // makeSuite returns the tests of the Makefile at the top, if they are its own.
@@ -23,7 +24,7 @@ func (p project) makeSuite(ctx context.Context) []suite {
 	return []suite{{dir: ".", runner: "make", argv: p.usual(ctx, "make", "."), kind: makeKind}}
 }
 
-var makeKind = &kind{runner: "make", sources: regexp.MustCompile(`\.(c|cc|cpp)$`)}
+var makeKind = &kind{runner: "make", sources: lazy.Compile(`\.(c|cc|cpp)$`)}
 
 // unknownKinds are projects whose tests no runner here starts, by the names of their files.
 var unknownKinds = []struct{ manifest, tests, unlessRun string }{
@@ -63,7 +64,7 @@ func (p project) runsWhole(ctx context.Context, runner string) bool {
 	return false
 }
 
-var narrowing = regexp.MustCompile(`^(-[kmp]|-run|-skip|--(ignore|deselect|lib|test|package))`)
+var narrowing = lazy.Compile(`^(-[kmp]|-run|-skip|--(ignore|deselect|lib|test|package))`)
 
 func narrows(word string) bool {
 	return narrowing.MatchString(word) || !strings.HasPrefix(word, "-") && word != "test" && word != "./..."

@@ -5,12 +5,12 @@ import (
 	"context"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"understudy/internal/project/testfile"
 	"understudy/internal/sandbox"
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text/stacktrace"
 )
 
@@ -125,7 +125,7 @@ func nearest(files []string, like string) string {
 	return slices.MinFunc(files, func(a, b string) int { return unshared(a) - unshared(b) })
 }
 
-var testAffix = regexp.MustCompile(`^test_|([_.-](test|spec)s?|Tests?)(\.\w+)$`)
+var testAffix = lazy.Compile(`^test_|([_.-](test|spec)s?|Tests?)(\.\w+)$`)
 
 // testedBy returns the name of the file that a test file is named for.
 func testedBy(name string) string { return testAffix.ReplaceAllString(name, "$3") }

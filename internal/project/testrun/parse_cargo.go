@@ -3,23 +3,23 @@ package testrun
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"understudy/internal/project/testfile"
+	"understudy/internal/sys/lazy"
 )
 
 var (
-	cargoTarget  = regexp.MustCompile(`(?m)^ +(?:Running (?:unittests )?(.+) \(.*[/\\]([\w-]+)-[0-9a-f]{16}[.\w]*\)|Doc-tests (\S+))$`)
-	cargoStart   = regexp.MustCompile(`(?m)^running \d+ tests?$`)
-	cargoTest    = regexp.MustCompile(`(?m)^test (.+?)(?: - should panic| - compile| - compile fail)? \.\.\. (ok|ignored|FAILED)(?:, .*)?$`)
-	cargoSection = regexp.MustCompile(`(?m)^(?:---- (.+) stdout ----|failures:|successes:)$`)
-	cargoFailed  = regexp.MustCompile(`(?m)^failures:\n((?:    .+\n)+)\ntest result`)
-	cargoTotals  = regexp.MustCompile(`(?m)^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored`)
-	cargoWentOn  = regexp.MustCompile(`error: (\d+) targets? failed`)
-	cargoCrash   = regexp.MustCompile(`process didn't exit successfully: .*(\(.*\))`)
-	doctestLine  = regexp.MustCompile(` ?\(line (\d+)\)$`)
+	cargoTarget  = lazy.Compile(`(?m)^ +(?:Running (?:unittests )?(.+) \(.*[/\\]([\w-]+)-[0-9a-f]{16}[.\w]*\)|Doc-tests (\S+))$`)
+	cargoStart   = lazy.Compile(`(?m)^running \d+ tests?$`)
+	cargoTest    = lazy.Compile(`(?m)^test (.+?)(?: - should panic| - compile| - compile fail)? \.\.\. (ok|ignored|FAILED)(?:, .*)?$`)
+	cargoSection = lazy.Compile(`(?m)^(?:---- (.+) stdout ----|failures:|successes:)$`)
+	cargoFailed  = lazy.Compile(`(?m)^failures:\n((?:    .+\n)+)\ntest result`)
+	cargoTotals  = lazy.Compile(`(?m)^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored`)
+	cargoWentOn  = lazy.Compile(`error: (\d+) targets? failed`)
+	cargoCrash   = lazy.Compile(`process didn't exit successfully: .*(\(.*\))`)
+	doctestLine  = lazy.Compile(` ?\(line (\d+)\)$`)
 )
 
 // doctests is the group of Rust's, whose names hold their file.

@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"encoding/xml"
-	"regexp"
 	"slices"
 	"strings"
 
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 
 	"golang.org/x/net/html/charset"
@@ -75,7 +75,7 @@ type junitFailure struct {
 }
 
 // notInXML matches the escapes and control characters that runners copy from what a test printed, however they spell them.
-var notInXML = regexp.MustCompile(`(\x1b|&#27;|(&amp;|&)?#x1[bB];?|&amp#27;|\\u001[bB])\[[\d;]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f]|&#(27|x1[bB]);`)
+var notInXML = lazy.Compile(`(\x1b|&#27;|(&amp;|&)?#x1[bB];?|&amp#27;|\\u001[bB])\[[\d;]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f]|&#(27|x1[bB]);`)
 
 // parseJUnit reads JUnit XML, with one suite or several at its top.
 func parseJUnit(data []byte) (Report, error) {
@@ -130,7 +130,7 @@ func (s junitSuite) addUnlisted(r *Report, before Report) {
 	}
 }
 
-var pytestCause = regexp.MustCompile(`(?m)^E +(.*)`)
+var pytestCause = lazy.Compile(`(?m)^E +(.*)`)
 
 // pytestMessage returns the lines that pytest marks as the error.
 func pytestMessage(printed string) string {

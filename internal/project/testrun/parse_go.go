@@ -3,10 +3,10 @@ package testrun
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
@@ -17,8 +17,8 @@ type goEvent struct {
 }
 
 var (
-	goFraming = regexp.MustCompile(`^(?:=== (?:RUN|CONT|NAME|PAUSE) +(\S*)|\s*--- (PASS|FAIL|SKIP): (\S+) \(.*|PASS|FAIL)\s*$`)
-	goPackage = regexp.MustCompile(`^(ok  |FAIL|\?   )\t(\S+)(.*)`)
+	goFraming = lazy.Compile(`^(?:=== (?:RUN|CONT|NAME|PAUSE) +(\S*)|\s*--- (PASS|FAIL|SKIP): (\S+) \(.*|PASS|FAIL)\s*$`)
+	goPackage = lazy.Compile(`^(ok  |FAIL|\?   )\t(\S+)(.*)`)
 )
 
 // parseGo reads the output of go test, with -json, with -v or with neither.
@@ -137,4 +137,4 @@ func goReport(events []goEvent, loose string) (r Report) {
 	return r
 }
 
-var goPanic = regexp.MustCompile(`(?m)^(panic|fatal error): .*|^WARNING: DATA RACE`)
+var goPanic = lazy.Compile(`(?m)^(panic|fatal error): .*|^WARNING: DATA RACE`)

@@ -3,16 +3,16 @@ package testrun
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text/stacktrace"
 )
 
 var (
-	complaint     = regexp.MustCompile(`^([\pL./_][^\s:]*):(\d+):(?:\d+:)?(.*)`)
-	notAComplaint = regexp.MustCompile(`^(at |File "|❯ )|: (note|help): `)
+	complaint     = lazy.Compile(`^([\pL./_][^\s:]*):(\d+):(?:\d+:)?(.*)`)
+	notAComplaint = lazy.Compile(`^(at |File "|❯ )|: (note|help): `)
 )
 
 // besides returns what compilers and linters said in the text that r was read from. r must not be located yet.

@@ -1,18 +1,18 @@
 package testrun
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"understudy/internal/project/testfile"
+	"understudy/internal/sys/lazy"
 )
 
 var (
-	specLine    = regexp.MustCompile(`^( *)([▶✔✖⚠﹣]) (.+?)(?: \([\d.]+ms\))?(?: (# .*))?$`)
-	specTotal   = regexp.MustCompile(`(?m)^ℹ (?:fail|cancelled) (\d+)$`)
-	specTook    = regexp.MustCompile(`ms\)( # .*)?$`)
-	specSection = regexp.MustCompile(`(?m)^(?:test at (.*)\n)?[✖⚠] (.+?)(?: \([\d.]+ms\))?(?: # .*)?$`)
+	specLine    = lazy.Compile(`^( *)([▶✔✖⚠﹣]) (.+?)(?: \([\d.]+ms\))?(?: (# .*))?$`)
+	specTotal   = lazy.Compile(`(?m)^ℹ (?:fail|cancelled) (\d+)$`)
+	specTook    = lazy.Compile(`ms\)( # .*)?$`)
+	specSection = lazy.Compile(`(?m)^(?:test at (.*)\n)?[✖⚠] (.+?)(?: \([\d.]+ms\))?(?: # .*)?$`)
 )
 
 // nesting is the suites that are open, for runners that indent their tests.

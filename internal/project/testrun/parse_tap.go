@@ -2,20 +2,20 @@ package testrun
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"understudy/internal/project/testfile"
 	"understudy/internal/sys/bounded"
+	"understudy/internal/sys/lazy"
 )
 
 var (
-	tapPoint   = regexp.MustCompile(`^( *)(not )?ok \d+(?: -)? ?(.*?)(?: # (?i:(skip|todo))\b.*)?$`)
-	tapPlan    = regexp.MustCompile(`(?m)^1\.\.\d+`)
+	tapPoint   = lazy.Compile(`^( *)(not )?ok \d+(?: -)? ?(.*?)(?: # (?i:(skip|todo))\b.*)?$`)
+	tapPlan    = lazy.Compile(`(?m)^1\.\.\d+`)
 	tapEscapes = strings.NewReplacer(`\#`, "#", `\\`, `\`)
-	nodeFile   = regexp.MustCompile(`^\S+\.[cm]?[jt]sx?$|^/.*\.[cm]?[jt]sx?$`)
+	nodeFile   = lazy.Compile(`^\S+\.[cm]?[jt]sx?$|^/.*\.[cm]?[jt]sx?$`)
 )
 
 // tapDetails is what node --test adds to a result.
@@ -69,7 +69,7 @@ func parseTAP(printed string) (r Report) {
 	return r
 }
 
-var thrown = regexp.MustCompile(`(?m)^\w*Error\b.*: .*`)
+var thrown = lazy.Compile(`(?m)^\w*Error\b.*: .*`)
 
 // tapDetailsIn reads the YAML that lines start with, if they do.
 func tapDetailsIn(lines []string, indent string) (d tapDetails) {

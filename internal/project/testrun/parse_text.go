@@ -1,31 +1,31 @@
 package testrun
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
 // printers are the runners whose text is known. Each prints its marker once for a run.
 var printers = []struct {
 	runner string
-	marker *regexp.Regexp
+	marker *lazy.Regexp
 	parse  func(printed string) Report
 }{
-	{"go", regexp.MustCompile(`ok  \t|FAIL\t|"Action":"`), parseGo},
-	{"node", regexp.MustCompile(`TAP version `), parseTAP},
-	{"node", regexp.MustCompile(`ℹ tests \d`), parseSpec},
+	{"go", lazy.Compile(`ok  \t|FAIL\t|"Action":"`), parseGo},
+	{"node", lazy.Compile(`TAP version `), parseTAP},
+	{"node", lazy.Compile(`ℹ tests \d`), parseSpec},
 	{"cargo", cargoStart, parseCargo},
-	{"vitest", regexp.MustCompile(` Test Files  `), parseVitest},
+	{"vitest", lazy.Compile(` Test Files  `), parseVitest},
 	{"pytest", pytestForm.totals, parsePytest},
 	{"unittest", unittestForm.totals, unittestForm.parse},
 	{"jest", jestForm.totals, jestForm.parse},
-	{"mocha", regexp.MustCompile(` passing \(`), mochaForm.parse},
+	{"mocha", lazy.Compile(` passing \(`), mochaForm.parse},
 	{"maven", surefireForm.totals, parseSurefire},
 	// Gradle reports the tests that a crash kept from running as skipped.
-	{"gradle", regexp.MustCompile(`Process 'Gradle Test Executor \d+' finished with non-zero`), func(string) Report { return Report{Stopped: true} }},
+	{"gradle", lazy.Compile(`Process 'Gradle Test Executor \d+' finished with non-zero`), func(string) Report { return Report{Stopped: true} }},
 }
 
 // partsIn returns what each known runner printed.
@@ -43,9 +43,9 @@ func partsIn(printed string) (parts []part) {
 // textForm is how a runner prints for people: a section on each failure, and totals.
 type textForm struct {
 	runner  string
-	heading *regexp.Regexp // starts a section; its groups are test, file and suite
-	end     *regexp.Regexp // ends one, as the next heading does; its group, if it has one, is the file of those that follow
-	totals  *regexp.Regexp // a line with counts before their words, or with the groups ran, failures, errors and skipped
+	heading *lazy.Regexp // starts a section; its groups are test, file and suite
+	end     *lazy.Regexp // ends one, as the next heading does; its group, if it has one, is the file of those that follow
+	totals  *lazy.Regexp // a line with counts before their words, or with the groups ran, failures, errors and skipped
 	message func(section string) string
 	// tidy, if set, first brings the output to a form that the rest can read.
 	tidy func(printed string) string
@@ -54,45 +54,45 @@ type textForm struct {
 var (
 	pytestForm = textForm{
 		runner:  "pytest",
-		heading: regexp.MustCompile(`^_+ (?:ERROR collecting (?P<file>.+?)|(?:ERROR at \w+ of )?(?P<test>[^_ ].*?)) _+$`),
-		end:     regexp.MustCompile(`^(?:=+|-+) .* (?:=+|-+)$`),
-		totals:  regexp.MustCompile(`(?m)^(?:=+ )?(?:\d+ [a-z]+(?: [a-z]+)?(?:, \d+ [a-z]+(?: [a-z]+)?)*|no tests ran) in \d+\.\d\ds(?: \(.*\))?(?: =+)?$`),
+		heading: lazy.Compile(`^_+ (?:ERROR collecting (?P<file>.+?)|(?:ERROR at \w+ of )?(?P<test>[^_ ].*?)) _+$`),
+		end:     lazy.Compile(`^(?:=+|-+) .* (?:=+|-+)$`),
+		totals:  lazy.Compile(`(?m)^(?:=+ )?(?:\d+ [a-z]+(?: [a-z]+)?(?:, \d+ [a-z]+(?: [a-z]+)?)*|no tests ran) in \d+\.\d\ds(?: \(.*\))?(?: =+)?$`),
 		message: pytestMessage,
 	}
 	unittestForm = textForm{
 		runner:  "unittest",
-		heading: regexp.MustCompile(`^(?:FAIL|ERROR): (?P<test>\S+ \(.*)$`),
-		end:     regexp.MustCompile(`^(?:={20,}$|Ran \d+ test)`),
-		totals:  regexp.MustCompile(`(?m)^Ran (?P<ran>\d+) tests? in .*\n\n(?:OK|FAILED|NO TESTS RAN)(?: \((?:failures=(?P<failures>\d+)(?:, )?)?(?:errors=(?P<errors>\d+)(?:, )?)?(?:skipped=(?P<skipped>\d+))?)?`),
-		message: regexp.MustCompile(`(?m)^[\w.]+(Error|Exception)\b.*`).FindString,
+		heading: lazy.Compile(`^(?:FAIL|ERROR): (?P<test>\S+ \(.*)$`),
+		end:     lazy.Compile(`^(?:={20,}$|Ran \d+ test)`),
+		totals:  lazy.Compile(`(?m)^Ran (?P<ran>\d+) tests? in .*\n\n(?:OK|FAILED|NO TESTS RAN)(?: \((?:failures=(?P<failures>\d+)(?:, )?)?(?:errors=(?P<errors>\d+)(?:, )?)?(?:skipped=(?P<skipped>\d+))?)?`),
+		message: lazy.Compile(`(?m)^[\w.]+(Error|Exception)\b.*`).FindString,
 	}
 	jestForm = textForm{
 		runner:  "jest",
-		heading: regexp.MustCompile(`^  ● (?P<test>.+)$`),
-		end:     regexp.MustCompile(`^(?: ?(?:PASS|FAIL) +(.+?)(?: \([\d.]+ m?s.*\))?$|Test Suites: )`),
-		totals:  regexp.MustCompile(`(?m)^Tests: +\d.* total$`),
+		heading: lazy.Compile(`^  ● (?P<test>.+)$`),
+		end:     lazy.Compile(`^(?: ?(?:PASS|FAIL) +(.+?)(?: \([\d.]+ m?s.*\))?$|Test Suites: )`),
+		totals:  lazy.Compile(`(?m)^Tests: +\d.* total$`),
 		tidy:    func(printed string) string { return jestRepeats.ReplaceAllString(printed, "Test Suites: ") },
 	}
 	mochaForm = textForm{
 		runner:  "mocha",
-		heading: regexp.MustCompile(`^  \d+\) (?P<test>.+):$`),
-		end:     regexp.MustCompile(`^npm |^  \d+ passing`),
-		totals:  regexp.MustCompile(`(?m)^  \d+ (?:passing \(.*\)|pending|failing)$`),
+		heading: lazy.Compile(`^  \d+\) (?P<test>.+):$`),
+		end:     lazy.Compile(`^npm |^  \d+ passing`),
+		totals:  lazy.Compile(`(?m)^  \d+ (?:passing \(.*\)|pending|failing)$`),
 		message: func(s string) string { return thrown.FindString(strings.ReplaceAll(s, "\n     ", "\n")) },
 		tidy:    mochaSummary,
 	}
 	surefireForm = textForm{
 		runner:  "maven",
-		heading: regexp.MustCompile(`^(?:\[ERROR\] )?(?:(?P<test>\w+)\((?P<suite>\w+(?:\.[\w$]+)+)\)|(?P<named>[\w$.]+(?:[(\[].*[)\]])?))(?: +| -- )Time elapsed: .*<<< (?:ERROR|FAILURE)!$`),
-		end:     regexp.MustCompile(`^(?:\[\w+\]|Results :|Running )`),
-		totals:  regexp.MustCompile(`(?m)^(?:\[\w+\] )?Tests run: (?P<ran>\d+), Failures: (?P<failures>\d+), Errors: (?P<errors>\d+), Skipped: (?P<skipped>\d+)(?:, Flakes: \d+)?$`),
+		heading: lazy.Compile(`^(?:\[ERROR\] )?(?:(?P<test>\w+)\((?P<suite>\w+(?:\.[\w$]+)+)\)|(?P<named>[\w$.]+(?:[(\[].*[)\]])?))(?: +| -- )Time elapsed: .*<<< (?:ERROR|FAILURE)!$`),
+		end:     lazy.Compile(`^(?:\[\w+\]|Results :|Running )`),
+		totals:  lazy.Compile(`(?m)^(?:\[\w+\] )?Tests run: (?P<ran>\d+), Failures: (?P<failures>\d+), Errors: (?P<errors>\d+), Skipped: (?P<skipped>\d+)(?:, Flakes: \d+)?$`),
 	}
 )
 
 var (
-	jestRepeats = regexp.MustCompile(`(?s)Summary of all failing tests\n.*?\nTest Suites: `)
-	mochaTitle  = regexp.MustCompile(`(?m)^  \d+\) (?:.*[^:\n]\n +)*.*:$`)
-	nextLine    = regexp.MustCompile(`\n +`)
+	jestRepeats = lazy.Compile(`(?s)Summary of all failing tests\n.*?\nTest Suites: `)
+	mochaTitle  = lazy.Compile(`(?m)^  \d+\) (?:.*[^:\n]\n +)*.*:$`)
+	nextLine    = lazy.Compile(`\n +`)
 )
 
 // mochaSummary drops the list of tests, and puts each failure's title on one line.
@@ -102,8 +102,8 @@ func mochaSummary(printed string) string {
 }
 
 var (
-	pytestStopped = regexp.MustCompile(`!!! (stopping after|Interrupted|KeyboardInterrupt|\S*Exit\b|xdist\S*Interrupted)`)
-	pytestListed  = regexp.MustCompile(`(?m)^(?:FAILED|ERROR|SUBFAILED(\S*)) (\S+?\.\w+)(?:::(.+?))?(?: - (.*))?$`)
+	pytestStopped = lazy.Compile(`!!! (stopping after|Interrupted|KeyboardInterrupt|\S*Exit\b|xdist\S*Interrupted)`)
+	pytestListed  = lazy.Compile(`(?m)^(?:FAILED|ERROR|SUBFAILED(\S*)) (\S+?\.\w+)(?:::(.+?))?(?: - (.*))?$`)
 )
 
 func parsePytest(printed string) Report {
@@ -119,7 +119,7 @@ func parsePytest(printed string) Report {
 	return r
 }
 
-var mavenSkipped = regexp.MustCompile(`(?m)^\[INFO\] .* \.* ?SKIPPED$`)
+var mavenSkipped = lazy.Compile(`(?m)^\[INFO\] .* \.* ?SKIPPED$`)
 
 func parseSurefire(printed string) Report {
 	r := surefireForm.parse(printed)
@@ -178,7 +178,7 @@ func (form textForm) count(r *Report, printed string) (failed int) {
 	return failed
 }
 
-var countAndWord = regexp.MustCompile(`(\d+) (?:(passed|passing|xpassed)|(skipped|pending|todo|xfailed)|failed|failing|errors?)\b`)
+var countAndWord = lazy.Compile(`(\d+) (?:(passed|passing|xpassed)|(skipped|pending|todo|xfailed)|failed|failing|errors?)\b`)
 
 // addCounts is count for a line such as "2 failed, 1 passed".
 func (r *Report) addCounts(line string) (failed int) {
@@ -205,14 +205,14 @@ func (form textForm) failure(m []string, file string) *Failure {
 	return f
 }
 
-func named(form *regexp.Regexp, m []string, name string) string {
+func named(form *lazy.Regexp, m []string, name string) string {
 	if i := form.SubexpIndex(name); i >= 0 {
 		return m[i]
 	}
 	return ""
 }
 
-func firstGroup(form *regexp.Regexp, s string) string {
+func firstGroup(form *lazy.Regexp, s string) string {
 	if m := form.FindStringSubmatch(s); len(m) > 1 {
 		return m[1]
 	}
@@ -220,7 +220,7 @@ func firstGroup(form *regexp.Regexp, s string) string {
 }
 
 // sumOf adds up the numbers that a form's groups catch.
-func sumOf(form *regexp.Regexp, printed string) (sum int) {
+func sumOf(form *lazy.Regexp, printed string) (sum int) {
 	for _, m := range form.FindAllStringSubmatch(printed, -1) {
 		sum += number(strings.Join(m[1:], ""))
 	}

@@ -1,18 +1,19 @@
 package testrun
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"understudy/internal/sys/lazy"
 )
 
 var (
-	vitestPart    = regexp.MustCompile(`(?m)^⎯+ (Failed Suites|Failed Tests|Unhandled Errors)(?: \d+)? ⎯+$`)
-	vitestRule    = regexp.MustCompile(`(?m)^⎯.*$`)
-	vitestHeading = regexp.MustCompile(`(?m)^ FAIL  (?:\|\S+\| )?(.+?)(?: > (.+)| \[ .* \])$`)
-	vitestOrigin  = regexp.MustCompile(`This error originated in "(.+?)" test file`)
-	vitestTotals  = regexp.MustCompile(`(?m)^ +Tests  .*`)
-	vitestFailed  = regexp.MustCompile(`(?m)^ +Tests  (\d+) failed|^⎯+ Failed Suites (\d+)|^ +Errors  (\d+) error`)
+	vitestPart    = lazy.Compile(`(?m)^⎯+ (Failed Suites|Failed Tests|Unhandled Errors)(?: \d+)? ⎯+$`)
+	vitestRule    = lazy.Compile(`(?m)^⎯.*$`)
+	vitestHeading = lazy.Compile(`(?m)^ FAIL  (?:\|\S+\| )?(.+?)(?: > (.+)| \[ .* \])$`)
+	vitestOrigin  = lazy.Compile(`This error originated in "(.+?)" test file`)
+	vitestTotals  = lazy.Compile(`(?m)^ +Tests  .*`)
+	vitestFailed  = lazy.Compile(`(?m)^ +Tests  (\d+) failed|^⎯+ Failed Suites (\d+)|^ +Errors  (\d+) error`)
 )
 
 // parseVitest reads what it prints for people, where failures with one error share one section.

@@ -3,10 +3,10 @@ package testrun
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 	"understudy/internal/text/stacktrace"
 )
@@ -153,8 +153,8 @@ func (r Report) NamesAll() bool { return !r.Rough && len(r.Cases) >= r.TestsRun(
 func (r Report) empty() bool { return r.Passed+r.Failed+r.Skipped == 0 }
 
 var (
-	traceStart  = regexp.MustCompile(`^(at |❯ |>? ?\d+ ?\||goroutine \d+ \[|stack backtrace:|note: run with|⎯)`)
-	placePrefix = regexp.MustCompile(`^\S+\.\w+:\d+(:\d+)?:( |$)|^Error Trace:.*|^thread '.* panicked at .*:\d+:$|^# \S+( \[\S+\])?$`)
+	traceStart  = lazy.Compile(`^(at |❯ |>? ?\d+ ?\||goroutine \d+ \[|stack backtrace:|note: run with|⎯)`)
+	placePrefix = lazy.Compile(`^\S+\.\w+:\d+(:\d+)?:( |$)|^Error Trace:.*|^thread '.* panicked at .*:\d+:$|^# \S+( \[\S+\])?$`)
 )
 
 // messageIn returns the words that come before a trace or a listing of the code.

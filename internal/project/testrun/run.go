@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"understudy/internal/sandbox"
 	"understudy/internal/state"
 	"understudy/internal/state/output"
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 	"understudy/policy"
 )
@@ -155,7 +155,7 @@ func (r *Run) hasRunAtTop(runner string) bool {
 }
 
 // foundNone matches the failure of a runner that has no test to run, which another suite may have.
-var foundNone = regexp.MustCompile(`(?m)^No tests? (files )?found|^no tests ran in|^\d+ deselected in`)
+var foundNone = lazy.Compile(`(?m)^No tests? (files )?found|^no tests ran in|^\d+ deselected in`)
 
 func (p project) runSuite(ctx context.Context, run *Run, s suite, only filter, timeout time.Duration) (err error) {
 	a, argv := ask(ctx, p.Session, p.abs(s.dir), s.argv, only)

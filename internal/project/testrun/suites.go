@@ -12,6 +12,7 @@ import (
 	"understudy/executor"
 	"understudy/internal/sandbox"
 	"understudy/internal/sys/fault"
+	"understudy/internal/sys/lazy"
 )
 
 // Runners are the names that a caller may choose from.
@@ -29,16 +30,16 @@ type suite struct {
 type kind struct {
 	runner    string
 	manifests []string
-	tests     *regexp.Regexp // if set, a project has no suite without such a file
-	sources   *regexp.Regexp
+	tests     *lazy.Regexp // if set, a project has no suite without such a file
+	sources   *lazy.Regexp
 }
 
 var (
-	goKind     = &kind{"go", []string{"go.mod", "go.work"}, regexp.MustCompile(`_test\.go$`), regexp.MustCompile(`\.go$`)}
-	nodeKind   = &kind{"node", []string{"package.json"}, regexp.MustCompile(`\.test\.[cm]?js$`), regexp.MustCompile(`\.[cm]?[jt]sx?$`)}
-	cargoKind  = &kind{"cargo", []string{"Cargo.toml"}, nil, regexp.MustCompile(`\.rs$`)}
-	pythonKind = &kind{"pytest", []string{"pytest.ini", "pytest.toml", "pyproject.toml", "setup.py", "setup.cfg", "tox.ini"}, regexp.MustCompile(`(^|/)(test_[^/]*|[^/]*_test)\.py$`), regexp.MustCompile(`\.py$`)}
-	mavenKind  = &kind{"maven", []string{"pom.xml"}, nil, regexp.MustCompile(`\.(java|kt)$`)}
+	goKind     = &kind{"go", []string{"go.mod", "go.work"}, lazy.Compile(`_test\.go$`), lazy.Compile(`\.go$`)}
+	nodeKind   = &kind{"node", []string{"package.json"}, lazy.Compile(`\.test\.[cm]?js$`), lazy.Compile(`\.[cm]?[jt]sx?$`)}
+	cargoKind  = &kind{"cargo", []string{"Cargo.toml"}, nil, lazy.Compile(`\.rs$`)}
+	pythonKind = &kind{"pytest", []string{"pytest.ini", "pytest.toml", "pyproject.toml", "setup.py", "setup.cfg", "tox.ini"}, lazy.Compile(`(^|/)(test_[^/]*|[^/]*_test)\.py$`), lazy.Compile(`\.py$`)}
+	mavenKind  = &kind{"maven", []string{"pom.xml"}, nil, lazy.Compile(`\.(java|kt)$`)}
 	gradleKind = &kind{"gradle", []string{"build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"}, nil, mavenKind.sources}
 
 	kinds = []*kind{goKind, nodeKind, cargoKind, pythonKind, mavenKind, gradleKind}
@@ -46,17 +47,17 @@ var (
 
 var (
 	// notOurs matches what is in a project without being part of it.
-	notOurs = regexp.MustCompile(`(^|/)(\.[^/]+|testdata|_*fixtures?_*|examples?|samples?|templates?|vendor|third[_-]party|venv|site-packages)/`)
+	notOurs = lazy.Compile(`(^|/)(\.[^/]+|testdata|_*fixtures?_*|examples?|samples?|templates?|vendor|third[_-]party|venv|site-packages)/`)
 	// inTests matches the folders where a manifest is a test's data.
-	inTests = regexp.MustCompile(`(^|/)(tests?|__tests__|specs?)/.+/`)
+	inTests = lazy.Compile(`(^|/)(tests?|__tests__|specs?)/.+/`)
 	// runsAllPackages matches a script that runs the tests of the packages below its own.
-	runsAllPackages = regexp.MustCompile(`\b(turbo|lerna|nx|yarn workspaces)\b|\bp?npm\b[^&;|]* (-r|--recursive|-ws|--workspaces)\b`)
+	runsAllPackages = lazy.Compile(`\b(turbo|lerna|nx|yarn workspaces)\b|\bp?npm\b[^&;|]* (-r|--recursive|-ws|--workspaces)\b`)
 	// member matches the start of a workspace's package, whatever its name.
-	member = regexp.MustCompile(`^(packages|apps|crates)/[^/]+/`)
+	member = lazy.Compile(`^(packages|apps|crates)/[^/]+/`)
 	// narrowsPytest matches a setting by which pytest leaves folders out.
-	narrowsPytest = regexp.MustCompile(`testpaths|norecursedirs|--ignore|collect_ignore`)
-	cargoExcludes = regexp.MustCompile(`(?m)^\s*exclude\s*=\s*\[[^\]]*\]`)
-	tomlString    = regexp.MustCompile(`["']([^"']+?)/?["']`)
+	narrowsPytest = lazy.Compile(`testpaths|norecursedirs|--ignore|collect_ignore`)
+	cargoExcludes = lazy.Compile(`(?m)^\s*exclude\s*=\s*\[[^\]]*\]`)
+	tomlString    = lazy.Compile(`["']([^"']+?)/?["']`)
 )
 
 const (

@@ -7,10 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 
 	"understudy/internal/state"
 	"understudy/internal/sys/fault"
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 	"understudy/policy"
 )
@@ -49,7 +49,7 @@ type Summary struct {
 	Groups    []Group   `json:"groups"`
 }
 
-var runID = regexp.MustCompile(`^run_[0-9a-f]{16}$`)
+var runID = lazy.Compile(`^run_[0-9a-f]{16}$`)
 
 const maxGroups = 20
 

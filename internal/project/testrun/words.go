@@ -2,10 +2,10 @@ package testrun
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
@@ -95,9 +95,9 @@ var launchers = map[string]string{
 }
 
 var (
-	python          = regexp.MustCompile(`^python[\d.]*$`)
-	launcherSetting = regexp.MustCompile(`^-|^\w+=|^[\d.]+[smh]?$`)
-	launcherValue   = regexp.MustCompile(`^(-[WXpr]|--(with|package|python|group|extra|source|require|import|reporter))$`)
+	python          = lazy.Compile(`^python[\d.]*$`)
+	launcherSetting = lazy.Compile(`^-|^\w+=|^[\d.]+[smh]?$`)
+	launcherValue   = lazy.Compile(`^(-[WXpr]|--(with|package|python|group|extra|source|require|import|reporter))$`)
 )
 
 func programName(given string) string {

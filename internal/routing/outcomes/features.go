@@ -7,11 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 
 	"github.com/minio/blake2b-simd"
@@ -74,8 +74,8 @@ func (t Task) fingerprint() string {
 type Features [][2]float64
 
 var (
-	token      = regexp.MustCompile(`[\pL\pN_+#./-]{2,}`)
-	sourceLike = regexp.MustCompile(`[/\\]|\.(py|js|ts|rs)`)
+	token      = lazy.Compile(`[\pL\pN_+#./-]{2,}`)
+	sourceLike = lazy.Compile(`[/\\]|\.(py|js|ts|rs)`)
 )
 
 // features follows botte's hash-bow-v1 to the bit, so that an imported record can be compared with a new one.

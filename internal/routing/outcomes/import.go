@@ -7,11 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"understudy/executor"
 	"understudy/internal/sandbox"
+	"understudy/internal/sys/lazy"
 )
 
 // Imported counts the lines of botte's ledgers.
@@ -23,8 +23,8 @@ type Imported struct {
 }
 
 var (
-	recordID  = regexp.MustCompile(`^qa_[0-9a-f]{12}$`)
-	outcomeID = regexp.MustCompile(`^qo_[0-9a-f]{16}$`)
+	recordID  = lazy.Compile(`^qa_[0-9a-f]{12}$`)
+	outcomeID = lazy.Compile(`^qo_[0-9a-f]{16}$`)
 )
 
 // Import adds the ledgers in the .botte of the session's folder, which stays as it is. A second import adds only what is new.

@@ -6,9 +6,9 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"regexp"
 
 	"understudy/internal/state"
+	"understudy/internal/sys/lazy"
 )
 
 // TaskStatus is an outcome as a task board may show it. It never lets the board close a task.
@@ -56,7 +56,7 @@ var (
 		"FAIL":        {"failing", "verified_failure", "Read the failure before you try again."},
 		"UNCERTAIN":   {"uncertain", "verified_uncertainty", "Use a check that fails without the work."},
 	}
-	taskRef = regexp.MustCompile(`^\S{1,128}$`)
+	taskRef = lazy.Compile(`^\S{1,128}$`)
 )
 
 // TaskStatus describes one outcome of a project, or with no id the newest.

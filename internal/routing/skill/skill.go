@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"understudy/internal/config"
 	"understudy/internal/sandbox"
 	"understudy/internal/sys/bounded"
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 	"understudy/internal/text/rank"
 	"understudy/policy"
@@ -89,7 +89,7 @@ func (c *Catalog) add(ctx context.Context, box *sandbox.Sandbox, scope *policy.S
 	return err
 }
 
-var frontMatter = regexp.MustCompile(`(?s)\A---\s*?\n(.*?)\n---\s*?(?:\n|\z)`)
+var frontMatter = lazy.Compile(`(?s)\A---\s*?\n(.*?)\n---\s*?(?:\n|\z)`)
 
 func (c *Catalog) parse(path, content string) (s skill) {
 	s.path, s.body = path, content

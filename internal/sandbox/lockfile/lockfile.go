@@ -8,9 +8,9 @@ import (
 	"errors"
 	"path"
 	"reflect"
-	"regexp"
 	"slices"
 
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 
 	"github.com/pelletier/go-toml/v2"
@@ -18,24 +18,24 @@ import (
 
 // Ecosystem is a kind of installed packages.
 type Ecosystem struct {
-	files   *regexp.Regexp
+	files   *lazy.Regexp
 	runners []string
 }
 
 var (
 	ecosystems = []*Ecosystem{
 		{
-			regexp.MustCompile(`(^|/)(package(-lock)?\.json|npm-shrinkwrap\.json|yarn\.lock|pnpm-lock\.yaml|bun\.lockb?)$`),
+			lazy.Compile(`(^|/)(package(-lock)?\.json|npm-shrinkwrap\.json|yarn\.lock|pnpm-lock\.yaml|bun\.lockb?)$`),
 			[]string{"jest", "vitest", "node", "mocha"},
 		},
 		{
-			regexp.MustCompile(`(^|/)((uv|poetry|pdm|Pipfile)\.lock|pylock[^/]*\.toml|Pipfile|pyproject\.toml|setup\.(py|cfg)|environment\.ya?ml|[^/]*(requirements|constraints)[^/]*\.(txt|in)|requirements/[^/]*\.(txt|in))$`),
+			lazy.Compile(`(^|/)((uv|poetry|pdm|Pipfile)\.lock|pylock[^/]*\.toml|Pipfile|pyproject\.toml|setup\.(py|cfg)|environment\.ya?ml|[^/]*(requirements|constraints)[^/]*\.(txt|in)|requirements/[^/]*\.(txt|in))$`),
 			[]string{"pytest", "unittest"},
 		},
-		{files: regexp.MustCompile(`(^|/)Gemfile(\.lock)?$`)},
-		{files: regexp.MustCompile(`(^|/)composer\.(json|lock)$`)},
+		{files: lazy.Compile(`(^|/)Gemfile(\.lock)?$`)},
+		{files: lazy.Compile(`(^|/)composer\.(json|lock)$`)},
 	}
-	samples = regexp.MustCompile(`(^|/)(testdata|fixtures|__fixtures__|node_modules)/`)
+	samples = lazy.Compile(`(^|/)(testdata|fixtures|__fixtures__|node_modules)/`)
 )
 
 // Of returns the ecosystem whose packages a file may name, or nil. It takes a path from the top of the project.
@@ -71,10 +71,10 @@ func Differs(name string, now, was []byte) bool {
 }
 
 var (
-	requirement = regexp.MustCompile(`[\w.\[\]-]+ ?([=~!<>]=|[<>]) ?\d[\w.*,<>=!]*`)
-	comment     = regexp.MustCompile(`(?m)(^|\s)#.*`)
+	requirement = lazy.Compile(`[\w.\[\]-]+ ?([=~!<>]=|[<>]) ?\d[\w.*,<>=!]*`)
+	comment     = lazy.Compile(`(?m)(^|\s)#.*`)
 	// ownVersion matches the two places where npm writes the project's own.
-	ownVersion = regexp.MustCompile(`(\A|"":)\s*\{\s*("name": *"[^"]*",\s*)?"version": *"[^"]*"`)
+	ownVersion = lazy.Compile(`(\A|"":)\s*\{\s*("name": *"[^"]*",\s*)?"version": *"[^"]*"`)
 )
 
 func differs[Needs any](decode func([]byte, any) error, now, was []byte) bool {

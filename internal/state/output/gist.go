@@ -1,14 +1,14 @@
 package output
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
-var trouble = regexp.MustCompile(`(?i)\b(fail(ed|ure|s)?|\w*error|\w*exception|panic(ked)?|assert\w*|expected|undefined|traceback|not ok)\b|^E\s|\.\w+:\d+:|[✕✖✗]`)
+var trouble = lazy.Compile(`(?i)\b(fail(ed|ure|s)?|\w*error|\w*exception|panic(ked)?|assert\w*|expected|undefined|traceback|not ok)\b|^E\s|\.\w+:\d+:|[✕✖✗]`)
 
 const (
 	gistLineBytes = 240

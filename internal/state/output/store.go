@@ -14,12 +14,13 @@ import (
 
 	"understudy/internal/state"
 	"understudy/internal/sys/fault"
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
 const folder = "outputs"
 
-var idPattern = regexp.MustCompile(`^(out_[0-9a-f]{16}|[0-9a-f]{64})$`)
+var idPattern = lazy.Compile(`^(out_[0-9a-f]{16}|[0-9a-f]{64})$`)
 
 // Store holds saved outputs. It is safe for concurrent use.
 type Store struct {

@@ -2,8 +2,9 @@ package gitrepo
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
+
+	"understudy/internal/sys/lazy"
 )
 
 // harmless lists, by section, the keys that git needs in order to read a
@@ -24,9 +25,9 @@ var harmless = map[string][]string{
 }
 
 // urlSecrets matches the user, password and query of a URL.
-var urlSecrets = regexp.MustCompile(`(://).*@|\?.*`)
+var urlSecrets = lazy.Compile(`(://).*@|\?.*`)
 
-var urlUser = regexp.MustCompile(`://[^/\s]*@`)
+var urlUser = lazy.Compile(`://[^/\s]*@`)
 
 // ScrubURLs returns text with no user or password in its URLs.
 func ScrubURLs(text []byte) []byte {

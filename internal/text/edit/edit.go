@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
@@ -150,7 +151,7 @@ func firstTwo(re *regexp.Regexp, content string, byLines bool, mayStart func(int
 	return found
 }
 
-var twoLetters = regexp.MustCompile(`^\w\w$`)
+var twoLetters = lazy.Compile(`^\w\w$`)
 
 func inWord(content string, at int) bool { return at > 0 && twoLetters.MatchString(content[at-1:at+1]) }
 
@@ -199,7 +200,7 @@ func ParseHunks(blocks string) ([]Hunk, error) {
 	return hunks, nil
 }
 
-var marker = regexp.MustCompile(`^(?:<{5,9} ?SEARCH|={7}|>{5,9} ?REPLACE)$`)
+var marker = lazy.Compile(`^(?:<{5,9} ?SEARCH|={7}|>{5,9} ?REPLACE)$`)
 
 // markerOf returns the first character of a line that is a marker, or "".
 func markerOf(line string) string {

@@ -2,12 +2,13 @@ package edit
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
+
+	"understudy/internal/sys/lazy"
 )
 
-var fence = regexp.MustCompile("(?m)^(`{3,}|~{3,})[^`\n]*$")
+var fence = lazy.Compile("(?m)^(`{3,}|~{3,})[^`\n]*$")
 
 // fenced is a reply, parted at its first and its last code fence.
 type fenced struct {

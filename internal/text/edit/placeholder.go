@@ -2,18 +2,18 @@ package edit
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
 
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
 // plainPlaceholder matches a line that can only stand for text which a model did not write out.
-var plainPlaceholder = regexp.MustCompile(`(?im)^[ \t]*(?:(?://|#|--|;|/\*|\{/\*|<!--|\(|\[)[ \t]*(?:\.\.\.|…)?|\.\.\.|…)[ \t(\[]*(?:keep |the )*(?:` +
+var plainPlaceholder = lazy.Compile(`(?im)^[ \t]*(?:(?://|#|--|;|/\*|\{/\*|<!--|\(|\[)[ \t]*(?:\.\.\.|…)?|\.\.\.|…)[ \t(\[]*(?:keep |the )*(?:` +
 	`(?:rest|remainder) of (?:the |your )?(?:\w+ )?(?:file|code|function|class|method|module|implementation|content|test|document)s?(?:[ \t]*[^\w\s].*|[ \t]*$| (?:here|goes|remains?|is|stays?|unchanged|as ).*)` +
 	`|(?:rest|everything else|(?:all )?(?:existing|remaining|previous|other|original) \w+)(?: (?:remains?|is|are|stays?|goes))? ?(?:unchanged|the same|as before|as is|here\b|omitted|\.\.\.|…).*` +
 	`|(?:unchanged|same as before|omitted for brevity)[ \t]*(?:[^\w\s].*)?$)`)
@@ -53,7 +53,7 @@ func filledLines(content string) []string {
 }
 
 // remark matches a comment, or a whole line that is an aside.
-var remark = regexp.MustCompile(`(?:^|[\s{(\[])(?:/\*.*?\*/|<!--.*?-->|(?://|#|-- ).*)|^(?:;|%|\.\.\.|…).*|^[*_]*[(\[<][\pL .,…]* [\pL .,…]*[)\]>][*_]*$|^[(\[](?:\.\.\.|…)[)\]]$`)
+var remark = lazy.Compile(`(?:^|[\s{(\[])(?:/\*.*?\*/|<!--.*?-->|(?://|#|-- ).*)|^(?:;|%|\.\.\.|…).*|^[*_]*[(\[<][\pL .,…]* [\pL .,…]*[)\]>][*_]*$|^[(\[](?:\.\.\.|…)[)\]]$`)
 
 func remarkIn(line string) string { return strings.TrimSpace(remark.FindString(line)) }
 
@@ -82,4 +82,4 @@ func elides(said string) bool {
 	return points && others <= 2 || staysAsItWas.MatchString(said)
 }
 
-var staysAsItWas = regexp.MustCompile(`(?i)\b(not (changed|modified|shown)|(stays?|remains?|are|is) (the same|unchanged|as (before|is|they were)))\W*$`)
+var staysAsItWas = lazy.Compile(`(?i)\b(not (changed|modified|shown)|(stays?|remains?|are|is) (the same|unchanged|as (before|is|they were)))\W*$`)

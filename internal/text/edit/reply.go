@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
@@ -86,15 +86,15 @@ func (f File) FromContent(content string) (string, error) {
 }
 
 var (
-	saysNoChange = regexp.MustCompile(`(?i)^\W*(unchanged|no[ _]changes?|n/a)\W*$|\bno (\w+ )?(changes?|edits?|modifications?|updates?) (\w+ ){0,3}(needed|necessary|required|made)\b|` +
+	saysNoChange = lazy.Compile(`(?i)^\W*(unchanged|no[ _]changes?|n/a)\W*$|\bno (\w+ )?(changes?|edits?|modifications?|updates?) (\w+ ){0,3}(needed|necessary|required|made)\b|` +
 		`\b(needs?|requires?) no (\w+ )?(changes?|edits?|modifications?)|\bnothing (needs )?to (change|do|be (changed|done))\b|` +
 		`(\bnot|n't) (need|require) (any |to be )?(\w+ )?(chang|edit|modif|updat)|\b(file|code) (is|remains|stays) (unchanged|already|fine|correct)`)
-	saysRestStays = regexp.MustCompile(`(?i)\b(rest|remainder) of (the|your) \w+ (\w+ )?(unchanged|the same|as is)|\b(keep|leave) (everything else|the rest)|\b(everything else|other \w+) (\w+ )?(unchanged|the same)|\bonly the (changed|modified|relevant)|\bno changes? (\w+ )?(needed|necessary|required)`)
+	saysRestStays = lazy.Compile(`(?i)\b(rest|remainder) of (the|your) \w+ (\w+ )?(unchanged|the same|as is)|\b(keep|leave) (everything else|the rest)|\b(everything else|other \w+) (\w+ )?(unchanged|the same)|\bonly the (changed|modified|relevant)|\bno changes? (\w+ )?(needed|necessary|required)`)
 	// addressing matches how a model begins to speak to its user.
-	addressing = regexp.MustCompile(`(?i)^\W*((here('s| is| are)|below is|this is) (the|an?|your) (\w+ ){0,3}(file|version|content|code|document|draft)|` +
+	addressing = lazy.Compile(`(?i)^\W*((here('s| is| are)|below is|this is) (the|an?|your) (\w+ ){0,3}(file|version|content|code|document|draft)|` +
 		`(sure|certainly|of course|okay)[,.!]|(I'm )?sorry\b|as an AI\b|I (cannot|can't|am unable|have (updated|made|added|changed))|I've |let me know\b)`)
-	codeMark = regexp.MustCompile(`[={}]|;$`)
-	sentence = regexp.MustCompile("^\\p{Lu}[\\p{Ll}'’]*,?( ([\\pL\\pN'’\".,/_-]+|`[^`]+`[.,]?)){2,}[.!?:]$")
+	codeMark = lazy.Compile(`[={}]|;$`)
+	sentence = lazy.Compile("^\\p{Lu}[\\p{Ll}'’]*,?( ([\\pL\\pN'’\".,/_-]+|`[^`]+`[.,]?)){2,}[.!?:]$")
 )
 
 const maxRemarkLines = 5
@@ -142,8 +142,8 @@ func (f File) checkBare(content string) error {
 }
 
 var (
-	codeSpan   = regexp.MustCompile("`[^`]+`")
-	plainWords = regexp.MustCompile(`^[*_]*\p{Lu}[^={}<>\[\]]*[^={}<>\[\];]$`)
+	codeSpan   = lazy.Compile("`[^`]+`")
+	plainWords = lazy.Compile(`^[*_]*\p{Lu}[^={}<>\[\]]*[^={}<>\[\];]$`)
 )
 
 // isForeignWords reports whether a line is in a person's words, where the file would not be just such lines.
@@ -170,4 +170,4 @@ func (f File) isLabel(line string) bool {
 	return len(words) > 0 && len(words) <= 3 && names(words[len(words)-1]) && (len(words) == 1 || labelStart.MatchString(words[0]))
 }
 
-var labelStart = regexp.MustCompile(`(?i)^(file(name)?|path|new|updated|modified|revised)$`)
+var labelStart = lazy.Compile(`(?i)^(file(name)?|path|new|updated|modified|revised)$`)

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"math"
-	"regexp"
 	"strings"
 
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
@@ -67,17 +67,17 @@ func Compress(content, kind string) Compressed {
 }
 
 var (
-	timedLine = regexp.MustCompile(`(?m)^\[?(\d{4}[-/]\d\d[-/]\d\d[T ]|[A-Z][a-z]{2} [ \d]\d )?\d\d:\d\d:\d\d`)
-	logLine   = regexp.MustCompile(`(?m)^.{0,30}?(\d\d:\d\d:\d\d|\b(DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b[\]: ])`)
+	timedLine = lazy.Compile(`(?m)^\[?(\d{4}[-/]\d\d[-/]\d\d[T ]|[A-Z][a-z]{2} [ \d]\d )?\d\d:\d\d:\d\d`)
+	logLine   = lazy.Compile(`(?m)^.{0,30}?(\d\d:\d\d:\d\d|\b(DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b[\]: ])`)
 	// codeLine matches a declaration, the end of a statement, a call, an assignment, the head of a block, a shebang or a code fence.
-	codeLine = regexp.MustCompile(`(?m)^[ \t]*(func|def|class|import|from \S+ import|package|fn|#include|const|let|var|yield|echo)\b.*[\w:){;"']\r?$|[{};]\r?$|` +
+	codeLine = lazy.Compile(`(?m)^[ \t]*(func|def|class|import|from \S+ import|package|fn|#include|const|let|var|yield|echo)\b.*[\w:){;"']\r?$|[{};]\r?$|` +
 		`^[ \t]*(await )?[\w.]+\(.*[(),]\r?$|^[ \t]*[\w.\[\]]+ ?[-+*/|&:]?= |^[ \t]*(if|for|while|with) .*:\r?$|^(#!|` + "```)")
 	// dataLine matches an item of a list in code, a key of YAML with lines below it, or a statement of SQL or a Dockerfile.
-	dataLine = regexp.MustCompile(`(?m)^[ \t]*(".*"|'.*'|[\d.]+|[(\[].*[)\]]),\r?$|^[ \t]*(- )?[a-z_][\w-]*:( [|>][+-]?)?\r?\n[ \t]+\S|^(FROM|RUN|COPY|SELECT|INSERT|CREATE) `)
+	dataLine = lazy.Compile(`(?m)^[ \t]*(".*"|'.*'|[\d.]+|[(\[].*[)\]]),\r?$|^[ \t]*(- )?[a-z_][\w-]*:( [|>][+-]?)?\r?\n[ \t]+\S|^(FROM|RUN|COPY|SELECT|INSERT|CREATE) `)
 	// quotedEscape matches an escape character that code has in a string.
-	quotedEscape = regexp.MustCompile(`(?m)^[^\x1b\n]*[=(:,] ?\$?["'][^"'\n]*\x1b`)
+	quotedEscape = lazy.Compile(`(?m)^[^\x1b\n]*[=(:,] ?\$?["'][^"'\n]*\x1b`)
 	// hunkStart matches the line that starts a hunk of a unified, a context or a plain diff, or an edit's block.
-	hunkStart = regexp.MustCompile(`^[ \t]*(@@+ -\d|diff --git |\*\*\* \d+,\d+ \*\*\*\*|\d+(,\d+)?[acd]\d+(,\d+)?\r?$|<{7} )`)
+	hunkStart = lazy.Compile(`^[ \t]*(@@+ -\d|diff --git |\*\*\* \d+,\d+ \*\*\*\*|\d+(,\d+)?[acd]\d+(,\d+)?\r?$|<{7} )`)
 )
 
 func isPatch(content string) bool {
@@ -94,7 +94,7 @@ const sampleBytes = 32 << 10
 // kindOf takes for code whatever may be: to leave a text long costs less than to spoil it.
 func kindOf(content string) string {
 	start := text.StripEscapes(text.Head(content, sampleBytes))
-	often := func(re *regexp.Regexp, oneIn int) bool {
+	often := func(re *lazy.Regexp, oneIn int) bool {
 		return len(re.FindAllStringIndex(start, -1))*oneIn > strings.Count(start, "\n")
 	}
 	switch {

@@ -4,10 +4,10 @@ package fold
 import (
 	"fmt"
 	"iter"
-	"regexp"
 	"strings"
 	"unicode"
 
+	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 )
 
@@ -39,7 +39,7 @@ func Lines(s string) iter.Seq[Line] {
 	}
 }
 
-var timestamp = regexp.MustCompile(`^\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ]|[A-Z][a-z]{2} [ \d]\d )?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?\]?\s`)
+var timestamp = lazy.Compile(`^\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ]|[A-Z][a-z]{2} [ \d]\d )?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?\]?\s`)
 
 // Untimed returns a log's line without its leading timestamp. Any other number may be the one that matters.
 func Untimed(line string) string {

@@ -4,9 +4,10 @@ package rank
 import (
 	"cmp"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
+
+	"understudy/internal/sys/lazy"
 )
 
 // Text is what is known of an item. A word counts most in Title, and least in Body.
@@ -58,7 +59,7 @@ func Best[T any](query string, items []T, textOf func(T) Text) (hits []Hit[T]) {
 var filler = strings.Fields("a an and any are as at be by can do does for from how i in is it me my of on or that the there this to what when which with")
 
 // Scripts with no spaces are taken a character at a time.
-var word = regexp.MustCompile(`[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|\p{Lu}+[\p{Ll}\pM\pN]*|[\p{Ll}\pM\pN]+|[\p{Lo}\pM]+`)
+var word = lazy.Compile(`[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|\p{Lu}+[\p{Ll}\pM\pN]*|[\p{Ll}\pM\pN]+|[\p{Lo}\pM]+`)
 
 // Words returns a text's words in lower case. Those of a name, as in runTests or run_tests, are apart.
 func Words(text string) []string {

@@ -5,10 +5,11 @@ package stacktrace
 import (
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"understudy/internal/sys/lazy"
 )
 
 // Frame is one place in the code. File is as the trace gives it; for Java, it is below a source folder.
@@ -28,21 +29,21 @@ const (
 )
 
 var (
-	java  = regexp.MustCompile(`^at (?:[^\s(]*/)?(?P<function>[\w$.<>-]+)\((?P<file>[\w$]+\.\w+)` + place + `\)`)
-	forms = []*regexp.Regexp{
+	java  = lazy.Compile(`^at (?:[^\s(]*/)?(?P<function>[\w$.<>-]+)\((?P<file>[\w$]+\.\w+)` + place + `\)`)
+	forms = []*lazy.Regexp{
 		java,
-		regexp.MustCompile(`^(?:E\s+)?File "(?P<file>[^"<][^"]*)", line (?P<line>\d{1,9})(?:, in (?P<function>\S+))?`),
-		regexp.MustCompile(`^(?:at )?(?:async )?(?P<function>[^()]{1,200}) \((?P<file>.+?\.[A-Za-z]\w{0,6})(?:\?[^\s:]*)?` + place + `\)(?: \{)?$`),
-		regexp.MustCompile(`^❯ (?:(?P<function>\S+) )?` + anyFile + place + `$`),
-		regexp.MustCompile(`^(?:at (?:async )?|--> |test at |.* panicked at (?:'.*', )?)` + anyFile + place + `(?::| \{)?$`),
-		regexp.MustCompile(`^(?P<function>[\w$.<>/]*)@(?P<file>\w+://\S+?)(?:\?[^\s:]*)?` + place + `$`),
-		regexp.MustCompile(`^(?P<file>(?:/|[A-Za-z]:/|file://).+?\.[A-Za-z]\w{0,6})` + place + `(?: \+0x.*)?$`),
-		regexp.MustCompile(`^` + fileName + place + `(?:: in (?P<function>\S+)$|:\s|:$|$| \+0x)`),
-		regexp.MustCompile(`^` + fileName + `\((?P<line>\d{1,9}),(?P<column>\d{1,9})\): `),
-		regexp.MustCompile(`^\[ERROR\] ` + fileName + `:\[(?P<line>\d{1,9}),(?P<column>\d{1,9})\]`),
+		lazy.Compile(`^(?:E\s+)?File "(?P<file>[^"<][^"]*)", line (?P<line>\d{1,9})(?:, in (?P<function>\S+))?`),
+		lazy.Compile(`^(?:at )?(?:async )?(?P<function>[^()]{1,200}) \((?P<file>.+?\.[A-Za-z]\w{0,6})(?:\?[^\s:]*)?` + place + `\)(?: \{)?$`),
+		lazy.Compile(`^❯ (?:(?P<function>\S+) )?` + anyFile + place + `$`),
+		lazy.Compile(`^(?:at (?:async )?|--> |test at |.* panicked at (?:'.*', )?)` + anyFile + place + `(?::| \{)?$`),
+		lazy.Compile(`^(?P<function>[\w$.<>/]*)@(?P<file>\w+://\S+?)(?:\?[^\s:]*)?` + place + `$`),
+		lazy.Compile(`^(?P<file>(?:/|[A-Za-z]:/|file://).+?\.[A-Za-z]\w{0,6})` + place + `(?: \+0x.*)?$`),
+		lazy.Compile(`^` + fileName + place + `(?:: in (?P<function>\S+)$|:\s|:$|$| \+0x)`),
+		lazy.Compile(`^` + fileName + `\((?P<line>\d{1,9}),(?P<column>\d{1,9})\): `),
+		lazy.Compile(`^\[ERROR\] ` + fileName + `:\[(?P<line>\d{1,9}),(?P<column>\d{1,9})\]`),
 	}
 	// Go and Rust name the function on the line before.
-	caller = regexp.MustCompile(`^(?:\d+: +(?:0x[0-9a-f]+ - )?(\S.*)|created by (\S+).*|(\S+)\([^()]*\))$`)
+	caller = lazy.Compile(`^(?:\d+: +(?:0x[0-9a-f]+ - )?(\S.*)|created by (\S+).*|(\S+)\([^()]*\))$`)
 )
 
 // Parse returns the frames in a text, each once, and the innermost of a trace first.
@@ -98,7 +99,7 @@ func ParseLine(line string) (f Frame, ok bool) {
 	return f, false
 }
 
-var foreign = regexp.MustCompile(`(^|/)(node_modules|site-packages|dist-packages|\.venv|vendor|pkg/mod|\.cargo/registry|\.rustup|lib/python[\d.]*)/|` +
+var foreign = lazy.Compile(`(^|/)(node_modules|site-packages|dist-packages|\.venv|vendor|pkg/mod|\.cargo/registry|\.rustup|lib/python[\d.]*)/|` +
 	`^(node:|internal/(process|modules)/|/rustc/|(java|javax|jdk|sun|kotlin|scala|org/junit|org/opentest4j|org/gradle|org/apache/maven)/)|` +
 	`(^|/)(go[\d.-]*|libexec|x64)/src/(runtime|testing|reflect|sync|net|os|log|fmt|internal|encoding)/`)
 
