@@ -44,7 +44,8 @@ func Init() {
 }
 
 func run() error {
-	runtime.GOMAXPROCS(2) // its threads count against the container's limit
+	// Its threads count against the container's limit. Two wait in the kernel, for the server and for renames, and Go is slow to relieve those.
+	runtime.GOMAXPROCS(4)
 	if err := confine(); err != nil {
 		return err
 	}

@@ -96,6 +96,7 @@ func benchTrue() {
 	compare(work, ms[0], "sandbox-runtime", ms[4], "faster", ms[4])
 	compare(work+", none started ahead", ms[1], "`docker run --rm`", ms[3], "8 times faster", ms[3]/8)
 	compare(work+", typed as `understudy exec -- true`", ms[5], "`docker run --rm`", ms[3], "faster", ms[3])
+	compare(work+", typed as `understudy exec -- true`", ms[5], "bubblewrap", ms[2], "within 12 times", ms[2]*12)
 }
 
 func benchLarge() {
