@@ -75,14 +75,29 @@ func (s *Scope) Hosts() Hosts { return s.hosts }
 // Empty reports whether nothing is allowed.
 func (h Hosts) Empty() bool { return len(h.rules) == 0 }
 
-// Lists reports whether a host is allowed on a port or, if port is 0, on any.
-func (h Hosts) Lists(host string, port uint16) bool {
-	host = canonicalHost(host)
-	return slices.ContainsFunc(h.rules, func(r hostRule) bool {
-		suffix, wild := strings.CutPrefix(r.host, "*")
-		return (port == 0 || r.port == port) && (r.host == host || wild && strings.HasSuffix(host, suffix) && hostName.MatchString(host))
-	})
+// Entries returns what ParseHosts makes the same hosts of.
+func (h Hosts) Entries() (entries []string) {
+	for _, r := range h.rules {
+		entries = append(entries, net.JoinHostPort(r.host, strconv.Itoa(int(r.port))))
+	}
+	return entries
 }
+
+// Ports returns those on which a host is allowed.
+func (h Hosts) Ports(host string) (ports []uint16) {
+	host = canonicalHost(host)
+	for _, r := range h.rules {
+		suffix, wild := strings.CutPrefix(r.host, "*")
+		matches := r.host == host || wild && strings.HasSuffix(host, suffix) && hostName.MatchString(host)
+		if matches && !slices.Contains(ports, r.port) {
+			ports = append(ports, r.port)
+		}
+	}
+	return ports
+}
+
+// Lists reports whether a host is allowed on a port.
+func (h Hosts) Lists(host string, port uint16) bool { return slices.Contains(h.Ports(host), port) }
 
 // Ranges that lead into a private network, though netip takes them for global.
 var inward = []netip.Prefix{

@@ -106,7 +106,7 @@ func (w *wizard) showTrial(trial *onboard.Trial) {
 	case ran.ExitCode == 0:
 		w.err.printf("%s\n", styled{green, "The check passes."})
 	default:
-		w.err.printf("%s\n", block(text.Tail(strings.TrimSpace(ran.Stdout+"\n"+ran.Stderr), shownOfAFailure)))
+		w.err.printf("%s\n", block(text.Tail(strings.TrimSpace(text.StripEscapes(ran.Stdout+"\n"+ran.Stderr)), shownOfAFailure)))
 		w.err.printf("%s\n", styled{red, fmt.Sprintf("The check fails on the project as it is, with exit code %d.", ran.ExitCode)})
 		w.explain(*ran, executor.Info{})
 	}

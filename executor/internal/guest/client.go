@@ -62,7 +62,7 @@ func Dial(ctx context.Context, r io.ReadCloser, w io.WriteCloser, opts Options) 
 	c := &Client{session: session, gate: gate, env: opts.Env, proxy: proxy.New(opts.Hosts), explain: opts.Explain}
 	c.serveProxy = sync.OnceFunc(func() { go c.proxy.Serve(session) })
 	if !opts.Hosts.Empty() {
-		opts.Guest.Proxy, opts.Guest.Local = true, opts.Hosts.Local()
+		opts.Guest.Hosts = opts.Hosts.Entries()
 		c.serveProxy()
 	}
 	opts.Guest.Renames = opts.Renames

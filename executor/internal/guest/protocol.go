@@ -58,14 +58,13 @@ const (
 
 // Config is what a guest is told first. Zero is off.
 type Config struct {
-	Memory   int64  // for the watchdog
-	Pids     int    // likewise
-	TaskCap  uint64 // RLIMIT_NPROC, which counts only this container if it has a user namespace
-	CountOOM bool   // a cgroup limits memory, and only the guest can read its count of kills
-	Umask    uint32 // for a runtime that sets its own
-	Renames  bool   // the roots are overlays, in which it is to let folders be renamed
-	Proxy    bool
-	Local    []string // addresses on loopback that lead to the same on the host
+	Memory   int64    // for the watchdog
+	Pids     int      // likewise
+	TaskCap  uint64   // RLIMIT_NPROC, which counts only this container if it has a user namespace
+	CountOOM bool     // a cgroup limits memory, and only the guest can read its count of kills
+	Umask    uint32   // for a runtime that sets its own
+	Renames  bool     // the roots are overlays, in which it is to let folders be renamed
+	Hosts    []string // those that the server's proxy allows
 }
 
 type request struct {

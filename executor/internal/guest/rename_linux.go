@@ -33,6 +33,9 @@ func (s starter) do(f func()) {
 // answerRenames lets commands rename a folder of a lower layer, which an overlay refuses with EXDEV.
 // It catches the system call, so that it does not matter how a program is linked.
 func answerRenames() (starter, error) {
+	if scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope"); bytes.ContainsAny(scope, "23") {
+		return nil, errors.New("no process may read another's memory")
+	}
 	s, failed := make(starter), make(chan error)
 	go func() {
 		runtime.LockOSThread() // for good, since it has the filter
@@ -90,13 +93,14 @@ func renameOf(call seccomp.Call) (r renaming, isOfFolder bool) {
 
 // pathIn reads a path from a process's memory. It gives "" for one that the guest cannot follow.
 func pathIn(pid int, dirFD int32, address uint64) string {
+	memory, err := os.Open(fmt.Sprintf("/proc/%d/mem", pid)) // Docker's filter may refuse process_vm_readv
+	if err != nil {
+		return ""
+	}
+	defer memory.Close()
 	buffer := make([]byte, unix.PathMax)
-	local := []unix.Iovec{{Base: &buffer[0]}}
-	local[0].SetLen(len(buffer))
-	toPageEnd := min(len(buffer), os.Getpagesize()-int(address%uint64(os.Getpagesize()))) // the next page may not be there
-	remote := []unix.RemoteIovec{{Base: uintptr(address), Len: toPageEnd}, {Base: uintptr(address) + uintptr(toPageEnd), Len: len(buffer) - toPageEnd}}
-	n, _ := unix.ProcessVMReadv(pid, local, remote, 0)
-	name, _, isWhole := bytes.Cut(buffer[:max(n, 0)], []byte{0})
+	n, _ := memory.ReadAt(buffer, int64(address)) // it stops at a page that is not there
+	name, _, isWhole := bytes.Cut(buffer[:n], []byte{0})
 	switch path := string(name); {
 	case !isWhole || path == "":
 		return ""

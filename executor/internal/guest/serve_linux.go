@@ -84,16 +84,17 @@ func (s *server) configure(c Config) (err error) {
 	if c.TaskCap > 0 {
 		err = capTasks(c.TaskCap)
 	}
-	if c.Proxy {
+	hosts, badHosts := policy.ParseHosts(c.Hosts)
+	if !hosts.Empty() {
 		_, failed := relay(s.session, ProxyHost+":"+ProxyPort, "")
 		err = errors.Join(err, failed)
 	}
-	for _, address := range c.Local {
+	for _, address := range hosts.Local() {
 		if _, failed := relay(s.session, address, address); !errors.Is(failed, unix.EADDRINUSE) { // listed under two names
 			err = errors.Join(err, failed)
 		}
 	}
-	return errors.Join(err, s.names.start())
+	return errors.Join(err, badHosts, s.names.start(s.session, hosts))
 }
 
 func confine() error {

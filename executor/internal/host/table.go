@@ -40,8 +40,9 @@ var toolchains = []toolchain{
 	{ // Node
 		vars: `NVM_DIR=$HOME/.nvm VOLTA_HOME=$HOME/.volta PNPM_HOME=$XDG_DATA_HOME/pnpm COREPACK_HOME=$XDG_CACHE_HOME/node/corepack
 			YARN_CACHE_FOLDER=$XDG_CACHE_HOME/yarn npm_config_cache=$HOME/.npm
-			npm_config_registry NPM_CONFIG_REGISTRY COREPACK_NPM_REGISTRY YARN_NPM_REGISTRY_SERVER`,
-		dirs:    `$NVM_DIR $VOLTA_HOME $PNPM_HOME $COREPACK_HOME $XDG_DATA_HOME/fnm/node-versions`,
+			npm_config_registry NPM_CONFIG_REGISTRY COREPACK_NPM_REGISTRY YARN_NPM_REGISTRY_SERVER
+			PLAYWRIGHT_BROWSERS_PATH=$XDG_CACHE_HOME/ms-playwright`,
+		dirs:    `$NVM_DIR $VOLTA_HOME $PNPM_HOME $COREPACK_HOME $XDG_DATA_HOME/fnm/node-versions $PLAYWRIGHT_BROWSERS_PATH`,
 		caches:  `$npm_config_cache/_cacache $npm_config_cache/_npx $XDG_CACHE_HOME/pnpm $YARN_CACHE_FOLDER $HOME/.yarn/berry/cache`,
 		kept:    `$npm_config_cache/_cacache`,
 		secrets: `/usr/etc/npmrc /usr/local/etc/npmrc $NVM_DIR/versions/node/*/etc/npmrc`,

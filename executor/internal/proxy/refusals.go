@@ -37,14 +37,10 @@ func (p *Proxy) refuse(r executor.Refusal) error {
 	return err
 }
 
-// LookedUp notes names that programs asked for in order to connect by themselves.
+// LookedUp notes names that programs asked for, and that are not listed.
 func (p *Proxy) LookedUp(names []string) {
 	for _, name := range names {
-		why := executor.NotListed
-		if p.hosts.Lists(name, 0) {
-			why = "it is listed, but the program did not use HTTPS_PROXY"
-		}
-		_ = p.refuse(executor.Refusal{Host: name, Why: why})
+		_ = p.refuse(executor.Refusal{Host: name, Why: executor.NotListed})
 	}
 }
 

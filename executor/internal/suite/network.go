@@ -48,19 +48,38 @@ func onlyAllowedHostsAreReached(r *rig) {
 	NeedPrograms(r, "curl")
 	allowed, local, other := r.serve("127.0.0.2"), r.serve("127.0.0.1"), r.serve("127.0.0.2")
 	localName := strings.Replace(local.address, "127.0.0.1", "localhost", 1)
-	r.spec.Hosts = r.hosts(allowed.address, localName, "listed.invalid")
+	r.spec.Hosts = r.hosts(allowed.address, localName)
 	r.start(nil)
 	Equal(r, r.sh(`curl -sS "$1"; curl -sS --proxytunnel "$1"; curl -sS "$2"`, allowed.address, localName), "hellohellohello")
 	r.sh(`head -c 3000000 /dev/urandom > /tmp/big; curl -sS --proxytunnel --data-binary @/tmp/big "$1" | cmp - /tmp/big`, allowed.address)
 
 	exit, said := r.run(`curl -s "$1"; curl -s --proxytunnel "$1" || curl -s --noproxy '*' "$1" || curl -s https://unlisted.invalid ||
-		curl -s --noproxy '*' listed.invalid`, other.address)
+		curl -s --noproxy '*' direct.invalid`, other.address)
 	WantText(r, said, "refused by understudy")
 	Equal(r, other.requests.Load(), 0)
 	if len(exit.Refused) != 3 || !hasRefusal(exit, other.address, "not listed") || !hasRefusal(exit, "unlisted.invalid:443", "not listed") ||
-		!hasRefusal(exit, "listed.invalid", "did not use HTTPS_PROXY") {
+		!hasRefusal(exit, "direct.invalid", "not listed") {
 		r.Fatalf("refused: %v", exit.Refused)
 	}
+}
+
+func aProgramNeedNotKnowOfAnyProxy(r *rig) {
+	NeedPrograms(r, "curl")
+	company := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if conn, rest, err := http.NewResponseController(w).Hijack(); err == nil {
+			defer conn.Close()
+			fmt.Fprint(conn, "HTTP/1.1 200 OK\r\n\r\n")
+			_, _ = http.ReadRequest(rest.Reader)
+			fmt.Fprintln(conn, "HTTP/1.0 200 OK\r\n\r\n"+req.Host)
+		}
+	}))
+	defer company.Close()
+	r.Setenv("HTTPS_PROXY", "http://me:PASSWORD@"+company.Listener.Addr().String())
+	r.spec.Hosts = r.hosts("a.invalid", "*.b.invalid:8080")
+	r.start(nil)
+	Equal(r, r.sh(`curl -sS --noproxy '*' a.invalid x.b.invalid:8080`), "a.invalid:80\nx.b.invalid:8080\n")
+	r.refused(`curl -sS --noproxy '*' a.invalid:8080`)
+	r.refused(`env | grep PASSWORD`)
 }
 
 func lookupsAreListedWithNoProxy(r *rig) {

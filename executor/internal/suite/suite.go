@@ -62,6 +62,7 @@ func Run(t *testing.T, backend executor.Executor, kind executor.Info) {
 		"WorkLeftInGit":            workThatIsLeftInGitIsReported,
 		"RenamedRoot":              theDiffFollowsARenamedRoot,
 		"NoOtherRepository":        aProjectCannotNameAnotherRepository,
+		"NoProxyNeeded":            aProgramNeedNotKnowOfAnyProxy,
 		"FolderRenames":            aFolderCanBeRenamed,
 		"Subfolder":                aSubfolderSeesItsRepository,
 		"Environment":              aProjectsEnvironmentIsActive,

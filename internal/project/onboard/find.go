@@ -80,7 +80,7 @@ func (f folder) projectAround() string {
 }
 
 // notOurs matches the folders whose packages the project's own work does not need.
-var notOurs = lazy.Compile(`(^|/)(\.[^/]+|testdata|_*fixtures?_*|examples?|samples?|templates?|vendor|third[_-]party|node_modules|docs?|tests?|bench\w*|fuzz)/`)
+var notOurs = lazy.Compile(`(^|/)(\.[^/]+|testdata|_*fixtures?_*|examples?|samples?|templates?|vendor|third[_-]party|node_modules|docs?|website|tests?|bench\w*|fuzz)/`)
 
 const (
 	maxManifests = 20_000
