@@ -74,7 +74,7 @@ func need(t *testing.T, programs []string) {
 		if program != "conda" {
 			NeedPrograms(t, program)
 		} else if env := os.Getenv("TEST_CONDA"); env == "" {
-			Absent(t, "TEST_CONDA names no conda environment with python, uv, pnpm, yarn and gradle")
+			Absent(t, "TEST_CONDA names no conda environment with python, uv, pnpm, yarn, gradle and mise")
 		} else {
 			t.Setenv("PATH", env+"/bin:"+os.Getenv("PATH"))
 		}
