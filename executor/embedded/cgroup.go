@@ -3,11 +3,15 @@
 package embedded
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
+	"github.com/coreos/go-systemd/v22/dbus"
 	"github.com/opencontainers/cgroups"
 	"golang.org/x/sys/unix"
 
@@ -37,14 +41,33 @@ var delegated = sync.OnceValue(func() string {
 	return own
 })
 
-// isDelegated goes by systemd's mark or, for an older one, by the owner.
+// isDelegated goes by systemd's mark or, for an older one, by the owner. A user's own systemd leaves no mark, and is asked.
 func isDelegated(dir string) bool {
 	for _, mark := range []string{"user.delegate", "trusted.delegate"} {
 		if _, err := unix.Getxattr(dir, mark, nil); err == nil {
 			return true
 		}
 	}
-	return rootless() && isOwn(dir) && !isOwn(filepath.Dir(dir))
+	if !rootless() || !isOwn(dir) {
+		return false
+	}
+	return !isOwn(filepath.Dir(dir)) || userUnitDelegates(filepath.Base(dir))
+}
+
+func userUnitDelegates(unit string) bool {
+	kind, isUnit := map[string]string{".scope": "Scope", ".service": "Service"}[filepath.Ext(unit)]
+	if !isUnit || !isOwn(fmt.Sprintf("/run/user/%d/bus", os.Geteuid())) { // with no bus, the library would start one
+		return false
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	manager, err := dbus.NewUserConnectionContext(ctx)
+	if err != nil {
+		return false
+	}
+	defer manager.Close()
+	delegate, err := manager.GetUnitTypePropertyContext(ctx, unit, kind, "Delegate")
+	return err == nil && delegate.Value.Value() == true
 }
 
 func isOwn(path string) bool {

@@ -96,13 +96,13 @@ func (t *Tree) IsMostlyShared() bool {
 func copyShared(root, path, to string, version uint64) (isFolder bool, err error) {
 	dir, err := nolink.Open(root, filepath.Dir(path))
 	if err != nil {
-		return false, nil //nolint:nilerr // it is gone
+		return false, nil // it is gone
 	}
 	defer dir.Close()
 	s, err := diskView{dir}.look(filepath.Base(path))
 	switch {
 	case err != nil || s.typ == executor.Absent:
-		return false, nil //nolint:nilerr // it is gone
+		return false, nil // it is gone
 	case s.typ == executor.Dir:
 		if err = os.Mkdir(to, 0o700); errors.Is(err, fs.ErrExist) {
 			err = nil
@@ -113,7 +113,7 @@ func copyShared(root, path, to string, version uint64) (isFolder bool, err error
 	}
 	r, err := s.open()
 	if err != nil {
-		return false, nil //nolint:nilerr // the container cannot read it either
+		return false, nil // the container cannot read it either
 	}
 	defer r.Close()
 	if s.typ == executor.Symlink {

@@ -57,8 +57,8 @@ func onlyAllowedHostsAreReached(r *rig) {
 		curl -s --noproxy '*' direct.invalid`, other.address)
 	WantText(r, said, "refused by understudy")
 	Equal(r, other.requests.Load(), 0)
-	if len(exit.Refused) != 3 || !hasRefusal(exit, other.address, "not listed") || !hasRefusal(exit, "unlisted.invalid:443", "not listed") ||
-		!hasRefusal(exit, "direct.invalid", "not listed") {
+	if len(exit.Refused) != 3 || !hasRefusal(exit, other.address) || !hasRefusal(exit, "unlisted.invalid:443") ||
+		!hasRefusal(exit, "direct.invalid") {
 		r.Fatalf("refused: %v", exit.Refused)
 	}
 }
@@ -87,7 +87,7 @@ func lookupsAreListedWithNoProxy(r *rig) {
 	r.start(nil)
 	exit, _ := r.run(`env | grep -i _proxy= || curl -s https://wanted.invalid`)
 	Equal(r, exit.Code, 6) // no such host
-	Equal(r, hasRefusal(exit, "wanted.invalid", "not listed"), true)
+	Equal(r, hasRefusal(exit, "wanted.invalid"), true)
 }
 
 func setupRunsOnceAndIsNoChange(r *rig) {
@@ -123,8 +123,8 @@ func setupRunsOnceAndIsNoChange(r *rig) {
 	Equal(r, r.sh(`cat src/gen`), "mine now")
 }
 
-func hasRefusal(exit executor.Exit, host, why string) bool {
-	return slices.ContainsFunc(exit.Refused, func(r executor.Refusal) bool { return r.Host == host && strings.Contains(r.Why, why) })
+func hasRefusal(exit executor.Exit, host string) bool {
+	return slices.ContainsFunc(exit.Refused, func(r executor.Refusal) bool { return r.Host == host && r.Why == executor.NotListed })
 }
 
 func aGatewayServesOneCommand(r *rig) {

@@ -25,7 +25,7 @@ func aFolderCanBeRenamed(r *rig) {
 	}
 	r.sh(rename, "e/", r.root+"/empty")
 	r.sh("cd full; "+rename, "../ro", "moved")
-	Equal(r, r.sh(`ls -A; stat -c %a full/moved/kept`), ".git\nempty\nf\nfull\n555\n")
+	Equal(r, r.sh(`ls -A; find full/moved/kept -prune -printf "%m\n"`), ".git\nempty\nf\nfull\n555\n")
 	Equal(r, written(r.diff()), Tree{
 		"d": gone, "d/a": gone, "d/link": gone, "d/sub": gone, "d/sub/b": gone, "e": gone, "e/c": gone, "ro": gone, "ro/kept": gone, "ro/kept/y": gone,
 		"f": Folder, "f/a": "a", "f/link": Link + "a", "f/sub": Folder, "f/sub/b": Executable + "b", "empty/c": "c",

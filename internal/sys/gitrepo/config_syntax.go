@@ -25,7 +25,7 @@ func parseConfig(content []byte) (options []option, err error) {
 	var section option
 	for count := 0; ; count++ {
 		s.skipBlanksAndComments()
-		ok := true
+		var ok bool
 		switch {
 		case s.rest == "":
 			return options, nil
