@@ -41,8 +41,12 @@ type Stack struct {
 	Apart bool // see executor.FillsApart
 	// Under stands for what the layers lay on when they were written. They are good only while that is the same.
 	Under  string
+	Built  Span // the life of the last container that added to it
 	Layers []Layer
 }
+
+// Span is two times, in nanoseconds since 1970.
+type Span struct{ Began, Ended int64 }
 
 // manifest lists the caches of one project.
 type manifest struct {

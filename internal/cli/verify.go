@@ -38,9 +38,7 @@ func (u *ui) verifyCommand() *cobra.Command {
 		}
 		one := check.Spec{Command: u.personsCommand(args[1:], timeout), Install: install}
 		one.Tell = func(notice string) { u.err.printf("%s\n", styled{dim, notice}) }
-		if sel.Op == nil {
-			one.Dir, _ = u.here() // or else it runs in the change's root
-		}
+		one.From, _ = u.here() // it may be outside the roots
 		result, err := u.call.Verify(ctx, args[0], one)
 		if err != nil {
 			return err

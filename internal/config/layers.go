@@ -84,7 +84,7 @@ func parse(value string, field reflect.Value) error {
 			return errors.New("true or false")
 		}
 	case *Names:
-		if yaml.Unmarshal([]byte(value), (*[]string)(target)) != nil || !strings.HasPrefix(value, "[") {
+		if !strings.HasPrefix(value, "[") || !strings.HasSuffix(value, "]") || yaml.Unmarshal([]byte(value), (*[]string)(target)) != nil {
 			*target = splitNames(value)
 		}
 	case *Hops:

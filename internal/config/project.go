@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -54,7 +55,8 @@ func (c *Config) decodeProjects(list yaml.Node) error {
 		p.Sandbox.Mounts, p.Sandbox.Setup = slices.Clone(p.Sandbox.Mounts), slices.Clone(p.Sandbox.Setup)
 		for key, field := range settings(reflect.ValueOf(&p.Sandbox).Elem(), "") {
 			node, given := item.Sandbox[key]
-			if !given || node.ShortTag() == "!!null" {
+			isOverridden := strings.TrimSpace(os.Getenv(variableFor("sandbox."+key))) != ""
+			if !given || isOverridden || node.ShortTag() == "!!null" {
 				continue
 			}
 			if err := decodeInto(field, node); err != nil {

@@ -1,7 +1,9 @@
 package config
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -12,6 +14,7 @@ import (
 
 	"understudy/executor/backends"
 	"understudy/internal/sys/bounded"
+	"understudy/internal/sys/lazy"
 )
 
 const variablePrefix = "UNDERSTUDY_"
@@ -22,6 +25,10 @@ func variableFor(key string) string {
 
 // listsOfFolders may also be parted as PATH is.
 var listsOfFolders = []string{"allowed_roots", "skill_dirs", "sandbox.mounts"}
+
+const asList = `write it as a list, as in ["a", "b"]`
+
+var partedOtherwise = lazy.Compile(`[:;]|[^,\s]\s+[^,\s]`)
 
 // fromVariable returns what a key's variable gives a list or a mapping, or nil if that is not set.
 // It is YAML, as in [a, b], or else plain items with commas between them.
@@ -36,7 +43,9 @@ func fromVariable(key string, t reflect.Type) (*yaml.Node, error) {
 	case t.Kind() != reflect.Slice || t.Elem().Kind() != reflect.String:
 		return nil, fmt.Errorf("%s must be %s in YAML or JSON, on one line with brackets", name, key)
 	case strings.Contains(value, ",") && strings.ContainsAny(value, "{="):
-		return nil, fmt.Errorf(`%s has a comma that may be part of an item; write it as a list, as in ["a", "b"]`, name)
+		return nil, fmt.Errorf(`%s has a comma that may be part of an item; %s`, name, asList)
+	case key == "deny_globs" && partedOtherwise.MatchString(value):
+		return nil, fmt.Errorf(`%s has a space, a colon or a semicolon that may part two globs; %s`, name, asList)
 	}
 	if slices.Contains(listsOfFolders, key) {
 		value = strings.Join(filepath.SplitList(value), ",")
@@ -52,7 +61,11 @@ func fromVariable(key string, t reflect.Type) (*yaml.Node, error) {
 
 func parseVariable(name, value, key string, t reflect.Type) (*yaml.Node, error) {
 	var doc yaml.Node
-	err := yaml.Unmarshal([]byte(value), &doc)
+	decoder := yaml.NewDecoder(strings.NewReader(value))
+	err := decoder.Decode(&doc)
+	if err == nil && !errors.Is(decoder.Decode(new(yaml.Node)), io.EOF) {
+		err = errors.New(`there is more after its closing bracket; ` + asList)
+	}
 	if err == nil {
 		err = bounded.YAML(&doc)
 	}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -73,7 +74,7 @@ func pointers(ctx context.Context, session *sandbox.Session, commit string) (map
 	return hashes, nil
 }
 
-// notePointers deals with Git LFS, which the review does without, since an image may lack it. A file that was only fetched is no change.
+// notePointers deals with Git LFS, without its program, which an image may lack. A file that was only fetched is no change.
 func (v *run) notePointers(ctx context.Context, session *sandbox.Session) error {
 	s := v.subject
 	was, err := pointers(ctx, session, s.base)
@@ -85,18 +86,20 @@ func (v *run) notePointers(ctx context.Context, session *sandbox.Session) error 
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(now)) {
-		if now[name] != was[name] {
+		if now[name] != was[name] && hashOf(s.top, s.abs(name)) != now[name] {
 			v.gap("%s changed, and only its Git LFS pointer is here; run `git lfs pull`, or give actions/checkout `lfs: true`", name)
 		}
 	}
 	var fetched strings.Builder
+	s.stored = map[string]string{}
 	for name, hash := range was {
-		if now[name] != "" {
-			continue
-		}
-		if s.hashOf(name) == hash {
+		switch object := gitrepo.LFSObject(s.top, hash); {
+		case now[name] == hash:
+		case hashOf(s.top, s.abs(name)) == hash:
 			fetched.WriteString(name + "\x00")
-		} else {
+		case object != "" && hashOf(filepath.Dir(object), object) == hash:
+			s.stored[name] = object
+		default:
 			s.unrewound = name
 		}
 	}
@@ -106,8 +109,8 @@ func (v *run) notePointers(ctx context.Context, session *sandbox.Session) error 
 	return err
 }
 
-func (s *subject) hashOf(name string) string {
-	f, err := gitrepo.OpenIn(s.top, s.abs(name))
+func hashOf(top, path string) string {
+	f, err := gitrepo.OpenIn(top, path)
 	if err != nil {
 		return ""
 	}

@@ -15,6 +15,7 @@ import (
 	"understudy/internal/project/testfile"
 	"understudy/internal/sandbox"
 	"understudy/internal/sandbox/lockfile"
+	"understudy/internal/sys/gitrepo"
 	"understudy/policy"
 )
 
@@ -28,6 +29,8 @@ type subject struct {
 
 	// The content on each side of those changed files that bear on a check, by name.
 	was, now map[string][]byte
+	// stored gives, for a changed file of Git LFS, where the local store has the base's.
+	stored map[string]string
 	// unrewound names a changed file that the base cannot have as it was, or is "".
 	unrewound string
 }
@@ -169,6 +172,20 @@ func (v *run) open(ctx context.Context, of version) (*sandbox.Session, error) {
 
 func (v *run) keyFiles() sandbox.KeyFiles { return v.Sandbox.KeyFiles(v.scope, v.subject.top) }
 
+// putStored puts the base's file in the place of its LFS pointer, if it has one.
+func (s *subject) putStored(ctx context.Context, session *sandbox.Session, name string) error {
+	object, isStored := s.stored[name]
+	if !isStored {
+		return nil
+	}
+	content, err := gitrepo.OpenIn(filepath.Dir(object), object)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	return session.Put(ctx, s.abs(name), executor.File, 0, content)
+}
+
 func (s *subject) make(ctx context.Context, session *sandbox.Session, of version) error {
 	if len(of.fromBase) > 0 {
 		for _, args := range [][]string{
@@ -178,6 +195,11 @@ func (s *subject) make(ctx context.Context, session *sandbox.Session, of version
 			if _, err := gitWith(ctx, session, strings.NewReader(strings.Join(of.fromBase, "\x00")+"\x00"), args...); err != nil {
 				return err
 			}
+		}
+	}
+	for _, name := range of.fromBase {
+		if err := s.putStored(ctx, session, name); err != nil {
+			return err
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(of.mixed)) {

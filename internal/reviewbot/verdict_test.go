@@ -130,6 +130,14 @@ func TestWhatCouldNotBeChecked(t *testing.T) {
 	Equal(t, p.review(`echo A=2 >.env`, Request{Accept: []string{gap.ID}}, "true").ExitCode, 0)
 }
 
+func TestEachSideHasItsOwnLargeFiles(t *testing.T) {
+	NeedPrograms(t, "git-lfs")
+	p := newProject(t, "", "", Tree{"a": ""})
+	Shell(t, p.Root, `git lfs install --local --skip-repo; git lfs track '*.bin'; echo good >x.bin; git add .; git commit -qm large; git tag -f base`)
+	report := p.review(`echo bad >x.bin; git commit -qam worse`, Request{}, "grep -q good x.bin")
+	Equal(t, []int{report.ExitCode, len(report.Gaps)}, []int{1, 0})
+}
+
 func TestEachSideHasItsOwnPackages(t *testing.T) {
 	p := newProject(t, `sandbox: {setup: [{argv: [cp, requirements.txt, dep], key_files: [requirements.txt]}]}`, "", Tree{".gitignore": "dep\n", "requirements.txt": "a==1\n"})
 	p.wantAll("grep a==1 dep", map[string]string{`echo a==2 >requirements.txt`: "1 fails:", `echo b==1 >>requirements.txt`: "0"})

@@ -65,7 +65,7 @@ func (c caching) forSetup(spec executor.Spec, step executor.Setup, site Site) ca
 // showCaches picks the stacks that still hold. It comes once the plan has what was installed.
 func (p *plan) showCaches() {
 	p.caches = nil
-	all := p.caching.project.Stacks()
+	all := slices.DeleteFunc(p.caching.project.Stacks(), p.dropIfMisleading)
 	for _, apart := range []bool{false, true} {
 		for _, s := range all {
 			isWanted := s.Apart == apart && (!apart || p.caching.filling == executor.FillsApart) && p.mayCache(s.Place)
@@ -74,6 +74,16 @@ func (p *plan) showCaches() {
 			}
 		}
 	}
+}
+
+// dropIfMisleading drops a build that Cargo would take for that of the sources, though it is not.
+func (p plan) dropIfMisleading(s cache.Stack) (dropped bool) {
+	roots := p.trees[len(p.view.Dirs):]
+	if s.Kind != cache.Build || !slices.ContainsFunc(roots, func(t *layer.Tree) bool { return t.HasBackdated(s.Built) }) {
+		return false
+	}
+	_ = p.caching.project.Drop(s.Layers) // or else the next start finds it again
+	return true
 }
 
 func (p plan) mayCache(place cache.Place) bool {
@@ -186,6 +196,7 @@ func (c *container) keepCaches(ctx context.Context) (taken []cache.Place) {
 	if c.layout.staging == executor.Overlay && c.kill() != nil { // a copy's guest has ended all else, and is needed
 		return nil
 	}
+	c.dropCleared(ctx, filling == executor.FillsApart)
 	for _, h := range c.harvests(ctx) {
 		if c.guard.Check() != nil {
 			break
@@ -194,7 +205,7 @@ func (c *container) keepCaches(ctx context.Context) (taken []cache.Place) {
 		if i := slices.IndexFunc(c.layout.caches, func(s cache.Stack) bool { return s.Place == on.Place && s.Apart == on.Apart }); i >= 0 {
 			on = c.layout.caches[i]
 		}
-		on.Under = c.layout.under(on.Place, on.Apart)
+		on.Under, on.Built = c.layout.under(on.Place, on.Apart), cache.Span{Began: c.since.UnixNano(), Ended: time.Now().UnixNano()}
 		if slices.ContainsFunc(builtOnHost(on.Place), c.since.Before) { // while the container ran
 			continue
 		}
@@ -205,6 +216,16 @@ func (c *container) keepCaches(ctx context.Context) (taken []cache.Place) {
 		}
 	}
 	return taken
+}
+
+// dropCleared drops the builds whose folders the container removed, of those that it could have added to.
+func (c *container) dropCleared(ctx context.Context, apart bool) {
+	for _, s := range c.layout.caches {
+		h := layer.Harvest{From: c.recordOf(ctx, c.layout.holderOf(s.Path)), Place: s.Place}
+		if s.Kind == cache.Build && s.Apart == apart && h.WasCleared() {
+			_ = c.plan.caching.project.Drop(s.Layers) // or else it stays, and is still true of the sources
+		}
+	}
 }
 
 // harvests returns what is worth keeping, and safe to keep.

@@ -22,6 +22,7 @@ func (s *server) runCommand(req request, stdin io.Reader, out *replier) (reply, 
 	if err := os.Chdir(req.Path); err != nil {
 		return reply{}, err
 	}
+	expireGoTests(req.Env)
 	var ours, theirs [3]*os.File
 	for fd := range ours {
 		r, w, err := os.Pipe()

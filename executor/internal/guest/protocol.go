@@ -100,6 +100,9 @@ type reply struct {
 	Found     executor.Found      `cbor:",omitzero"`
 }
 
+// GoTestExpiry names the file of Go's build cache that the guest writes for each command.
+const GoTestExpiry = "testexpire.txt"
+
 // These bound what a guest can make the server allocate.
 const (
 	maxMessageBytes = 16 << 20

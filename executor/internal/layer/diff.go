@@ -263,9 +263,9 @@ func (d *differ) entry(p place, name string) (outcome, error) {
 	if d.filter.omitsContent(path, old, now, old.typ == executor.File && (old.changedSince(d.since) || !p.start.has(name) || p.replaced)) {
 		return outcome{leftOut: true, remains: old.typ != executor.Absent}, nil
 	}
-	if !d.filter.keep[path] && p.isUnfiltered(path, old, now) {
+	if !d.filter.keep[path] && isUnfiltered(old, now) {
 		d.filter.report(reasonUnfiltered, path)
-		return outcome{leftOut: true, remains: true}, nil
+		return outcome{leftOut: true, remains: old.typ != executor.Absent}, nil
 	}
 	e := executor.Entry{Root: d.Tree.Root, Path: filepath.ToSlash(path[len(d.Tree.Root)+1:])}
 	if e.Old, e.New, err = d.states(old, now); err != nil {

@@ -6,13 +6,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"understudy/executor"
 	"understudy/executor/cache"
+	"understudy/executor/internal/guest"
 	"understudy/executor/internal/shelf"
-	"understudy/internal/sys/gitrepo"
 	"understudy/internal/sys/inode"
 	"understudy/policy"
 )
@@ -51,7 +52,28 @@ func (h Harvest) IsEmpty() bool {
 	}
 	defer v.Close()
 	names, _ := v.names()
-	return len(names) == 0
+	return !slices.ContainsFunc(names, func(name string) bool { return !isFleeting(name) })
+}
+
+// WasCleared reports whether the cache's folder was removed, as by `cargo clean`. It may have been made anew.
+func (h Harvest) WasCleared() bool {
+	if v := h.open(); v != nil {
+		defer v.Close()
+		isNew, _ := v.whole()
+		return isNew
+	}
+	above := h
+	above.Place.Path = filepath.Dir(h.Place.Path)
+	if !policy.Within(h.From.Path, above.Place.Path) {
+		return false
+	}
+	v := above.open()
+	if v == nil {
+		return false
+	}
+	defer v.Close()
+	names, _ := v.names()
+	return slices.Contains(names, filepath.Base(h.Place.Path))
 }
 
 // Into writes it to a cache's layer.
@@ -92,9 +114,10 @@ func (h Harvest) folder(v view, to string) error {
 	return err
 }
 
-// isFleeting matches what Maven takes for true of the moment: a failed download, and what a build installed.
+// isFleeting matches what is true only of the moment, as Maven's note of a failed download, and what a build installed there.
 func isFleeting(name string) bool {
-	return strings.HasSuffix(name, ".lastUpdated") || strings.HasSuffix(name, "-SNAPSHOT") || name == "maven-metadata-local.xml" || name == "resolver-status.properties"
+	isNote := slices.Contains([]string{guest.GoTestExpiry, "maven-metadata-local.xml", "resolver-status.properties"}, name)
+	return isNote || strings.HasSuffix(name, ".lastUpdated") || strings.HasSuffix(name, "-SNAPSHOT")
 }
 
 var errFromTheFuture = errors.New("the container's clock is ahead, so an edit could pass for older than its build")
@@ -141,90 +164,4 @@ func (h Harvest) fetch(s side, to string) error {
 		_ = os.Lchown(to, h.UID, h.GID) // in a user namespace the owner may have no id
 	}
 	return errors.Join(err, os.Chtimes(to, time.Time{}, s.written))
-}
-
-// isCargoTarget reports whether an entry of a folder is where Cargo builds.
-func (f *folder) isCargoTarget(name string) bool { return name == "target" && f.has("Cargo.toml") }
-
-// BuildFolders returns the places in the tree that Cargo may build in.
-func (t *Tree) BuildFolders() (places []cache.Place) {
-	t.top.each(t.Root, func(path string, f *folder) {
-		isOwn := f.secrecy != policy.Installed && f.secrecy < policy.Mixed
-		if isOwn && f.isCargoTarget("target") && (!f.has("target") || f.sub("target") != nil) && !gitrepo.Tracked(path+sep+"target") {
-			places = append(places, cache.Place{Path: path + sep + "target", Kind: cache.Build})
-		}
-	})
-	return places
-}
-
-// Undisturbed reports whether a container built the sources that the host has now: it wrote to none of them,
-// not even to take that back, and the host has changed none since it began.
-func (w Written) Undisturbed(since time.Time) bool {
-	upper, err := w.Record.top(w.Tree.Root)
-	if err != nil {
-		return false
-	}
-	defer upper.Close()
-	s := sources{since: since}
-	if repo, ok := gitrepo.Find(w.Tree.Root); ok {
-		s.index, _ = repo.Index() // without one, every file counts
-	}
-	return w.Tree.where() == w.Tree.Root && !s.wereWritten(upper, w.Tree.Root, w.Tree.top) && !s.changedOnHost(w.Tree.Root, w.Tree.top)
-}
-
-// sources picks the files that a build may have read.
-type sources struct {
-	since time.Time
-	index *gitrepo.Index
-}
-
-func (s sources) has(in *folder, path string) bool {
-	name := filepath.Base(path)
-	if sub := in.sub(name); sub != nil {
-		return !sub.ofGit && sub.secrecy != policy.Installed && !in.isCargoTarget(name) && !policy.IsCache(path)
-	}
-	isKept := s.index == nil || s.index.HasFile(path) || policy.IsSource(name)
-	return in.has(name) && isKept && name != "Cargo.lock" // Cargo goes by that one's content
-}
-
-func (s sources) wereWritten(v view, dir string, f *folder) bool {
-	names, err := v.names()
-	if replaced, _ := v.whole(); err != nil || replaced {
-		return true
-	}
-	for _, name := range names {
-		if !s.has(f, dir+sep+name) {
-			continue
-		}
-		entry, err := v.look(name)
-		if err != nil || entry.typ != executor.Dir || f.sub(name) == nil {
-			return true
-		}
-		sub, err := v.enter(entry)
-		if err != nil {
-			return true
-		}
-		written := s.wereWritten(sub, dir+sep+name, f.sub(name))
-		if _ = sub.Close(); written {
-			return true
-		}
-	}
-	return false
-}
-
-func (s sources) changedOnHost(dir string, f *folder) bool {
-	for _, name := range f.names {
-		path := dir + sep + name
-		if !s.has(f, path) {
-			continue
-		}
-		if sub := f.sub(name); sub != nil {
-			if s.changedOnHost(path, sub) {
-				return true
-			}
-		} else if info, err := os.Lstat(path); err != nil || (side{info: info}).changedSince(s.since) {
-			return true
-		}
-	}
-	return false
 }

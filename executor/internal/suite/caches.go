@@ -1,17 +1,20 @@
 package suite
 
 import (
+	"maps"
+	"slices"
+
 	"understudy/executor"
 	. "understudy/internal/dev/testkit"
 )
 
 // cached runs a script in a container of its own, which it then closes.
-func (r *rig) cached(filling executor.Filling, script string) string {
+func (r *rig) cached(filling executor.Filling, script string, makes ...string) string {
 	r.Helper()
 	r.spec.Cache = executor.Cache{Project: r.root, MaxBytes: 1 << 20, MaxBytesOfAll: 1 << 30, Filling: filling}
 	r.start(nil)
-	said := r.sh(`go=~/.cache/go-build; mkdir -p $go; ` + script)
-	Equal(r, written(r.diff()), Tree{})
+	said := r.sh(`go=~/.cache/go-build; mkdir -p $go; rm -f $go/testexpire.txt; ` + script)
+	Equal(r, slices.Collect(maps.Keys(written(r.diff()))), makes)
 	Check(r, r.box.Close())
 	return said
 }
@@ -30,6 +33,15 @@ func onlyTrustedRunsFillTheCachesOfChecks(r *rig) {
 
 	r.cached(executor.FillsTrusted, `echo edit >main.rs; echo 'of the edit' >target/c; : >main.rs`)
 	Equal(r, r.cached(executor.FillsNone, `cat target/c`), "built\n")
+	r.cached(executor.FillsTrusted, `echo 'of a new file' >target/c; touch data`, "data")
+	Equal(r, r.cached(executor.FillsNone, `cat target/c`), "built\n")
+	r.cached(executor.FillsTrusted, `rm -r target`)
+	r.cached(executor.FillsTrusted, `mkdir target; echo again >target/c`)
+	Tree{"main.rs": "edited"}.Write(r, r.root)
+	Shell(r, r.root, `touch -d tomorrow main.rs`)
+	Equal(r, r.cached(executor.FillsNone, `cat target/c`), "again\n")
+	Shell(r, r.root, `touch -d 2020-01-01 main.rs`)
+	r.cached(executor.FillsTrusted, `mkdir target; echo anew >target/c`)
 	Tree{"target/debug/deps/theirs": "the host's\n"}.Write(r, r.root)
 	Equal(r, r.cached(executor.FillsNone, `find target -type f`), "target/debug/deps/theirs\n")
 

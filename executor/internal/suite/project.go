@@ -98,12 +98,12 @@ func largeFilesComeFromTheLocalStore(r *rig) {
 func whatAFilterWouldHaveTurnedIsNotStaged(r *rig) {
 	NeedPrograms(r, "git")
 	Shell(r, r.root, `git init -q; git config filter.rot.clean 'tr a-z n-za-m'; git config filter.rot.smudge 'tr a-z n-za-m'
-		echo 'a filter=rot' >.gitattributes; echo plain >a; touch -d 2020-01-01 a; git add .; git commit -qm first`)
+		echo 'a filter=rot' >.gitattributes; echo plain >a; git add .; git commit -qm first; echo edited >a`)
 	r.start(nil)
-	r.sh(`rm a; git checkout -- a`)
+	r.sh(`git checkout -- a`)
 	diff := r.diff()
 	Equal(r, written(diff), Tree{})
-	WantText(r, diff.LeftOut[len(diff.LeftOut)-1].Reason, "what git stores")
+	WantText(r, diff.LeftOut[len(diff.LeftOut)-1].Reason, "needs a filter")
 }
 
 func aFileOfASecondGroupCanBeWritten(r *rig) {

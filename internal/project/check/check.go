@@ -36,6 +36,7 @@ func New(box *sandbox.Sandbox, changes *change.Store) *Checker {
 type Spec struct {
 	sandbox.Command
 	Tests *testrun.Request // in place of Argv
+	From  string           // the caller's own folder, which stands for an empty Dir if it is in the change's project
 	// Install has sandbox.setup run on the change's own lockfiles. That has the network, so only a person may set it.
 	Install bool
 	Tell    func(notice string) // if set, it is told of each further run

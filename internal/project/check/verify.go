@@ -13,6 +13,7 @@ import (
 	"understudy/internal/change"
 	"understudy/internal/project/testrun"
 	"understudy/internal/sandbox"
+	"understudy/internal/sys/gitrepo"
 	"understudy/internal/text"
 	"understudy/policy"
 )
@@ -114,9 +115,24 @@ func (c *Checker) checksOf(scope *policy.Scope, sel change.Selection, check Spec
 	if err := check.Check(c.sandbox.Config()); err != nil {
 		return nil, err
 	}
+	if check.Dir == "" && isProjectOf(scope, check.From, sel) {
+		check.Dir = check.From
+	}
 	check.Dir = cmp.Or(check.Dir, defaultDir(scope, sel))
 	check.Argv, err = fillIn(check.Argv, sel)
 	return []Spec{check}, err
+}
+
+// isProjectOf reports whether a real folder lies in a project that a whole change has files in.
+func isProjectOf(scope *policy.Scope, dir string, sel change.Selection) bool {
+	top := scope.ShownAbove(dir)
+	if top == "" || sel.Op != nil {
+		return false
+	}
+	if repo, ok := gitrepo.Find(dir); ok && policy.Within(top, repo.Top) {
+		top = repo.Top
+	}
+	return slices.ContainsFunc(sel.Ops, func(op change.Op) bool { return policy.Within(top, op.Abs()) })
 }
 
 // again returns a change's checks, to be run in the way of like.

@@ -62,3 +62,13 @@ func TestSlowACargoCheckBuildsTheChangeAndNotTheCache(t *testing.T) {
 	Tree{"part/src/lib.rs": "pub const ONE: u8 = 3;\n"}.Write(t, r.Root)
 	Equal(t, r.verify(r.stage(`echo '// a note' >>src/lib.rs`), test).OK, false)
 }
+
+func TestSlowAGoTestIsNeverTakenFromTheCache(t *testing.T) {
+	NeedPrograms(t, "go")
+	const test = `package m
+import ("os/exec"; "testing")
+func TestScript(t *testing.T) { if exec.Command("sh", "s.sh").Run() != nil { t.Fail() } }`
+	r := newRig(t, "", Tree{"go.mod": "module m\n", "m_test.go": test, "s.sh": "exit 0"})
+	WantText(t, Shell(t, r.Root, `go test ./...; go test ./...`), "(cached)")
+	Equal(t, r.verify(r.stage(`echo exit 1 >s.sh`), checkOf("go", "test", "./...")).OK, false)
+}

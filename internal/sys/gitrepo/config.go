@@ -53,9 +53,11 @@ func ScrubConfig(content []byte) ([]byte, error) {
 func encodeHarmless(options []option) []byte {
 	var kept []option
 	for _, o := range options {
-		if o.section == "filter" && o.subsection == "lfs" && lfsSetting(o.key, o.value) != "" {
-			o.value = lfsSetting(o.key, o.value)
-		} else if !slices.Contains(harmless[o.section], o.key) {
+		isKept := slices.Contains(harmless[o.section], o.key)
+		if o.section == "filter" {
+			o, isKept = filterSetting(o)
+		}
+		if !isKept {
 			continue
 		}
 		o.subsection, o.value = urlSecrets.ReplaceAllString(o.subsection, "$1"), urlSecrets.ReplaceAllString(o.value, "$1")

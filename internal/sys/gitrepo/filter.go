@@ -3,7 +3,7 @@ package gitrepo
 import (
 	"bytes"
 	"fmt"
-	"slices"
+	"path/filepath"
 	"strings"
 )
 
@@ -13,6 +13,15 @@ const lfsHeader = "version https://git-lfs.github.com/spec/v1\n"
 // LFSPointer returns what git stores for a file that Git LFS keeps under that SHA-256.
 func LFSPointer(oid string, size int64) string {
 	return fmt.Sprintf("%soid sha256:%s\nsize %d\n", lfsHeader, oid, size)
+}
+
+// LFSObject returns where the repository at top would keep the file with that SHA-256, or "".
+func LFSObject(top, oid string) string {
+	repo, isRepo := At(top)
+	if !isRepo {
+		return ""
+	}
+	return filepath.Join(repo.CommonDir, "lfs", "objects", oid[:2], oid[2:4], oid)
 }
 
 // IsLFSPointer reports whether a file's content only stands for a large file.
@@ -31,7 +40,19 @@ func lfsSetting(key, value string) string {
 	}[key]
 }
 
-// HasFilters reports whether the settings name a program that turns what git stores into the files of the work tree.
-func (s *Settings) HasFilters() bool {
-	return slices.ContainsFunc(s.options, func(o option) bool { return o.section == "filter" })
+// Unfiltered is what git checks out in a container for a file whose filter, such as git-crypt's, cannot run there.
+// What git stores for that file could pass for an edit.
+const Unfiltered = "understudy: this file needs a filter of git, which does not run in a container\n"
+
+// filterSetting returns what a container has in the place of a key of a filter, if anything.
+func filterSetting(o option) (_ option, isKept bool) {
+	switch {
+	case o.subsection == "lfs":
+		o.value = lfsSetting(o.key, o.value)
+	case (o.key == "smudge" || o.key == "process") && o.value != "" && o.value != "cat":
+		o.key, o.value = "smudge", "echo "+strings.TrimSpace(Unfiltered)
+	default:
+		return o, false
+	}
+	return o, o.value != ""
 }
