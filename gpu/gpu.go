@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"understudy/internal/sys/bounded"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // Host is a machine to look at. The zero Host is this one.

@@ -13,7 +13,7 @@ import (
 	"tags.cncf.io/container-device-interface/pkg/cdi"
 
 	"understudy/internal/sys/inode"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // Loan is what a container needs to use some cards, and no others.

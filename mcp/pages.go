@@ -11,7 +11,7 @@ import (
 
 	"understudy/internal/app"
 	"understudy/internal/project/clones"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 //go:embed landing.html

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 )
 
 // MaxScanBytes is how much of a text file is searched for secrets.

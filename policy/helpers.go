@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // Helper finds a program on PATH for the server itself to run. It passes over any in a root, which a project chose.

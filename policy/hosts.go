@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // Hosts is what a container may reach through the server's proxy. The zero Hosts allows nothing.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // The names that are taken for secrets, after the file signatures of the scanners gitrob, shhgit and earlybird.

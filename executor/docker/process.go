@@ -17,7 +17,7 @@ import (
 	"understudy/executor/internal/core"
 	"understudy/executor/internal/guest"
 	"understudy/internal/sys/bounded"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 	"understudy/policy"
 )
 

@@ -19,7 +19,7 @@ import (
 	"understudy/executor/engine"
 	"understudy/executor/internal/core"
 	"understudy/executor/internal/guest"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // rootfs turns a blueprint into an engine's mounts, and a skeleton: an archive of what no mount supplies.

@@ -14,8 +14,8 @@ import (
 	"understudy/internal/project/testrun"
 	"understudy/internal/sandbox"
 	"understudy/internal/state/output"
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 	"understudy/policy"
 )
 

@@ -13,8 +13,8 @@ import (
 	"understudy/executor"
 	"understudy/internal/agent/toolcall"
 	"understudy/internal/model"
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 )
 
 const (

@@ -16,8 +16,8 @@ import (
 
 	"understudy/internal/agent"
 	"understudy/internal/project/check"
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 )
 
 func init() { register(working, (*ui).runCommand) }

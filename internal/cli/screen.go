@@ -15,8 +15,8 @@ import (
 
 	"golang.org/x/term"
 
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 )
 
 // screen is an output stream. Text from files, commands and models goes through

@@ -3,7 +3,7 @@ package config
 import (
 	"fmt"
 
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 
 	"github.com/mattn/go-shellwords"
 )

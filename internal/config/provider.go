@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 
 	"github.com/ollama/ollama/envconfig"
 )

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // Remote is the repositories that a server in remote mode clones and serves.

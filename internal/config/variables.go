@@ -14,7 +14,7 @@ import (
 
 	"understudy/executor/backends"
 	"understudy/internal/sys/bounded"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 const variablePrefix = "UNDERSTUDY_"

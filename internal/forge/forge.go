@@ -18,7 +18,7 @@ import (
 	"github.com/google/go-github/v93/github"
 
 	"understudy/internal/sys/bounded"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 	"understudy/policy"
 )
 

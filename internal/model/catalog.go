@@ -8,7 +8,7 @@ import (
 
 	"understudy/internal/config"
 	"understudy/internal/sys/bounded"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 
 	"github.com/ollama/ollama/api"
 	ollamamodel "github.com/ollama/ollama/types/model"

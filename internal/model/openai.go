@@ -18,9 +18,9 @@ import (
 	"understudy/internal/config"
 	"understudy/internal/model/openai"
 	"understudy/internal/sys/fault"
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 	"understudy/internal/text/advice"
+	"understudy/internal/text/lazy"
 )
 
 // compatible is a model on a server with OpenAI's API.

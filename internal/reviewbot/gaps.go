@@ -18,8 +18,8 @@ import (
 	"understudy/internal/sandbox"
 	"understudy/internal/sandbox/lockfile"
 	"understudy/internal/sys/gitrepo"
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 )
 
 // gap notes something that could not be checked. Its id holds for this head alone.

@@ -9,8 +9,8 @@ import (
 	"understudy/internal/project/testrun"
 	"understudy/internal/sandbox/lockfile"
 	"understudy/internal/state/output"
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 	"understudy/policy"
 )
 

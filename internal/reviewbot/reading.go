@@ -11,8 +11,8 @@ import (
 
 	"understudy/internal/model"
 	"understudy/internal/reading"
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 )
 
 const (

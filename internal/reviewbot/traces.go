@@ -10,7 +10,7 @@ import (
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
 	"understudy/internal/project/testfile"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // traces is what the text of a change shows of the tests and the code that it took away.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 	"understudy/internal/text/rank"
 	"understudy/internal/text/stacktrace"
 )

@@ -13,9 +13,9 @@ import (
 
 	"understudy/executor"
 	"understudy/internal/config"
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 	"understudy/internal/text/advice"
+	"understudy/internal/text/lazy"
 	"understudy/policy"
 )
 

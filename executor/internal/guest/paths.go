@@ -4,7 +4,7 @@ import (
 	"runtime"
 	"strings"
 
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // Path returns where a container has a path of the host's. Only on Windows is that another place.

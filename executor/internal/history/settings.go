@@ -8,7 +8,7 @@ import (
 
 	"understudy/executor/internal/guest"
 	"understudy/internal/sys/gitrepo"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 	"understudy/policy"
 )
 

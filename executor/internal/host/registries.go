@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 
 	"github.com/pelletier/go-toml/v2"
 )

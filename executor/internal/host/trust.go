@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"understudy/internal/sys/bounded"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 	"understudy/policy"
 )
 

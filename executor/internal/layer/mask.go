@@ -10,7 +10,7 @@ import (
 
 	"understudy/internal/sys/gitrepo"
 	"understudy/internal/sys/inode"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 	"understudy/policy"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"understudy/internal/sandbox"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 	"understudy/internal/text/schema"
 	"understudy/policy"
 )

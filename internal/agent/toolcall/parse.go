@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"understudy/internal/model"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // maxStarts bounds the places at which JSON is tried, each of which may read to the end.

@@ -11,7 +11,7 @@ import (
 	"github.com/mattn/go-shellwords"
 
 	"understudy/internal/model"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // synonyms lists what models call our tools and their arguments, having been trained on others'.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // form is the way in which a file names the files that it brings in.

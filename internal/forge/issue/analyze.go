@@ -9,8 +9,8 @@ import (
 	"github.com/yuin/goldmark/ast"
 
 	"understudy/internal/forge"
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 	"understudy/internal/text/markdown"
 	"understudy/internal/text/rank"
 	"understudy/internal/text/stacktrace"

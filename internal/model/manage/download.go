@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"understudy/internal/state/output"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 	"understudy/policy"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/go-logfmt/logfmt"
 
 	"understudy/gpu"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // patience is how long each source has.

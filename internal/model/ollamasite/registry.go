@@ -19,9 +19,9 @@ import (
 	"github.com/PuerkitoBio/goquery"
 
 	"understudy/internal/sys/fault"
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
 	"understudy/internal/text/advice"
+	"understudy/internal/text/lazy"
 )
 
 // Registry is a site with pages, and an API with manifests.

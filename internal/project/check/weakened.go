@@ -11,8 +11,8 @@ import (
 	"understudy/internal/change"
 	"understudy/internal/project/testfile"
 	"understudy/internal/project/testrun"
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 	"understudy/policy"
 )
 

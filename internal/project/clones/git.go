@@ -12,8 +12,8 @@ import (
 
 	"understudy/internal/config"
 	"understudy/internal/forge"
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 	"understudy/policy"
 )
 

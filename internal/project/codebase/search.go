@@ -19,8 +19,8 @@ import (
 	"understudy/executor"
 	"understudy/internal/sandbox"
 	"understudy/internal/state/output"
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 )
 
 // Query is a search of the session's folder.

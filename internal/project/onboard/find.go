@@ -11,7 +11,7 @@ import (
 	"understudy/internal/config"
 	"understudy/internal/sandbox"
 	"understudy/internal/sys/fault"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 	"understudy/policy"
 )
 

@@ -9,7 +9,7 @@ import (
 	"understudy/executor"
 	"understudy/internal/config"
 	"understudy/internal/sandbox"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 	"understudy/policy"
 )
 

@@ -4,8 +4,8 @@ import (
 	"regexp"
 	"strings"
 
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 )
 
 // Definition is a test as its file writes it.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 )
 
 // PutBack returns a file as it is now, with the tests and runners' settings that it had. differs is false if it has them still.

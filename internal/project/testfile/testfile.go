@@ -5,7 +5,7 @@ import (
 	"path"
 	"strings"
 
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // Role is what a file means to a check.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"understudy/internal/sandbox"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // reportsDir is where runners write their reports, in the container.

@@ -11,8 +11,8 @@ import (
 
 	"understudy/executor"
 	"understudy/internal/config"
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 )
 
 // filter is a path, or else a pattern for tests' names.

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"understudy/internal/state/output"
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 )
 
 // Group is the failures that seem to have one cause: a like message, from the same source file.

@@ -10,7 +10,7 @@ import (
 
 	"understudy/internal/project/testfile"
 	"understudy/internal/sandbox"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 	"understudy/internal/text/stacktrace"
 )
 

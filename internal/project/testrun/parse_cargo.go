@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"understudy/internal/project/testfile"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 var (

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 
 	"golang.org/x/net/html/charset"
 )

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 )
 
 // goEvent is a line of `go test -json`; see `go doc test2json`.

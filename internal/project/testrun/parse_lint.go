@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 	"understudy/internal/text/stacktrace"
 )
 

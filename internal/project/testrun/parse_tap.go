@@ -8,7 +8,7 @@ import (
 
 	"understudy/internal/project/testfile"
 	"understudy/internal/sys/bounded"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 var (

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 )
 
 // printers are the runners whose text is known. Each prints its marker once for a run.

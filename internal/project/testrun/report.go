@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 	"understudy/internal/text/stacktrace"
 )
 

@@ -15,8 +15,8 @@ import (
 	"understudy/internal/sandbox"
 	"understudy/internal/state"
 	"understudy/internal/state/output"
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 	"understudy/policy"
 )
 

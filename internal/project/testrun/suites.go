@@ -12,7 +12,7 @@ import (
 	"understudy/executor"
 	"understudy/internal/sandbox"
 	"understudy/internal/sys/fault"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // Runners are the names that a caller may choose from.

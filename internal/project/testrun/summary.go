@@ -10,8 +10,8 @@ import (
 
 	"understudy/internal/state"
 	"understudy/internal/sys/fault"
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 	"understudy/policy"
 )
 

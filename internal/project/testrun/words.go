@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 )
 
 // word is one argument of a command, in argv or in a shell script.

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 
 	"github.com/minio/blake2b-simd"
 	"golang.org/x/text/cases"

@@ -11,7 +11,7 @@ import (
 
 	"understudy/executor"
 	"understudy/internal/sandbox"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // Imported counts the lines of botte's ledgers.

@@ -8,7 +8,7 @@ import (
 	"fmt"
 
 	"understudy/internal/state"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // TaskStatus is an outcome as a task board may show it. It never lets the board close a task.

@@ -14,8 +14,8 @@ import (
 	"understudy/internal/config"
 	"understudy/internal/sandbox"
 	"understudy/internal/sys/bounded"
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 	"understudy/internal/text/rank"
 	"understudy/policy"
 )

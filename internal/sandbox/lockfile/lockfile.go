@@ -10,8 +10,8 @@ import (
 	"reflect"
 	"slices"
 
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 
 	"github.com/pelletier/go-toml/v2"
 )

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 )
 
 var trouble = lazy.Compile(`(?i)\b(fail(ed|ure|s)?|\w*error|\w*exception|panic(ked)?|assert\w*|expected|undefined|traceback|not ok)\b|^E\s|\.\w+:\d+:|[✕✖✗]`)

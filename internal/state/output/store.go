@@ -14,8 +14,8 @@ import (
 
 	"understudy/internal/state"
 	"understudy/internal/sys/fault"
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 )
 
 const folder = "outputs"

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // harmless lists, by section, the keys that git needs in order to read a

@@ -8,8 +8,8 @@ import (
 	"regexp"
 	"strings"
 
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 )
 
 // Hunk replaces the one place that holds Search. An empty Search appends.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 var fence = lazy.Compile("(?m)^(`{3,}|~{3,})[^`\n]*$")

@@ -8,8 +8,8 @@ import (
 
 	"github.com/aymanbagabas/go-udiff/lcs"
 
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 )
 
 // plainPlaceholder matches a line that can only stand for text which a model did not write out.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 )
 
 // File is one that a model is to write anew.

@@ -6,8 +6,8 @@ import (
 	"math"
 	"strings"
 
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 )
 
 // The kinds of content that Compress knows.

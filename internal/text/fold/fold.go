@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode"
 
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 )
 
 // Line is a line of a text, without its end.

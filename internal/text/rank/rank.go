@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // Text is what is known of an item. A word counts most in Title, and least in Body.

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // Frame is one place in the code. File is as the trace gives it; for Java, it is below a source folder.
