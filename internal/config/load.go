@@ -48,10 +48,12 @@ func loadFor(flag string, overHTTP, mayBeNew bool) (*Config, error) {
 	if err == nil {
 		err = c.complete()
 	}
+	if err == nil {
+		err = c.checkVariables()
+	}
 	if err != nil {
 		return nil, fmt.Errorf("bad config (%s): %w", c.Path, err)
 	}
-	c.Warnings = append(c.Warnings, c.unusedVariables()...)
 	return c, nil
 }
 

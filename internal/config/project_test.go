@@ -44,15 +44,16 @@ func TestAVariableSetsAList(t *testing.T) {
 	t.Setenv("UNDERSTUDY_ALLOWED_ROOTS", "/a b:/c")
 	t.Setenv("UNDERSTUDY_DENY_GLOBS", `["*.{a,b}"]`)
 	t.Setenv("UNDERSTUDY_SANDBOX_SETUP", `[{argv: [npm, ci], key_files: [lock]}]`)
-	t.Setenv("UNDERSTUDY_PROVIDERS_LOCAL_TYPE", "ollama")
+	t.Setenv("UNDERSTUDY_PORT", "tcp://service")
 	c, err := loadText(t, "deny_globs: [own]\nsandbox: {allow_hosts: [file.invalid]}\nprojects: [{path: /p, sandbox: {allow_hosts: [p.invalid]}}]")
 	Check(t, err)
 	c = c.For("/p")
 	Equal(t, [][]string{c.Sandbox.AllowHosts, c.AllowedRoots, c.DenyGlobs, c.Sandbox.Setup[0].Argv},
 		[][]string{{"a.invalid", "b.invalid:8080"}, {"/a b", "/c"}, {"own", "*.{a,b}"}, {"npm", "ci"}})
-	WantText(t, c.Warnings[0], "UNDERSTUDY_PROVIDERS_LOCAL_TYPE is not used")
+	WantText(t, c.Warnings[0], "UNDERSTUDY_PORT is not used")
 
 	for _, bad := range [][3]string{
+		{"UNDERSTUDY_DENY_GLOB", "prod.yml", "nearest is UNDERSTUDY_DENY_GLOBS"}, {"UNDERSTUDY_PROVIDERS_LOCAL_TYPE", "ollama", "sets no key"},
 		{"UNDERSTUDY_DENY_GLOBS", "[Ss]ecret*,*.yml", "more after"}, {"UNDERSTUDY_DENY_GLOBS", "*.yml *.txt", "two globs"},
 		{"UNDERSTUDY_DENY_GLOBS", "*.{a,b}", "write it as a list"}, {"UNDERSTUDY_SANDBOX_SETUP", "npm ci", "in YAML or JSON"}, {"UNDERSTUDY_SANDBOX_SETUP", "[{arg: 1}]", "unknown key"},
 	} {

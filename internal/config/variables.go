@@ -10,10 +10,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 
 	"understudy/executor/backends"
 	"understudy/internal/sys/bounded"
+	"understudy/internal/text"
 	"understudy/internal/text/lazy"
 )
 
@@ -99,22 +101,31 @@ func (c *Config) decodeList(key string, field reflect.Value, inFile yaml.Node) e
 // otherVariables have the prefix, and set no key.
 var otherVariables = []string{"UNDERSTUDY_CONFIG", "UNDERSTUDY_UID", "UNDERSTUDY_GID"}
 
-// unusedVariables warns of each that looks like ours, and does nothing.
-func (c *Config) unusedVariables() (warnings []string) {
-	known := slices.Concat(otherVariables, tokenVariables)
+// checkVariables refuses one that was meant for a key and sets none, since that key may guard a secret. Any other
+// with the prefix may be another program's, as those of a Kubernetes service are, and gets a warning.
+func (c *Config) checkVariables() error {
+	var ofKeys []string
 	for key := range settings(reflect.ValueOf(c).Elem(), "") {
-		known = append(known, variableFor(key))
+		ofKeys = append(ofKeys, variableFor(key))
 	}
-	for _, p := range c.Providers {
-		known = append(known, p.APIKeyEnv)
-	}
+	known := slices.Concat(ofKeys, otherVariables, tokenVariables, c.Variables())
 	for _, item := range os.Environ() {
 		name, value, _ := strings.Cut(item, "=")
-		if strings.HasPrefix(name, variablePrefix) && value != "" && !slices.Contains(known, name) && !slices.Contains(c.Sandbox.Env, name) {
-			warnings = append(warnings, name+" is not used, since it is the variable of no config key")
+		if !strings.HasPrefix(name, variablePrefix) || value == "" || slices.Contains(known, name) {
+			continue
 		}
+		if i := slices.IndexFunc(ofKeys, func(right string) bool { return isMeantFor(name, right) }); i >= 0 {
+			return fmt.Errorf("the variable %s sets no key; the nearest is %s", name, ofKeys[i])
+		}
+		c.Warnings = append(c.Warnings, name+" is not used, since it is the variable of no config key")
 	}
-	return warnings
+	return nil
+}
+
+// isMeantFor reports a slip in a key's variable, or a name for a part of that key.
+func isMeantFor(name, right string) bool {
+	slips := min(2, len(strings.TrimPrefix(name, variablePrefix))/5)
+	return strings.HasPrefix(name, right+"_") || levenshtein.ComputeDistance(text.Head(name, 100), right) <= slips
 }
 
 // Variables lists those that a server with these settings reads, for a client that passes on only what is named.
