@@ -16,6 +16,7 @@ import (
 	"understudy/internal/config"
 	"understudy/internal/state/usage"
 	"understudy/internal/sys/fault"
+	"understudy/internal/text"
 )
 
 // Model is one model with fixed settings, so that its server never reloads it.
@@ -27,10 +28,12 @@ type Model interface {
 
 // Info describes a Model.
 type Info struct {
-	Provider string
-	Name     string
-	NumCtx   int    // the context, in tokens
-	Key      string // differs between two models that may answer one request differently; empty if the server cannot tell
+	Provider   string
+	Name       string
+	NumCtx     int    // the context, in tokens
+	Key        string // differs between two models that may answer one request differently; empty if the server cannot tell
+	Slots      int    // how many replies its server is known to make side by side
+	Parameters int64  // the model's size; zero if the server does not say
 }
 
 // Request is a conversation to continue.
@@ -40,6 +43,8 @@ type Request struct {
 	Format   json.RawMessage // if set, a schema for the reply, or AnyJSON
 	// MaxTokens, if set, lowers the limit on this reply.
 	MaxTokens int
+	// Enough, if set, is asked after each line of the content. Once it is true, the reply ends there.
+	Enough func(content string) bool
 
 	noThinking bool
 }
@@ -51,6 +56,22 @@ var AnyJSON = json.RawMessage(`"json"`)
 func FormatOf(s *jsonschema.Schema) json.RawMessage {
 	format, _ := json.Marshal(s) // a schema is JSON
 	return format
+}
+
+// hasEnough is for content that has just grown by a piece. Thinking that a server leaves in the content does not count.
+func (r Request) hasEnough(content, piece string) bool {
+	if r.Enough == nil || !strings.ContainsAny(piece, "\n`") {
+		return false
+	}
+	return r.Enough(withoutThinkTags(Reply{Message: Message{Content: content}}, r).Content)
+}
+
+// errEnough ends a stream for Request.Enough.
+var errEnough = errors.New("the reply is long enough")
+
+// estimate counts the tokens of a reply that was ended before its server could.
+func (r *Reply) estimate(to Request) {
+	r.PromptTokens, r.CompletionTokens = Size(to)/text.BytesPerToken, (len(r.Content)+len(r.Thinking))/text.BytesPerToken
 }
 
 func (r Request) think(configured config.Think) config.Think {

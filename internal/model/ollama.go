@@ -113,6 +113,7 @@ func (m *ollama) configure(params Params, shown *api.ShowResponse) {
 	if trained := shape(shown.ModelInfo).number("context_length"); trained > 0 {
 		m.info.NumCtx = min(m.info.NumCtx, trained) // as Ollama does
 	}
+	m.info.Slots, m.info.Parameters = p.concurrency(), int64(number(shown.ModelInfo["general.parameter_count"]))
 	options["num_ctx"] = m.info.NumCtx
 	if options["num_predict"] == nil { // the default lets a model that loops fill the context several times
 		options["num_predict"] = m.info.NumCtx / 2
@@ -142,6 +143,7 @@ func number(v any) int {
 
 func (m *ollama) Info() Info { return m.info }
 
+// explain words a failure as its cause and the next step.
 func (m *ollama) explain(ctx context.Context, name string, err error) error {
 	at := m.provider.URL().Redacted()
 	status, _ := errors.AsType[api.StatusError](err)

@@ -23,7 +23,7 @@ type chatRequest struct {
 }
 
 // stream stands in for the client library's Chat, which clears 8 MB for each call: half of what a step costs.
-func (m *ollama) stream(ctx context.Context, request *chatRequest, each func(api.ChatResponse)) error {
+func (m *ollama) stream(ctx context.Context, request *chatRequest, each func(api.ChatResponse) error) error {
 	body, err := json.Marshal(request)
 	if err != nil {
 		return err
@@ -53,7 +53,9 @@ func (m *ollama) stream(ctx context.Context, request *chatRequest, each func(api
 		case chunk.Error != "":
 			return errors.New(chunk.Error)
 		}
-		each(chunk.ChatResponse)
+		if err := each(chunk.ChatResponse); err != nil {
+			return err
+		}
 	}
 }
 
@@ -132,7 +134,7 @@ func (m *ollama) Chat(ctx context.Context, req Request) (Reply, error) {
 		content, thinking strings.Builder
 		done              bool
 	)
-	err = m.stream(ctx, request, func(chunk api.ChatResponse) {
+	err = m.stream(ctx, request, func(chunk api.ChatResponse) error {
 		content.WriteString(chunk.Message.Content)
 		thinking.WriteString(chunk.Message.Thinking)
 		for _, call := range chunk.Message.ToolCalls {
@@ -141,16 +143,21 @@ func (m *ollama) Chat(ctx context.Context, req Request) (Reply, error) {
 		if chunk.Done {
 			done, reply.CutOff = true, chunk.DoneReason == "length"
 			reply.PromptTokens, reply.CompletionTokens = chunk.PromptEvalCount, chunk.EvalCount
+		} else if req.hasEnough(content.String(), chunk.Message.Content) {
+			return errEnough
 		}
+		return nil
 	})
+	reply.Content, reply.Thinking = content.String(), thinking.String()
+	if errors.Is(err, errEnough) {
+		reply.estimate(req)
+		return reply, nil
+	}
 	if err == nil && !done {
 		err = errors.New("its reply ended early; see Ollama's log, and try again")
 	}
 	if err != nil {
 		return Reply{}, m.explain(ctx, m.info.Name, err)
 	}
-	reply.Content, reply.Thinking = content.String(), thinking.String()
 	return reply, nil
 }
-
-// explain words a failure as its cause and the next step.

@@ -44,7 +44,7 @@ func openCompatible(ctx context.Context, p Provider, params Params) (*compatible
 	if err != nil {
 		return nil, err
 	}
-	m.info = Info{Provider: p.Name, Name: cmp.Or(params.Model, p.DefaultModel), NumCtx: cmp.Or(params.NumCtx, p.NumCtx)}
+	m.info = Info{Provider: p.Name, Name: cmp.Or(params.Model, p.DefaultModel), NumCtx: cmp.Or(params.NumCtx, p.NumCtx), Slots: max(p.MaxConcurrent, 1)}
 	if HasCloudTag(m.info.Name) && Canonical(m.info.Name) != Canonical(p.DefaultModel) {
 		return nil, errForwarded(m.info.Name)
 	}
@@ -101,6 +101,7 @@ func (m *compatible) askLlamaServer(ctx context.Context) (loaded string) {
 	var props struct {
 		Path     string `json:"model_path"`
 		Marker   string `json:"media_marker"` // drawn anew at each start
+		Slots    int    `json:"total_slots"`
 		Settings struct {
 			Context int `json:"n_ctx"`
 		} `json:"default_generation_settings"`
@@ -111,6 +112,7 @@ func (m *compatible) askLlamaServer(ctx context.Context) (loaded string) {
 	if url, ok := m.provider.beside("/props"); ok {
 		if body, err := m.get(ctx, url); err == nil && json.Unmarshal(body, &props) == nil {
 			m.info.NumCtx = min(m.info.NumCtx, cmp.Or(props.Settings.Context, m.info.NumCtx))
+			m.info.Slots = min(cmp.Or(props.Slots, m.info.Slots), m.provider.concurrency())
 			m.callsTools = *cmp.Or(props.Template.Tools, new(true))
 		}
 	}
@@ -204,7 +206,7 @@ func (m *compatible) Chat(ctx context.Context, req Request) (Reply, error) {
 		return Reply{}, m.explain(ctx, err)
 	}
 	defer answer.Body.Close()
-	reply, err := readReply(answer)
+	reply, err := readReply(answer, req)
 	if err != nil {
 		return Reply{}, m.explain(ctx, err)
 	}

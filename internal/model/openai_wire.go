@@ -66,7 +66,7 @@ type assembly struct {
 }
 
 // readReply takes a stream of events, or the whole answer of a server that does not stream.
-func readReply(answer *http.Response) (Reply, error) {
+func readReply(answer *http.Response, to Request) (Reply, error) {
 	var a assembly
 	if !strings.HasPrefix(answer.Header.Get("Content-Type"), "text/event-stream") {
 		whole, err := io.ReadAll(answer.Body)
@@ -87,8 +87,15 @@ func readReply(answer *http.Response) (Reply, error) {
 			a.finish = cmp.Or(a.finish, "stop")
 			return a.reply()
 		default:
+			had := a.content.Len()
 			if err := a.add(data); err != nil {
 				return Reply{}, err
+			}
+			if content := a.content.String(); a.finish == "" && to.hasEnough(content, content[had:]) {
+				a.finish = "stop"
+				reply, err := a.reply()
+				reply.estimate(to)
+				return reply, err
 			}
 		}
 	}

@@ -52,6 +52,13 @@ func newPaid(m Model, p Provider, params Params) (Model, error) {
 	return paid{Model: m, provider: p, asked: params.MaxTokens}, nil
 }
 
+// Info has one slot, since a reply that is made ahead of need may be paid for and not used.
+func (m paid) Info() Info {
+	info := m.Model.Info()
+	info.Slots = 1
+	return info
+}
+
 func (m paid) Chat(ctx context.Context, req Request) (Reply, error) {
 	want := Tokens{MostReply: cmp.Or(m.asked, m.Info().NumCtx/2)}
 	if req.MaxTokens > 0 {
@@ -63,7 +70,7 @@ func (m paid) Chat(ctx context.Context, req Request) (Reply, error) {
 	if err != nil {
 		return Reply{}, fmt.Errorf("provider %q was not called, since it costs money: %w", m.provider.Name, err)
 	}
-	req.MaxTokens = allowed
+	req.MaxTokens, req.Enough = allowed, nil // only a whole reply has the count that is billed
 	reply, err := m.Model.Chat(ctx, req)
 	if tokens := reply.PromptTokens + reply.CompletionTokens; err == nil && tokens > 0 {
 		settle(tokens)
