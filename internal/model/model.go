@@ -43,7 +43,7 @@ type Request struct {
 	Format   json.RawMessage // if set, a schema for the reply, or AnyJSON
 	// MaxTokens, if set, lowers the limit on this reply.
 	MaxTokens int
-	// Enough, if set, is asked after each line of the content. Once it is true, the reply ends there.
+	// Enough, if set, is asked after each line of the content's first 64 KiB. Once it is true, the reply ends there.
 	Enough func(content string) bool
 
 	noThinking bool
@@ -58,9 +58,12 @@ func FormatOf(s *jsonschema.Schema) json.RawMessage {
 	return format
 }
 
+// maxAskedBytes is the most content of which Enough is asked. Each time costs a pass over all of it.
+const maxAskedBytes = 64 << 10
+
 // hasEnough is for content that has just grown by a piece. Thinking that a server leaves in the content does not count.
 func (r Request) hasEnough(content, piece string) bool {
-	if r.Enough == nil || !strings.ContainsAny(piece, "\n`") {
+	if r.Enough == nil || len(content) > maxAskedBytes || !strings.ContainsAny(piece, "\n`") {
 		return false
 	}
 	return r.Enough(withoutThinkTags(Reply{Message: Message{Content: content}}, r).Content)

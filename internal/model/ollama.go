@@ -155,6 +155,8 @@ func (m *ollama) explain(ctx context.Context, name string, err error) error {
 	case dial != nil && dial.Op == "dial":
 		return fault.Unavailable.Errorf("cannot reach Ollama at %s (%w); install it from ollama.com and start it with `ollama serve`, "+
 			"or set OLLAMA_HOST, or a provider's base_url in the config", at, dial.Err)
+	case errors.Is(err, fault.OverLimit):
+		return errEndless("Ollama at "+at, err)
 	case status.StatusCode == http.StatusNotFound && name != "":
 		return fault.NotFound.Errorf("Ollama at %s has no model %q; get it with `ollama pull`, or choose one from `ollama list`", at, name)
 	case strings.Contains(message, "exceeds") && strings.Contains(message, "context"):

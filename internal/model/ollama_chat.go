@@ -22,6 +22,12 @@ type chatRequest struct {
 	Tools []json.RawMessage `json:"tools,omitempty"`
 }
 
+// chatChunk is one line of the answer.
+type chatChunk struct {
+	api.ChatResponse
+	Error string `json:"error"`
+}
+
 // stream stands in for the client library's Chat, which clears 8 MB for each call: half of what a step costs.
 func (m *ollama) stream(ctx context.Context, request *chatRequest, each func(api.ChatResponse) error) error {
 	body, err := json.Marshal(request)
@@ -38,25 +44,24 @@ func (m *ollama) stream(ctx context.Context, request *chatRequest, each func(api
 		return err
 	}
 	defer answer.Body.Close()
-	for chunks := json.NewDecoder(answer.Body); ; {
-		var chunk struct {
-			api.ChatResponse
-			Error string `json:"error"`
-		}
-		switch err := chunks.Decode(&chunk); {
-		case answer.StatusCode != http.StatusOK:
-			return api.StatusError{StatusCode: answer.StatusCode, Status: answer.Status, ErrorMessage: chunk.Error}
-		case err == io.EOF:
+	if answer.StatusCode != http.StatusOK {
+		var said chatChunk
+		_ = json.NewDecoder(io.LimitReader(answer.Body, maxRefusalBytes)).Decode(&said) // the status says enough
+		return api.StatusError{StatusCode: answer.StatusCode, Status: answer.Status, ErrorMessage: said.Error}
+	}
+	return eachLine(answer.Body, func(line []byte) error {
+		if len(bytes.TrimSpace(line)) == 0 {
 			return nil
-		case err != nil:
+		}
+		var chunk chatChunk
+		if err := json.Unmarshal(line, &chunk); err != nil {
 			return fmt.Errorf("its reply broke off, or is not JSON: %w", err)
-		case chunk.Error != "":
+		}
+		if chunk.Error != "" {
 			return errors.New(chunk.Error)
 		}
-		if err := each(chunk.ChatResponse); err != nil {
-			return err
-		}
-	}
+		return each(chunk.ChatResponse)
+	})
 }
 
 // declaration is a tool in Ollama's form, which each step of a run would otherwise make anew.
@@ -132,13 +137,19 @@ func (m *ollama) Chat(ctx context.Context, req Request) (Reply, error) {
 	var (
 		reply             = Reply{Message: Message{Role: Assistant}}
 		content, thinking strings.Builder
+		callBytes         int
 		done              bool
 	)
 	err = m.stream(ctx, request, func(chunk api.ChatResponse) error {
 		content.WriteString(chunk.Message.Content)
 		thinking.WriteString(chunk.Message.Thinking)
 		for _, call := range chunk.Message.ToolCalls {
-			reply.Calls = append(reply.Calls, Call{Name: call.Function.Name, Arguments: json.RawMessage(call.Function.Arguments.String())})
+			arguments := call.Function.Arguments.String()
+			reply.Calls = append(reply.Calls, Call{Name: call.Function.Name, Arguments: json.RawMessage(arguments)})
+			callBytes += len(call.Function.Name) + len(arguments)
+		}
+		if err := checkSize(content.Len()+thinking.Len()+callBytes, len(reply.Calls)); err != nil {
+			return err
 		}
 		if chunk.Done {
 			done, reply.CutOff = true, chunk.DoneReason == "length"

@@ -161,7 +161,7 @@ func (m *compatible) get(ctx context.Context, url string) ([]byte, error) {
 		return nil, err
 	}
 	defer answer.Body.Close()
-	return io.ReadAll(io.LimitReader(answer.Body, maxReplyBytes))
+	return io.ReadAll(answer.Body)
 }
 
 // refusal is an answer with an error's status.
@@ -184,7 +184,7 @@ func (m *compatible) send(ctx context.Context, method, url string, body []byte) 
 		return answer, err
 	}
 	defer answer.Body.Close()
-	said, _ := io.ReadAll(io.LimitReader(answer.Body, 64<<10)) // the status says enough
+	said, _ := io.ReadAll(io.LimitReader(answer.Body, maxRefusalBytes)) // the status says enough
 	var failure openai.Response
 	if json.Unmarshal(said, &failure) == nil && failure.Error != nil {
 		said = []byte(failure.Error.Message)
@@ -267,6 +267,8 @@ func (m *compatible) explain(ctx context.Context, err error) error {
 		return fmt.Errorf("the server at %s: %w", at, context.Cause(ctx))
 	case dial != nil && dial.Op == "dial":
 		return fault.Unavailable.Errorf("cannot reach the server at %s (%w); start it, or correct the provider's base_url", at, dial.Err)
+	case errors.Is(err, fault.OverLimit):
+		return errEndless("the server at "+at, err)
 	case status == http.StatusUnauthorized || status == http.StatusForbidden: // its message may quote the key
 		return fmt.Errorf("the server at %s refuses the key (HTTP %d); check the variable that the provider's api_key_env names", at, status)
 	case status != http.StatusTooManyRequests && tooLong.MatchString(err.Error()):

@@ -81,7 +81,7 @@ func TestAStreamIsPutTogether(t *testing.T) {
 		delta(`"tool_calls":[{"index":1,"id":"b","function":{"name":"read_file","arguments":"{bad"}}]`),
 		delta(`"tool_calls":[{"index":0,"function":{"arguments":"th\":\"a\"}"}}]`),
 		`{"choices":[{"delta":{},"finish_reason":"tool_calls"}]}`, `{"choices":[],"usage":{"prompt_tokens":5,"completion_tokens":6}}`, "[DONE]"))
-	Equal(t, m.Info(), model.Info{Name: "first", NumCtx: 1000, Key: m.Info().Key})
+	Equal(t, m.Info(), model.Info{Name: "first", NumCtx: 1000, Slots: 1, Key: m.Info().Key})
 	req := ask("hi", readTool)
 	reply, err := m.Chat(t.Context(), req)
 	Check(t, err)

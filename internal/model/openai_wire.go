@@ -1,7 +1,6 @@
 package model
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/json"
@@ -13,6 +12,7 @@ import (
 	"strings"
 
 	"understudy/internal/model/openai"
+	"understudy/internal/sys/bounded"
 )
 
 // ToOpenAI gives each call an id by its place, so that a conversation's start stays the same as it grows.
@@ -61,48 +61,60 @@ type assembly struct {
 	content, thinking strings.Builder
 	calls             []openai.Call
 	arguments         [][]byte // one for each of calls
+	callBytes         int
 	finish            string
 	usage             openai.Usage
 }
+
+// errDone ends a stream at its last event.
+var errDone = errors.New("the reply is done")
 
 // readReply takes a stream of events, or the whole answer of a server that does not stream.
 func readReply(answer *http.Response, to Request) (Reply, error) {
 	var a assembly
 	if !strings.HasPrefix(answer.Header.Get("Content-Type"), "text/event-stream") {
-		whole, err := io.ReadAll(answer.Body)
-		if err = cmp.Or(err, a.add(whole)); err != nil {
+		whole, err := io.ReadAll(bounded.Reader(answer.Body, "the reply", maxWholeBytes))
+		if err == nil {
+			err = a.add(whole)
+		}
+		if err != nil {
 			return Reply{}, err
 		}
 		return a.reply()
 	}
-	lines := bufio.NewScanner(answer.Body)
-	lines.Buffer(nil, maxReplyBytes)
-	for lines.Scan() {
-		field, data, _ := bytes.Cut(lines.Bytes(), []byte(":"))
-		switch data = bytes.TrimSpace(data); {
-		case string(field) == "error": // llama.cpp's
-			return Reply{}, errors.New(string(data))
-		case string(field) != "data" || len(data) == 0:
-		case string(data) == "[DONE]":
-			a.finish = cmp.Or(a.finish, "stop")
-			return a.reply()
-		default:
-			had := a.content.Len()
-			if err := a.add(data); err != nil {
-				return Reply{}, err
-			}
-			if content := a.content.String(); a.finish == "" && to.hasEnough(content, content[had:]) {
-				a.finish = "stop"
-				reply, err := a.reply()
-				reply.estimate(to)
-				return reply, err
-			}
-		}
+	err := eachLine(answer.Body, func(line []byte) error { return a.addLine(line, to) })
+	if errors.Is(err, errDone) || errors.Is(err, errEnough) {
+		a.finish = cmp.Or(a.finish, "stop")
+	} else if err != nil {
+		return Reply{}, err
 	}
-	if err := lines.Err(); err != nil {
-		return Reply{}, fmt.Errorf("its reply broke off: %w", err)
+	reply, unfinished := a.reply()
+	if errors.Is(err, errEnough) {
+		reply.estimate(to)
 	}
-	return a.reply()
+	return reply, unfinished
+}
+
+// addLine takes one line of a stream. It returns errDone or errEnough if no more are needed.
+func (a *assembly) addLine(line []byte, to Request) error {
+	field, data, _ := bytes.Cut(line, []byte(":"))
+	data = bytes.TrimSpace(data)
+	switch {
+	case string(field) == "error": // llama.cpp's
+		return errors.New(string(data))
+	case string(field) != "data" || len(data) == 0:
+		return nil
+	case string(data) == "[DONE]":
+		return errDone
+	}
+	had := a.content.Len()
+	if err := a.add(data); err != nil {
+		return err
+	}
+	if content := a.content.String(); a.finish == "" && to.hasEnough(content, content[had:]) {
+		return errEnough
+	}
+	return nil
 }
 
 func (a *assembly) add(data []byte) error {
@@ -126,8 +138,16 @@ func (a *assembly) add(data []byte) error {
 	a.thinking.WriteString(cmp.Or(msg.ReasoningContent, msg.Reasoning))
 	for _, call := range msg.Calls {
 		a.addCall(call)
+		a.callBytes += len(call.ID) + len(call.Type) + len(call.Function.Name) + len(call.Function.Arguments)
+		if err := a.checkSize(); err != nil {
+			return err
+		}
 	}
-	return nil
+	return a.checkSize()
+}
+
+func (a *assembly) checkSize() error {
+	return checkSize(a.content.Len()+a.thinking.Len()+a.callBytes, len(a.calls))
 }
 
 // addCall goes by the index or, since some servers give none or always 0, by a new id.

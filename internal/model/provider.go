@@ -8,7 +8,6 @@ import (
 	"os"
 
 	"understudy/internal/config"
-	"understudy/internal/sys/bounded"
 )
 
 // Provider is a configured model server, ready to be called.
@@ -68,9 +67,6 @@ func (p Provider) httpClient() (*http.Client, error) {
 	}, nil
 }
 
-// maxReplyBytes allows a stream of a million chunks.
-const maxReplyBytes = 256 << 20
-
 type bearer string
 
 func (key bearer) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -78,5 +74,5 @@ func (key bearer) RoundTrip(req *http.Request) (*http.Response, error) {
 		req = req.Clone(req.Context())
 		req.Header.Set("Authorization", "Bearer "+string(key))
 	}
-	return bounded.Replies(maxReplyBytes).RoundTrip(req)
+	return limitFor(req).RoundTrip(req)
 }

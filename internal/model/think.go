@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // thinkTags are those that models put around their thinking.
@@ -19,7 +20,7 @@ var thinkTags = []struct{ opening, closing string }{
 // Many chat templates put the opening tag in the prompt, so a reply may have only the closing one.
 func withoutThinkTags(reply Reply, req Request) Reply {
 	for _, tag := range thinkTags {
-		rest, opened := strings.CutPrefix(strings.TrimSpace(reply.Content), tag.opening)
+		rest, opened := strings.CutPrefix(strings.TrimLeftFunc(reply.Content, unicode.IsSpace), tag.opening)
 		wasGiven := func(words string) bool {
 			return slices.ContainsFunc(req.Messages, func(m Message) bool { return strings.Contains(m.Content, words) })
 		}
