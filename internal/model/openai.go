@@ -8,12 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"understudy/internal/config"
 	"understudy/internal/model/openai"
@@ -31,6 +31,7 @@ type compatible struct {
 	sampling   config.Options
 	think      config.Think
 	callsTools bool
+	refused    atomic.Uint32 // the wording that the server has objected to
 }
 
 func newCompatible(p Provider) (m *compatible, err error) {
@@ -57,11 +58,12 @@ func openCompatible(ctx context.Context, p Provider, params Params) (*compatible
 		m.info.Name = listed[max(slices.IndexFunc(listed, func(one openai.Model) bool { return MayChat(one.ID) }), 0)].ID
 	}
 	for _, one := range listed {
-		if one.ID == m.info.Name && one.Context > 0 {
-			m.info.NumCtx = min(m.info.NumCtx, one.Context)
+		if one.ID == m.info.Name {
+			m.lowerContext(one.Context)
 		}
 	}
 	loaded := m.askLlamaServer(ctx)
+	m.askLMStudio(ctx)
 	m.think, m.sampling = cmp.Or(params.Think, p.Think), params.sampling(p, "max_tokens")
 	delete(m.sampling, "num_ctx")
 	if predict := m.sampling["num_predict"]; predict != nil { // Ollama's name
@@ -87,36 +89,6 @@ func servedAs(name string, listed []openai.Model) string {
 		_ = json.NewEncoder(&b).Encode(one) // it was read as JSON
 	}
 	return b.String()
-}
-
-// beside returns the URL of a path at the top of the server, if the API is at its /v1.
-func (p Provider) beside(path string) (string, bool) {
-	top, ok := strings.CutSuffix(p.BaseURL, "/v1")
-	return top + path, ok
-}
-
-// askLlamaServer learns what llama.cpp's server does not say in its list: the context, and whether it would drop tools unsaid.
-// It returns what tells the weights that it has loaded from others.
-func (m *compatible) askLlamaServer(ctx context.Context) (loaded string) {
-	var props struct {
-		Path     string `json:"model_path"`
-		Marker   string `json:"media_marker"` // drawn anew at each start
-		Slots    int    `json:"total_slots"`
-		Settings struct {
-			Context int `json:"n_ctx"`
-		} `json:"default_generation_settings"`
-		Template struct {
-			Tools *bool `json:"supports_tools"`
-		} `json:"chat_template_caps"`
-	}
-	if url, ok := m.provider.beside("/props"); ok {
-		if body, err := m.get(ctx, url); err == nil && json.Unmarshal(body, &props) == nil {
-			m.info.NumCtx = min(m.info.NumCtx, cmp.Or(props.Settings.Context, m.info.NumCtx))
-			m.info.Slots = min(cmp.Or(props.Slots, m.info.Slots), m.provider.concurrency())
-			m.callsTools = *cmp.Or(props.Template.Tools, new(true))
-		}
-	}
-	return props.Path + " " + props.Marker
 }
 
 // ollamas remembers, by URL, which servers are Ollama.
@@ -195,15 +167,11 @@ func (m *compatible) send(ctx context.Context, method, url string, body []byte) 
 func (m *compatible) Info() Info { return m.info }
 
 func (m *compatible) Chat(ctx context.Context, req Request) (Reply, error) {
-	body, err := m.request(req)
-	if err != nil {
-		return Reply{}, err
-	}
 	ctx, cancel := m.provider.withRequestTimeout(ctx)
 	defer cancel()
-	answer, err := m.send(ctx, http.MethodPost, m.provider.BaseURL+"/chat/completions", body)
+	answer, err := m.post(ctx, req)
 	if err != nil {
-		return Reply{}, m.explain(ctx, err)
+		return Reply{}, err
 	}
 	defer answer.Body.Close()
 	reply, err := readReply(answer, req)
@@ -213,42 +181,26 @@ func (m *compatible) Chat(ctx context.Context, req Request) (Reply, error) {
 	return reply, nil
 }
 
-func (m *compatible) request(req Request) ([]byte, error) {
-	wire := openai.Request{Model: m.info.Name, Messages: ToOpenAI(req.Messages), Stream: true}
-	for _, t := range req.Tools {
-		wire.Tools = append(wire.Tools, openai.Tool{Type: "function", Function: openai.Declaration{Name: t.Name, Description: t.Description, Parameters: t.Input}})
-	}
-	if bytes.Equal(req.Format, AnyJSON) {
-		wire.Format = &openai.Format{Type: "json_object"}
-	} else if req.Format != nil {
-		wire.Format = &openai.Format{Type: "json_schema", Schema: &openai.NamedSchema{Name: "reply", Schema: req.Format}}
-	}
-	settings := config.Options{"stream_options": config.Options{"include_usage": true}, "max_tokens": m.info.NumCtx / 2}
-	switch think := req.think(m.think); think {
-	case "":
-	case "true", "false":
-		settings["chat_template_kwargs"] = config.Options{"enable_thinking": think.Value()}
-	default:
-		settings["reasoning_effort"] = think
-	}
-	// vLLM refuses a limit that is more than the prompt leaves, so the default is only for a prompt that surely leaves it.
-	if Size(req) > m.info.NumCtx {
-		delete(settings, "max_tokens")
-	}
-	maps.Copy(settings, m.sampling)
-	settings = capped(settings, "max_tokens", req.MaxTokens)
-	if settings["max_completion_tokens"] != nil { // OpenAI's newer name, which wins
-		settings = capped(settings, "max_completion_tokens", req.MaxTokens)
-	}
-	var fields map[string]json.RawMessage // a struct's own order is kept within each, which a grammar follows
-	fixed, err := json.Marshal(wire)
-	if err = errors.Join(err, json.Unmarshal(fixed, &fields)); err != nil {
+// post sends a chat request, and again in other words for as long as the server's refusal shows how.
+func (m *compatible) post(ctx context.Context, req Request) (*http.Response, error) {
+	refused := wording(m.refused.Load())
+	body, err := m.request(req, refused)
+	if err != nil {
 		return nil, err
 	}
-	for name, value := range fields {
-		settings[name] = value
+	for {
+		answer, failure := m.send(ctx, http.MethodPost, m.provider.BaseURL+"/chat/completions", body)
+		if failure == nil {
+			return answer, nil
+		}
+		refused |= refusedIn(failure)
+		reworded, err := m.request(req, refused)
+		if err != nil || bytes.Equal(reworded, body) {
+			return nil, m.explain(ctx, failure)
+		}
+		m.refused.Or(uint32(refused))
+		body = reworded
 	}
-	return json.Marshal(settings)
 }
 
 var (
