@@ -65,7 +65,7 @@ func (t tool) work(arguments json.RawMessage) app.Work {
 		var args struct {
 			RunAsync *bool `json:"run_async"`
 		}
-		if json.Unmarshal(arguments, &args) == nil { // otherwise the tool reports what is wrong with them
+		if json.Unmarshal(schema.Unquote(arguments, t.schema()), &args) == nil { // otherwise the tool reports what is wrong with them
 			w.Async = args.RunAsync
 		}
 	}

@@ -62,8 +62,9 @@ func flatten(s *jsonschema.Schema) {
 	}
 }
 
-// Decode checks and reads arguments. One that is null counts as absent.
+// Decode checks and reads arguments. One that is null counts as absent, and one may come as JSON text: see Unquote.
 func (in Input[T]) Decode(arguments json.RawMessage) (args T, err error) {
+	arguments = Unquote(arguments, in.Schema)
 	given := map[string]any{} // the form that the validator takes
 	if len(bytes.TrimSpace(arguments)) > 0 {
 		if err := json.Unmarshal(arguments, &given); err != nil {
