@@ -76,7 +76,7 @@ func (m steady) try(ctx context.Context, req Request) (Reply, error) {
 		failure, passes := errors.AsType[passing](err)
 		switch {
 		case !passes:
-			return withoutThinkTags(reply, req), err
+			return outOfThinking(withoutThinkTags(reply, req), req), err
 		case failure.retryAfter > maxRetryAfter:
 			return reply, fmt.Errorf("%w; it asks for a wait of %v, so try again then", err, failure.retryAfter.Round(time.Second))
 		case n == maxTries:

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"understudy/internal/model/calltext"
 )
 
 // thinkTags are those that models put around their thinking.
@@ -37,6 +39,19 @@ func withoutThinkTags(reply Reply, req Request) Reply {
 			reply.Thinking, reply.Content = reply.Thinking+strings.TrimSpace(rest), ""
 			return reply
 		}
+	}
+	return reply
+}
+
+// outOfThinking finds the reply of a model that never closed its thinking, so that the server took all for that.
+// It makes content of the calls that end the thinking, or of the JSON that was asked for.
+func outOfThinking(reply Reply, req Request) Reply {
+	switch {
+	case !reply.AllThinking() || reply.CutOff:
+	case req.Format != nil && json.Valid([]byte(reply.Thinking)):
+		reply.Thinking, reply.Content = "", reply.Thinking
+	case len(req.Tools) > 0:
+		reply.Thinking, reply.Content = calltext.CutLast(reply.Thinking)
 	}
 	return reply
 }

@@ -47,6 +47,42 @@ func TestCallsWrittenAsText(t *testing.T) {
 	Equal(t, []bool{Attempted(`{"name": "x", "arguments": {`), Attempted("<tool_call>{"), Attempted(`{"name": "Ada", "age": 3}`)}, []bool{true, true, false})
 }
 
+// The calls are not repaired, as those that go to a worker are not.
+func TestEachFamilysFormIsRead(t *testing.T) {
+	const (
+		read    = `read_file{"path":"a"}`
+		mistral = `[TOOL_CALLS]read_file[ARGS]{"path":"a"}`
+		glm     = "<tool_call>read_file<arg_key>path</arg_key><arg_value>a</arg_value></tool_call>"
+	)
+	for _, c := range []struct{ content, want string }{
+		{"First this." + mistral + mistral, read + read},
+		{`[TOOL_CALLS]read_file[CALL_ID]a1B2c3D4e[ARGS]{"path":"a"}`, read},
+		{`[TOOL_CALLS]read_file{"path":"}[TOOL_CALLS]"}`, `read_file{"path":"}[TOOL_CALLS]"}`},
+		{glm + "\n" + mistral + glm, read + read + read},
+		{"<tool_call>read_file</tool_call>" + glm, "read_file{}" + read},
+		{
+			"<tool_call>read_file\n<arg_key>path</arg_key>\n<arg_value> 12\n</arg_value>\n<arg_key>start_line</arg_key>\n<arg_value>3</arg_value>\n</tool_call>",
+			`read_file{"path":" 12\n","start_line":3}`,
+		},
+		{`<tool_call>run_command<arg_key>argv</arg_key><arg_value>["ls", "a"]</arg_value></tool_call>`, `run_command{"argv":["ls","a"]}`},
+		{`<|tool_call_begin|>functions.read_file:0<|tool_call_argument_begin|>{"path":"a"}<|tool_call_end|>`, read},
+		{`<｜tool▁call▁begin｜>read_file<｜tool▁sep｜>{"path":"a"}<｜tool▁call▁end｜>`, read},
+		{"<｜tool▁call▁begin｜>function<｜tool▁sep｜>read_file\n```json\n{\"path\":\"a\"}\n```<｜tool▁call▁end｜>", read},
+		{`<minimax:tool_call><invoke name="read_file"><parameter name="path">a</parameter></invoke></minimax:tool_call>`, read},
+		{`{"name":"read_file","arguments":{"path":"<function=run_command></function>"}}`, `read_file{"path":"<function=run_command></function>"}`},
+		{`[TOOL_CALLS]other[ARGS]{"example":{"name":"read_file","arguments":{}}}`, ""},
+		{`[TOOL_CALLS]read_file[ARGS]{"path":`, ""},
+		{"<tool_call>read_file<arg_key>path</arg_key><arg_value>a</arg_value><arg_key>whole</arg_key>true</tool_call>", ""},
+	} {
+		got := ""
+		for _, call := range Parse(c.content, tools) {
+			got += call.Name + string(call.Arguments)
+		}
+		Equal(t, got, c.want)
+		Equal(t, Attempted(c.content), true)
+	}
+}
+
 func TestNearMisses(t *testing.T) {
 	const edited = `stage_edit{"edits":[{"replace":"y","search":"x"}],"path":"a"}`
 	for _, c := range [][3]string{
