@@ -46,7 +46,7 @@ func (u *ui) configureCommand() *cobra.Command {
 	flags.StringVar(&w.baseURL, "base-url", "", "the model server's `URL`; by default it is looked for")
 	flags.StringVar(&w.model, "model", "", "the default `MODEL`")
 	flags.BoolVar(&w.pull, "pull", false, "pull the model if it is not installed")
-	flags.StringVar(&w.think, "think", "", "whether it thinks before it answers: true, false, low, medium or high (a `LEVEL`)")
+	flags.StringVar(&w.think, "think", "", "whether it thinks before it answers: true, false, or a `LEVEL` of the model's, such as low")
 	flags.StringVar(&w.writeMode, "write-mode", "", "the `MODE`: propose, or write to let a client commit")
 	flags.StringSliceVar(&w.clients, "client", nil, "the `NAMES` to register with, of claude, codex, cursor, devin and vscode, or none; by default those that are installed")
 	flags.BoolVarP(&w.yes, "yes", "y", false, "ask nothing, and take the defaults")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"understudy/internal/app"
 	"understudy/internal/config"
@@ -27,13 +28,30 @@ func (w *wizard) chooseProvider(ctx context.Context) (config.Provider, error) {
 		return server.Provider, err
 	}
 	server, _ = w.call.AskServer(ctx, server.Provider) // a pull may have added the model
-	chosen := server.Find(server.DefaultModel)
-	if w.think == "" && chosen != nil && slices.Contains(chosen.Capabilities, "thinking") {
-		w.think, err = w.ask(ctx, "Should it think before it answers? That is slower, and can use up a reply (false, true, low, medium, high)",
-			cmp.Or(string(server.Think), "false"), "false", "true", "low", "medium", "high")
-	}
-	server.Think = config.Think(w.think)
+	server.Think, err = w.chooseThink(ctx, server)
 	return server.Provider, err
+}
+
+// chooseThink offers, and holds --think to, the levels of the chosen model. Only an Ollama tells them.
+func (w *wizard) chooseThink(ctx context.Context, server app.ModelServer) (config.Think, error) {
+	given := config.Think(strings.ToLower(w.think))
+	chosen := server.Find(server.DefaultModel)
+	if chosen == nil || chosen.Levels == nil {
+		return given, nil
+	}
+	if err := chosen.Levels.Check(given, chosen.ID); err != nil {
+		return "", fmt.Errorf("--%w", err)
+	}
+	if given != "" {
+		return given, nil
+	}
+	choices, usual := chosen.Levels.Choices(), string(server.Think)
+	if !slices.Contains(choices, usual) {
+		usual = "false"
+	}
+	question := "Should it think before it answers? That is slower, and can use up a reply (" + strings.Join(choices, ", ") + ")"
+	answer, err := w.ask(ctx, question, usual, choices...)
+	return config.Think(answer), err
 }
 
 // findServer tries --base-url, or else the default provider and then what discovery finds.

@@ -37,7 +37,7 @@ type Provider struct {
 	NumCtx int `yaml:"num_ctx"`
 	// By default 0.2.
 	Temperature *float64 `yaml:"temperature"`
-	// Whether the model thinks before it answers: true, false, low, medium or high.
+	// Whether the model thinks before it answers: true, false, or one of its levels, such as `low`.
 	Think Think `yaml:"think"`
 	// More of the server's own settings, passed on as they are.
 	Options Options `yaml:"options"`
@@ -105,10 +105,7 @@ func (p Provider) Normalized() (Provider, error) {
 		return p, errors.New("usd_per_1k must be 0 or more")
 	}
 	p.Think = Think(strings.ToLower(string(p.Think)))
-	if !p.Think.Valid() {
-		return p, fmt.Errorf("think is %q, but must be true, false, low, medium or high", p.Think)
-	}
-	return p, nil
+	return p, p.Think.Check()
 }
 
 var versioned = lazy.Compile(`/v\d+[a-z]*(/openai)?$`)

@@ -2,23 +2,26 @@ package config
 
 import (
 	"encoding/json"
-	"slices"
+	"fmt"
 	"strings"
 
-	"github.com/google/jsonschema-go/jsonschema"
+	"understudy/internal/sys/lazy"
+	"understudy/internal/text"
 
-	"understudy/internal/text/schema"
+	"github.com/google/jsonschema-go/jsonschema"
 )
 
 // Think is "true", "false", a level of effort, or "" for the model's default. In JSON the first two are booleans.
 type Think string
 
-var thinkLevels = []string{"low", "medium", "high"}
+var thinkWord = lazy.Compile(`^([a-z][a-z0-9_-]{0,31})?$`)
 
-// Valid reports whether t is one of those.
-func (t Think) Valid() bool {
-	_, isBool := t.Value().(bool)
-	return t == "" || isBool || slices.Contains(thinkLevels, string(t))
+// Check looks only at the form, since each model names its own levels. An error starts with the key.
+func (t Think) Check() error {
+	if !thinkWord.MatchString(string(t)) {
+		return fmt.Errorf("think is %q, but must be true, false, or one of the model's levels, such as low", text.Shorten(string(t), 40))
+	}
+	return nil
 }
 
 // Value returns a bool or a string.
@@ -42,5 +45,5 @@ func (t *Think) UnmarshalJSON(data []byte) error {
 
 // JSONSchema implements schema.Describer.
 func (Think) JSONSchema() *jsonschema.Schema {
-	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "boolean"}, schema.Enum(thinkLevels...)}}
+	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "boolean"}, {Type: "string"}}}
 }

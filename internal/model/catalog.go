@@ -23,6 +23,7 @@ type Installed struct {
 	Quantization  string    `json:"quantization,omitempty"`
 	ContextLength int       `json:"contextLength,omitempty"`
 	Capabilities  []string  `json:"capabilities,omitempty"`
+	Levels        Levels    `json:"think,omitempty"`
 	ModifiedAt    time.Time `json:"modifiedAt,omitzero"`
 	Cloud         bool      `json:"cloud,omitempty"` // Ollama forwards its prompts
 	Error         string    `json:"error,omitempty"` // why its details are missing
@@ -106,6 +107,7 @@ func (m *ollama) detail(ctx context.Context, one *Installed) {
 	}
 	one.shape, one.Cloud = shape(shown.ModelInfo), shown.RemoteHost != ""
 	one.ContextLength = one.shape.number("context_length")
+	one.Levels = levelsOf(shown)
 	for _, c := range shown.Capabilities {
 		one.Capabilities = append(one.Capabilities, string(c))
 	}

@@ -231,7 +231,7 @@ func (params Params) check() error {
 	case params.TopP != nil && (*params.TopP < 0 || *params.TopP > 1):
 		return errors.New("top_p must be from 0 to 1")
 	}
-	return nil
+	return params.Think.Check()
 }
 
 // Open checks that a model can be used, and returns it. One that has no tool

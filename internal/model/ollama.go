@@ -26,7 +26,7 @@ type ollama struct {
 	info       Info
 	template   api.ChatRequest // all of a request but the conversation
 	think      config.Think
-	thinks     bool
+	levels     Levels
 	callsTools bool
 	declared   sync.Map // each Tool as JSON
 }
@@ -57,8 +57,23 @@ func openOllama(ctx context.Context, p Provider, params Params) (*ollama, error)
 		p.Advisor.Used(p, m.info.Name)
 	}
 	m.callsTools = slices.Contains(shown.Capabilities, ollamamodel.CapabilityTools)
+	if err := m.chooseThink(params, shown); err != nil {
+		return nil, err
+	}
 	m.configure(params, shown)
 	return m, nil
+}
+
+// chooseThink passes over the provider's setting for a model that cannot think, since that setting is for all its models.
+func (m *ollama) chooseThink(params Params, shown *api.ShowResponse) error {
+	m.levels, m.think = levelsOf(shown), params.Think
+	if m.levels != nil {
+		m.think = cmp.Or(m.think, m.provider.Think)
+	}
+	if params.ThinkLittle {
+		m.think = cmp.Or(m.think, "false")
+	}
+	return m.levels.Check(m.think, m.info.Name)
 }
 
 // show looks a model up, and refuses one that would take prompts off the server, unless the config names it.
@@ -119,12 +134,6 @@ func (m *ollama) configure(params Params, shown *api.ShowResponse) {
 		options["num_predict"] = m.info.NumCtx / 2
 	}
 	m.template = api.ChatRequest{Model: m.info.Name, Options: options, Truncate: new(false), Shift: new(false)}
-	m.think, m.thinks = cmp.Or(params.Think, p.Think), slices.Contains(shown.Capabilities, ollamamodel.CapabilityThinking)
-	if params.ThinkLittle && slices.Contains([]string{"gptoss", "gpt-oss"}, shown.Details.Family) { // it cannot stop, and told to, it gives empty replies
-		m.think = cmp.Or(m.think, "low")
-	} else if params.ThinkLittle {
-		m.think = cmp.Or(m.think, "false")
-	}
 	m.info.Key = keyOf(p.BaseURL, m.info.Name, shown.ModifiedAt, options, m.think)
 	if keep, _ := p.KeepAliveFor(); keep != nil {
 		m.template.KeepAlive = &api.Duration{Duration: *keep}

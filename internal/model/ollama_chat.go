@@ -88,9 +88,7 @@ func (m *ollama) declare(tool Tool) (json.RawMessage, error) {
 
 func (m *ollama) request(req Request) (*chatRequest, error) {
 	request := chatRequest{ChatRequest: m.template}
-	if think := req.think(m.think); think != "" && m.thinks { // a model that cannot think is an error to ask
-		request.Think = &api.ThinkValue{Value: think.Value()}
-	}
+	request.Think = m.levels.value(req.think(m.think))
 	for _, msg := range req.Messages {
 		out := api.Message{Role: string(msg.Role), Content: msg.Content, Thinking: msg.Thinking, ToolName: msg.Tool}
 		for i, call := range msg.Calls {
