@@ -28,8 +28,9 @@ type Installed struct {
 	Cloud         bool      `json:"cloud,omitempty"` // Ollama forwards its prompts
 	Error         string    `json:"error,omitempty"` // why its details are missing
 
-	Digest string `json:"-"`
-	shape  shape
+	Digest  string `json:"-"`
+	shape   shape
+	oneSlot bool
 }
 
 var notForChat = lazy.Compile(`(?i)embed|rerank|whisper|\b(tts|bge|e5|minilm)\b`)
@@ -108,6 +109,7 @@ func (m *ollama) detail(ctx context.Context, one *Installed) {
 	one.shape, one.Cloud = shape(shown.ModelInfo), shown.RemoteHost != ""
 	one.ContextLength = one.shape.number("context_length")
 	one.Levels = levelsOf(shown)
+	one.oneSlot = hasOneSlot(shown.Details)
 	for _, c := range shown.Capabilities {
 		one.Capabilities = append(one.Capabilities, string(c))
 	}

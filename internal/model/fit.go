@@ -101,7 +101,11 @@ func Rank(installed []Installed, b Budget, scores map[string]Score) []Ranked {
 func (m Installed) rank(b Budget, score Score) Ranked {
 	numCtx := min(b.NumCtx, cmp.Or(m.ContextLength, b.NumCtx))
 	bytesEach := cmp.Or(map[string]float64{"q8_0": 34.0 / 32, "q4_0": 18.0 / 32}[b.CacheType], 2)
-	cache := int64(float64(m.shape.cacheValues(numCtx*max(b.Parallel, 1))) * bytesEach)
+	slots := max(b.Parallel, 1)
+	if m.oneSlot {
+		slots = 1
+	}
+	cache := int64(float64(m.shape.cacheValues(numCtx)) * float64(slots) * bytesEach)
 	r := Ranked{ID: m.ID, SizeGB: Gigabytes(m.SizeBytes), ModifiedAt: m.ModifiedAt, solved: -1}
 	r.Reason = fmt.Sprintf("%d MB of weights and %d MB of KV cache at %d tokens", m.SizeBytes/megabyte, cache/megabyte, numCtx)
 	if cache == 0 {

@@ -129,6 +129,9 @@ func (m *ollama) configure(params Params, shown *api.ShowResponse) {
 		m.info.NumCtx = min(m.info.NumCtx, trained) // as Ollama does
 	}
 	m.info.Slots, m.info.Parameters = p.concurrency(), int64(number(shown.ModelInfo["general.parameter_count"]))
+	if hasOneSlot(shown.Details) {
+		m.info.Slots = 1
+	}
 	options["num_ctx"] = m.info.NumCtx
 	if options["num_predict"] == nil { // the default lets a model that loops fill the context several times
 		options["num_predict"] = m.info.NumCtx / 2
