@@ -4,7 +4,6 @@ package ollamasite
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -175,27 +174,4 @@ func (r Registry) Tags(ctx context.Context, name string) (tags []string, err err
 		return nil, r.errChanged("page of tags")
 	}
 	return tags, nil
-}
-
-// Size returns the bytes that a pull of one tag downloads.
-func (r Registry) Size(ctx context.Context, name, tag string) (size int64, err error) {
-	repo, err := repository(name)
-	if err != nil {
-		return 0, err
-	}
-	body, err := get(ctx, strings.TrimRight(r.API, "/")+"/v2/"+repo+"/manifests/"+tag, http.Header{"Accept": {"application/vnd.docker.distribution.manifest.v2+json"}})
-	if err != nil {
-		return 0, err
-	}
-	var manifest struct {
-		Config struct{ Size int64 }
-		Layers []struct{ Size int64 }
-	}
-	if json.Unmarshal(body, &manifest) != nil {
-		return 0, fmt.Errorf("the manifest of %s is not JSON", tag)
-	}
-	for _, layer := range manifest.Layers {
-		size += layer.Size
-	}
-	return size + manifest.Config.Size, nil
 }
