@@ -43,6 +43,9 @@ func nvmlCards(lib nvml.Interface) (cards []Card, err error) {
 			c.MIG = migSlices(device)
 		}
 		err = errors.Join(err, describe(device, &c))
+		if c.UsedMB != nil && lib.Extensions().LookupSymbol("nvmlDeviceGetMemoryInfo_v2") == nil {
+			leaveOutReserved(device, &c)
+		}
 		cards = append(cards, c)
 	}
 	return cards, err
@@ -73,6 +76,13 @@ func describe(device nvml.Device, c *Card) (err error) {
 		}
 	}
 	return err
+}
+
+// leaveOutReserved corrects the first form of the call, which counts what the driver sets aside as in use.
+func leaveOutReserved(device nvml.Device, c *Card) {
+	if memory, ret := device.GetMemoryInfo_v2(); ret == nvml.SUCCESS {
+		c.UsedMB, c.FreeMB = megabytesOf(memory.Used), megabytesOf(memory.Free)
+	}
 }
 
 func migSlices(device nvml.Device) (all []Slice) {

@@ -25,6 +25,7 @@ func mockNVML() (*fake.Server, []*fake.Device) {
 		d.GetPciInfoFunc = func() (nvml.PciInfo, nvml.Return) { return nvml.PciInfo{Bus: bus}, nvml.SUCCESS }
 		d.GetComputeRunningProcessesFunc = func() ([]nvml.ProcessInfo, nvml.Return) { return nil, nvml.SUCCESS }
 		d.GetGraphicsRunningProcessesFunc = d.GetComputeRunningProcessesFunc
+		d.GetMemoryInfo_v2Func = func() (nvml.Memory_v2, nvml.Return) { return nvml.Memory_v2{}, nvml.ERROR_NOT_SUPPORTED }
 		devices = append(devices, d)
 	}
 	devices[3].GetPciInfoFunc = func() (nvml.PciInfo, nvml.Return) { return nvml.PciInfo{}, nvml.ERROR_GPU_IS_LOST }
@@ -57,6 +58,23 @@ func TestNVMLIsJoinedByPCIAddress(t *testing.T) {
 	inv = h.Discover(t.Context())
 	WantText(t, inv.Unread[0], "NVML did not start", "VERSION_MISMATCH")
 	Equal(t, []any{len(inv.Cards), inv.Cards[1].UUID}, []any{6, TeslaUUID})
+}
+
+func TestReservedMemoryIsNotInUse(t *testing.T) {
+	server, devices := mockNVML()
+	devices[0].GetMemoryInfoFunc = func() (nvml.Memory, nvml.Return) {
+		return nvml.Memory{Total: 1000 << 20, Used: 400 << 20, Free: 600 << 20}, nvml.SUCCESS
+	}
+	devices[0].GetMemoryInfo_v2Func = func() (nvml.Memory_v2, nvml.Return) {
+		return nvml.Memory_v2{Total: 1000 << 20, Reserved: 390 << 20, Used: 10 << 20, Free: 600 << 20}, nvml.SUCCESS
+	}
+	figures := func() []int64 {
+		cards, _ := nvmlCards(server) // one has fallen off the bus
+		return []int64{*cards[0].TotalMB, *cards[0].UsedMB, *cards[0].FreeMB}
+	}
+	Equal(t, figures(), []int64{1000, 10, 600})
+	server.LookupSymbolFunc = func(string) error { return errNoNVML } // to make the call then would end the process
+	Equal(t, figures(), []int64{1000, 400, 600})
 }
 
 func TestAMIGSliceIsLentWithItsCapabilities(t *testing.T) {
