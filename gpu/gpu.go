@@ -22,7 +22,8 @@ type Host struct {
 	// Root, if set, stands for "/", and NVML is then not asked.
 	Root string
 
-	nvml func() ([]Card, error)
+	nvml    func() ([]Card, error)
+	regions func(node, driver string) ([]byte, error)
 }
 
 // The vendors whose cards are found.
@@ -111,7 +112,7 @@ func (h Host) Discover(ctx context.Context) Inventory {
 		if c.Driver == "" {
 			inv.Unread = append(inv.Unread, fmt.Sprintf("%s at %s has no driver", c.Name, c.Slot))
 		} else if c.TotalMB == nil && !c.Integrated && c.Vendor != NVIDIA {
-			inv.Unread = append(inv.Unread, fmt.Sprintf("the memory of %s: its driver, %s, does not tell it", c.Slot, c.Driver))
+			inv.Unread = append(inv.Unread, fmt.Sprintf("the memory of %s: its driver, %s, does not tell it to this user", c.Slot, c.Driver))
 		}
 	}
 	return inv

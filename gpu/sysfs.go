@@ -71,7 +71,9 @@ func (h Host) readCard(dir string, c Card) Card {
 		}
 	case Intel:
 		c.Integrated = strings.HasSuffix(c.Slot, ":00:02.0")
-		c.TotalMB = cmp.Or(h.megabytes(dir, "tile*/physical_vram_size_bytes"), h.megabytes(dir, "drm/card*/lmem_total_bytes"))
+		if !c.Integrated {
+			c.TotalMB = h.intelMemory(c)
+		}
 	}
 	if c.Name == "" {
 		c.Name = h.pciName(strings.TrimPrefix(h.text(dir, "vendor"), "0x"), strings.TrimPrefix(h.text(dir, "device"), "0x"))
