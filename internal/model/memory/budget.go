@@ -16,54 +16,94 @@ type Budget struct {
 	Warning string
 }
 
-// Budget takes the cards that Ollama is pinned to, or found by itself, or holds open; or else a guess, with a warning.
+// Budget takes the cards that Ollama found, or is pinned to, or holds open; or else a guess, with a warning.
 func (r *Report) Budget() Budget {
-	o, pins := r.OllamaGPU, r.OllamaGPU.pins
-	var found []pin
-	for _, d := range o.InferenceDevices {
-		if d.Library != "cpu" {
-			p, _ := cardPin(gpu.Inventory{Cards: r.GPUs}, d.ID)
-			found = append(found, pin{slot: cmp.Or(d.PCIID, p.slot), totalMB: d.totalMB, library: d.Library})
-		}
-	}
-	if len(found) > 0 { // the log is of the process that runs, while a unit may have changed since
-		pins = slices.DeleteFunc(slices.Clone(pins), func(p pin) bool { return !slices.ContainsFunc(found, func(f pin) bool { return f.slot == p.slot }) })
-	}
+	o := r.OllamaGPU
 	switch {
-	case len(o.InferenceDevices) > 0 && len(found) == 0:
-		return Budget{MB: r.RAM.TotalMB, Source: "RAM, as Ollama found no GPU"}
-	case len(pins) > 0:
-		return r.ofOneLibrary(pins, "pinned GPU")
-	case len(found) > 0:
-		b := r.ofOneLibrary(found, "GPU that Ollama found")
-		if len(o.pins) > 0 {
-			b.Warning = "Ollama did not find the card that it is pinned to; if the pin is new, restart it"
-		}
-		return b
+	case len(o.InferenceDevices) > 0: // the log is of the process that runs, while a unit may have changed since
+		return r.ofLog()
+	case len(o.pins) > 0 && o.contained: // a container has only the cards that it was given
+		return r.ofOneLibrary(o.pins)
+	case len(o.pins) > 0:
+		return r.ofOneLibrary(slices.Concat(o.pins, r.guess()))
 	case len(o.GPUsInUse) > 0:
 		return r.sum(r.pinsOf(func(c gpu.Card) bool { return slices.Contains(o.GPUsInUse, c.Slot) }), "GPU in use")
 	}
-	discrete := r.pinsOf(func(c gpu.Card) bool { return !c.Integrated && c.Driver != "" && !slices.Contains(o.hidden, c.Vendor) })
-	if len(discrete) == 0 {
-		return Budget{MB: r.RAM.TotalMB, Source: "RAM"}
+	if guess := r.guess(); guess != nil {
+		return r.ofOneLibrary(guess)
 	}
-	b := r.sum([]pin{slices.MaxFunc(discrete, bySize)}, "largest GPU")
-	if o.Env == nil || o.contained {
-		b = r.sum([]pin{slices.MinFunc(discrete, bySize)}, "smallest GPU")
+	return Budget{MB: r.RAM.TotalMB, Source: "RAM"}
+}
+
+// ofLog takes the devices that Ollama found. Where a library's pins are among them, those stand for that library.
+func (r *Report) ofLog() Budget {
+	o := r.OllamaGPU
+	var found []pin
+	for _, d := range o.InferenceDevices {
+		if d.Library != "cpu" {
+			card, _ := cardPin(gpu.Inventory{Cards: r.GPUs}, d.ID)
+			found = append(found, pin{slot: cmp.Or(d.PCIID, card.slot), totalMB: d.totalMB, library: d.library(), why: "GPU that Ollama found"})
+		}
 	}
-	b.Warning = cmp.Or(b.Warning, "nothing shows that Ollama can use that card; ollama_gpu says what could not be read, and the provider's vram_mb settles it")
+	if len(found) == 0 {
+		return Budget{MB: r.RAM.TotalMB, Source: "RAM, as Ollama found no GPU"}
+	}
+	held := slices.DeleteFunc(slices.Clone(o.pins), func(p pin) bool {
+		return !slices.ContainsFunc(found, func(f pin) bool { return f.slot == p.slot && f.library == p.library })
+	})
+	unpinned := slices.DeleteFunc(found, func(f pin) bool {
+		return slices.ContainsFunc(held, func(p pin) bool { return p.library == f.library })
+	})
+	b := r.ofOneLibrary(slices.Concat(held, unpinned))
+	if len(o.pins) > 0 && len(held) == 0 {
+		b.Warning = "Ollama did not find the card that it is pinned to; if the pin is new, restart it"
+	}
 	return b
 }
 
+// guess returns one of the discrete cards that no selector bears on, or nil.
+func (r *Report) guess() []pin {
+	o := r.OllamaGPU
+	free := r.pinsOf(func(c gpu.Card) bool {
+		isNarrowed := slices.ContainsFunc(usualLibraries[c.Vendor], func(library string) bool { return slices.Contains(o.narrowed, library) })
+		return !c.Integrated && c.Driver != "" && !isNarrowed
+	})
+	if len(free) == 0 {
+		return nil
+	}
+	card, why := slices.MaxFunc(free, bySize), "largest GPU"
+	if o.Env == nil || o.contained {
+		card, why = slices.MinFunc(free, bySize), "smallest GPU"
+	}
+	card.why, card.guessed = why, true
+	return []pin{card}
+}
+
 // ofOneLibrary takes the roomiest, since Ollama spreads a model only over the cards of one.
-func (r *Report) ofOneLibrary(pins []pin, what string) (best Budget) {
+// It is not known if the memory of a card that Ollama surely has is not.
+func (r *Report) ofOneLibrary(pins []pin) (best Budget) {
+	pins = r.preferDiscrete(pins)
 	for i, first := range pins {
-		b := r.sum(slices.DeleteFunc(slices.Clone(pins), func(p pin) bool { return p.library != first.library }), what)
-		if i == 0 || b.MB > best.MB && !r.isShared(first) {
+		b := r.sum(slices.DeleteFunc(slices.Clone(pins), func(p pin) bool { return p.library != first.library }), first.why)
+		switch {
+		case first.guessed:
+			b.Warning = cmp.Or(b.Warning, "nothing shows that Ollama can use that card; ollama_gpu says what could not be read, and the provider's vram_mb settles it")
+		case b.MB == 0:
+			return b
+		}
+		if i == 0 || b.MB > best.MB {
 			best = b
 		}
 	}
 	return best
+}
+
+// preferDiscrete keeps a card of the system's own memory only where there is no other, as Ollama does.
+func (r *Report) preferDiscrete(pins []pin) []pin {
+	if own := slices.DeleteFunc(slices.Clone(pins), r.isShared); len(own) > 0 {
+		return own
+	}
+	return pins
 }
 
 func (r *Report) isShared(p pin) bool {
@@ -81,11 +121,9 @@ func (r *Report) pinsOf(keep func(gpu.Card) bool) (pins []pin) {
 	return pins
 }
 
-// sum takes a card that is not known to be the smallest that it could be. A card of the system's own memory counts only where there is no other.
+// sum takes a card that is not known to be the smallest that it could be.
 func (r *Report) sum(pins []pin, what string) (b Budget) {
-	if own := slices.DeleteFunc(slices.Clone(pins), r.isShared); len(own) > 0 {
-		pins = own
-	}
+	pins = r.preferDiscrete(pins)
 	var names []string
 	for _, p := range slices.Compact(slices.SortedFunc(slices.Values(pins), func(a, b pin) int { return strings.Compare(a.slot, b.slot) })) {
 		could := r.pinsOf(func(c gpu.Card) bool { return !c.Integrated && (p.vendor == "" || c.Vendor == p.vendor) })

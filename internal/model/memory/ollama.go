@@ -29,7 +29,7 @@ type OllamaGPU struct {
 
 	contained bool
 	pins      []pin
-	hidden    []string // the vendors whose cards a selector hides
+	narrowed  []string // the libraries whose cards a selector has chosen
 }
 
 // Runner is a process that holds a loaded model.
