@@ -72,6 +72,8 @@ type Slice struct {
 type Inventory struct {
 	Cards  []Card
 	Unread []string
+	// Blind is set if no card was found where one could not be seen, as on macOS and Windows.
+	Blind bool
 }
 
 // patience is how long each source has. A card that sleeps may take seconds to wake.
@@ -91,6 +93,8 @@ func (h Host) Discover(ctx context.Context) Inventory {
 	if inv.Cards = slices.Clone(cards); err != nil {
 		inv.Unread = append(inv.Unread, "sysfs: "+err.Error())
 	}
+	_, noWSL := os.Stat(h.path("dev/dxg")) // WSL shows no card in sysfs
+	unlisted := err != nil || noWSL == nil
 	cards, err = fromNVML()
 	if err != nil && (err != errNoNVML || slices.ContainsFunc(inv.Cards, func(c Card) bool { return c.Vendor == NVIDIA })) { //nolint:errorlint // it is never wrapped
 		inv.Unread = append(inv.Unread, "the memory and processes of NVIDIA's cards: "+err.Error())
@@ -98,6 +102,7 @@ func (h Host) Discover(ctx context.Context) Inventory {
 	for _, card := range cards {
 		inv.join(card)
 	}
+	inv.Blind = unlisted && len(inv.Cards) == 0
 	slices.SortFunc(inv.Cards, func(a, b Card) int { return strings.Compare(a.Slot, b.Slot) })
 	using, err := clients()
 	if err != nil && slices.ContainsFunc(inv.Cards, func(c Card) bool { return c.Vendor != NVIDIA }) {

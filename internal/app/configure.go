@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -77,7 +76,6 @@ func (c *Call) SuggestModel(ctx context.Context, s ModelServer) (name, why strin
 	if r.Recommended != nil {
 		return *r.Recommended, fmt.Sprintf("Of its models, %s suits this machine best: %s.", *r.Recommended, r.Ranked[0].Reason)
 	}
-	budgetMB := cmp.Or(r.BudgetMB, new(int64))
-	name = manage.StarterFor(*budgetMB, r.BudgetSource).Model
+	name = r.Starter.Model
 	return name, fmt.Sprintf("It has no model yet. %s should suit this machine.", name)
 }

@@ -95,6 +95,8 @@ func (u *ui) showGPUs(r *memory.Report) {
 	}
 	if r.OllamaGPU != nil && r.Budget().MB > 0 {
 		u.out.printf("Models are sized against %d MB: %s\n", r.Budget().MB, r.Budget().Source)
+	} else if r.OllamaGPU != nil {
+		u.out.printf("Models are not sized: %s\n", r.Budget().Warning)
 	}
 	if i := slices.IndexFunc(r.GPUs, func(c gpu.Card) bool { return c.Vendor == gpu.NVIDIA && c.UUID != "" }); i >= 0 {
 		u.out.printf("To pin the compose stack to a card, put its UUID in .env:\nGPU_UUID=%s\n", r.GPUs[i].UUID)

@@ -49,6 +49,7 @@ func (s shape) cacheValues(numCtx int) (values int64) {
 // Budget is the memory that a model may fill, and how its server fills it.
 type Budget struct {
 	MB        int64 // zero: unknown
+	RAMMB     int64 // the host's, if known. With no budget, a model that needs more comes last
 	NumCtx    int
 	CacheType string // OLLAMA_KV_CACHE_TYPE
 	Parallel  int    // OLLAMA_NUM_PARALLEL
@@ -115,6 +116,8 @@ func (m Installed) rank(b Budget, score Score) Ranked {
 	var fit, proven, tools int64
 	size := cmp.Or(int64(number(m.shape["general.parameter_count"])), m.SizeBytes)
 	switch {
+	case b.MB == 0 && b.RAMMB > 0 && r.NeedsMB > b.RAMMB:
+		r.Fit, fit = "unknown", -r.NeedsMB
 	case b.MB == 0: // the largest might not load, so the newest comes first
 		r.Fit, size = "unknown", 0
 	case float64(r.NeedsMB)*headroom <= float64(b.MB):

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -23,6 +24,14 @@ func TestTheCacheComesFromTheMetadata(t *testing.T) {
 	m.shape = shape{"general.architecture": "gptoss", "gptoss.block_count": 24.0, "gptoss.attention.head_count_kv": 8.0, "gptoss.attention.key_length": 64.0, "gptoss.attention.sliding_window": 128.0}
 	Equal(t, needs(m, Budget{NumCtx: 8192}), 192+15)
 	Equal(t, needs(Installed{SizeBytes: 400 << 20}, Budget{NumCtx: 8192}), 500)
+}
+
+func TestTheRAMOrdersModelsButGivesNoYes(t *testing.T) {
+	var got []string
+	for _, r := range Rank([]Installed{installed("huge", 40000, 8), installed("small", 1000, 8)}, Budget{RAMMB: 16000, NumCtx: 8192}, nil) {
+		got = append(got, fmt.Sprint(r.ID, " ", r.Fit, " ", r.Fits))
+	}
+	Equal(t, got, []string{"small unknown false", "huge unknown false"})
 }
 
 func TestRank(t *testing.T) {

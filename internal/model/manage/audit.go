@@ -32,8 +32,12 @@ var starters = []Starter{
 // maxOnCPU keeps to what is not too slow with no GPU, however much RAM there is.
 const maxOnCPU = 9
 
-// StarterFor chooses by a budget, whose source is as in a Recommendation.
-func StarterFor(budgetMB int64, source string) Starter {
+// starter chooses by the budget. Where that is not known, it chooses one that would also do with no GPU.
+func (size sizing) starter() Starter {
+	budgetMB, source := size.MB, size.source
+	if budgetMB == 0 && size.RAMMB > 0 {
+		budgetMB, source = size.RAMMB, "RAM, as no GPU's memory is known"
+	}
 	gb := float64(budgetMB*10/1024) / 10
 	if strings.HasPrefix(source, "RAM") {
 		gb = min(float64(budgetMB*6/1024)/10, maxOnCPU)
@@ -85,8 +89,9 @@ func (l *Library) Audit(ctx context.Context, box *sandbox.Sandbox, scope *policy
 	size := l.size(ctx, scope, p, 0)
 	if host.OllamaGPU = (&memory.OllamaGPU{}); size.MB == 0 {
 		size.MB, size.source = host.Budget().MB, host.Budget().Source
+		size.RAMMB = host.RAM.TotalMB
 	}
-	a.Recommended = StarterFor(size.MB, size.source)
+	a.Recommended = size.starter()
 	listing, err := l.List(ctx, "")
 	a.UsesLocalModels = len(listing.Models) > 0 && p.Tier == "" || slices.ContainsFunc(a.ChatBackends, func(b discover.Backend) bool { return len(b.Models) > 0 })
 	switch {

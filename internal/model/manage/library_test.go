@@ -142,6 +142,11 @@ func TestARemoteOllamaIsNeverSizedAgainstThisHost(t *testing.T) {
 	Equal(t, []any{*advice.BudgetMB, advice.BudgetSource, advice.Warning}, []any{int64(8000), "vram_mb", ""})
 }
 
+func TestAStarterIsChosenByTheRAMWhereNoCardIsKnown(t *testing.T) {
+	Equal(t, sizing{Budget: model.Budget{RAMMB: 64 << 10}, source: "unknown"}.starter(), Starter{9, "RAM, as no GPU's memory is known", "qwen3:8b", "8b"})
+	Equal(t, sizing{Budget: model.Budget{MB: 6 << 10, RAMMB: 64 << 10}, source: "vram_mb"}.starter(), Starter{6, "vram_mb", "qwen3:4b", "4b"})
+}
+
 func TestApplySavesOnlyALocalModel(t *testing.T) {
 	server := modeltest.Start()
 	defer server.Close()

@@ -36,6 +36,7 @@ func (l *Library) size(ctx context.Context, scope *policy.Scope, p model.Provide
 		s.warning += "; so nothing was sized. Give " + advice.Of(ctx).Name("budget_mb") + ", or set the provider's vram_mb"
 	} else {
 		b := r.Budget()
+		s.RAMMB = r.RAM.TotalMB
 		s.MB, s.source, s.warning, s.ollama, s.CacheType = b.MB, b.Source, b.Warning, r.OllamaGPU, r.OllamaGPU.Env["OLLAMA_KV_CACHE_TYPE"]
 		s.Parallel, _ = strconv.Atoi(r.OllamaGPU.Env["OLLAMA_NUM_PARALLEL"]) // or else it is one
 	}
@@ -70,6 +71,7 @@ type Recommendation struct {
 	OllamaGPU      *memory.OllamaGPU `json:"ollama_gpu,omitempty"`
 	Ranked         []model.Ranked    `json:"ranked"`
 	Applied        string            `json:"applied,omitempty"`
+	Starter        Starter           `json:"-"` // for a server that has no model
 }
 
 // Choice shapes a recommendation. All is optional.
@@ -98,7 +100,7 @@ func (l *Library) Recommend(ctx context.Context, scope *policy.Scope, c Choice) 
 	size := l.size(ctx, scope, s.provider, c.BudgetMB)
 	r := &Recommendation{
 		Provider: s.provider.Name, CurrentDefault: orNil(s.provider.DefaultModel), BudgetMB: orNil(size.MB), BudgetSource: size.source,
-		Warning: size.warning, OllamaGPU: size.ollama, Ranked: model.Rank(s.installed, size.Budget, scores),
+		Warning: size.warning, OllamaGPU: size.ollama, Ranked: model.Rank(s.installed, size.Budget, scores), Starter: size.starter(),
 	}
 	if len(r.Ranked) == 0 {
 		r.Warning = strings.TrimPrefix(r.Warning+"; no local chat model is installed, so pull one", "; ")

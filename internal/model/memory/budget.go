@@ -32,6 +32,9 @@ func (r *Report) Budget() Budget {
 	if guess := r.guess(); guess != nil {
 		return r.ofOneLibrary(guess)
 	}
+	if r.blind { // a model that the RAM holds may still spill from a card
+		return Budget{Source: "unknown", Warning: "the memory of this host's GPU is not known, since its cards cannot be listed; set the provider's vram_mb"}
+	}
 	return Budget{MB: r.RAM.TotalMB, Source: "RAM"}
 }
 

@@ -57,3 +57,24 @@ func TestASelectorNarrowsOnlyItsOwnLibrary(t *testing.T) {
 		})
 	}
 }
+
+func TestTheRAMIsTheBudgetOnlyWhereThereIsSurelyNoCard(t *testing.T) {
+	const meminfo = "MemTotal: 65536000 kB\nMemAvailable: 1024 kB\n"
+	for name, c := range map[string]struct {
+		files Tree
+		mb    int64
+	}{
+		"Linux with no card":             {Tree{"proc/meminfo": meminfo, "sys/bus/pci/devices": Folder}, 64000},
+		"no sysfs, as on macOS, Windows": {Tree{"proc/meminfo": meminfo}, 0},
+		"WSL with no NVML":               {Tree{"proc/meminfo": meminfo, "sys/bus/pci/devices": Folder, "dev/dxg": ""}, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			root := Dir(t)
+			c.files.Write(t, root)
+			r := Machine{Host: gpu.Host{Root: root}}.Look(t.Context())
+			r.OllamaGPU = &OllamaGPU{}
+			Equal(t, r.Budget().MB, c.mb)
+			Equal(t, strings.Contains(r.Budget().Warning, "GPU is not known"), c.mb == 0)
+		})
+	}
+}

@@ -30,6 +30,8 @@ type Report struct {
 	GPUs      []gpu.Card `json:"gpus"`
 	OllamaGPU *OllamaGPU `json:"ollama_gpu,omitempty"`
 	Unread    []string   `json:"unread,omitempty"`
+
+	blind bool // it may have a card, though none is listed
 }
 
 // RAM is the system's memory.
@@ -45,7 +47,7 @@ func (m Machine) path(names ...string) string {
 // Look reports on the host alone.
 func (m Machine) Look(ctx context.Context) *Report {
 	inventory := m.Discover(ctx)
-	r := &Report{GPUs: append([]gpu.Card{}, inventory.Cards...), Unread: inventory.Unread}
+	r := &Report{GPUs: append([]gpu.Card{}, inventory.Cards...), Unread: inventory.Unread, blind: inventory.Blind}
 	r.RAM = RAM{int64(memory.TotalMemory() >> 20), int64(memory.FreeMemory() >> 20)}
 	if proc, err := procfs.NewFS(m.path("proc")); err == nil {
 		if info, err := proc.Meminfo(); err == nil && info.MemTotal != nil && info.MemAvailable != nil {
