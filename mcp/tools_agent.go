@@ -26,6 +26,8 @@ type runLocalAgentArgs struct {
 	Checks       [][]string     `json:"checks,omitempty" jsonschema:"several; all must pass"`
 	WriteGlobs   []string       `json:"write_globs,omitempty" jsonschema:"all that it may change, such as src/**. Name tests to let it rewrite them"`
 	Attempts     int            `json:"attempts,omitempty" jsonschema:"fresh tries, until one passes"`
+	Strategy     agent.Strategy `json:"strategy,omitempty"`
+	Escalate     []string       `json:"escalate,omitempty" jsonschema:"models for later attempts"`
 	Context      string         `json:"context,omitempty" jsonschema:"such as an error message"`
 	Files        []string       `json:"files,omitempty" jsonschema:"up to 50, put in the prompt"`
 	Paths        []string       `json:"paths,omitempty" jsonschema:"to point it at, unread"`
@@ -66,7 +68,7 @@ func agentTools() []tool {
 				return c.RunAgent(ctx, agent.Task{
 					Text: args.Task, Context: args.Context, Files: args.Files, Paths: args.Paths, Dir: args.Cwd, AllowedTools: args.AllowedTools,
 					Provider: args.Provider, Params: args.params(), MaxSteps: args.MaxSteps, Timeout: args.TimeoutS,
-					Checks: args.Checks, WriteGlobs: args.WriteGlobs, Attempts: args.Attempts, SelfVerify: args.Verify == "self",
+					Checks: args.Checks, WriteGlobs: args.WriteGlobs, Attempts: args.Attempts, Strategy: args.Strategy, Escalate: args.Escalate, SelfVerify: args.Verify == "self",
 					On: args.On, ContinueFrom: args.ContinueFrom, ForEach: args.ForEach,
 				})
 			}).steered(),

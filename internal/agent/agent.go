@@ -59,6 +59,8 @@ type Task struct {
 	Unchecked  bool          // with no Checks, the project's own does not stand in
 	WriteGlobs []string      // if set, nothing else may change
 	Attempts   int
+	Strategy   Strategy // by default Auto
+	Escalate   []string // the models of the later attempts
 	SelfVerify bool
 
 	On           string // a change to start from
@@ -100,6 +102,12 @@ func (t Task) validate(cfg *config.Config, words advice.Words) error {
 		return fmt.Errorf("%s, %s and %s must be more than 0", words.Name("max_steps"), words.Name("timeout_s"), words.Name("num_ctx"))
 	case t.Attempts < 0 || t.Attempts > maxAttempts:
 		return fmt.Errorf("%s must be from 1 to %d", words.Name("attempts"), maxAttempts)
+	case len(t.Escalate) >= maxAttempts || slices.Contains(t.Escalate, ""):
+		return fmt.Errorf("%s must name up to %d models", words.Name("escalate"), maxAttempts-1)
+	case !t.Strategy.isKnown():
+		return fmt.Errorf("%s must be auto, loop or direct", words.Name("strategy"))
+	case t.Strategy == Direct && !t.mayWriteDirectly():
+		return fmt.Errorf("%s direct writes files, and %s has neither stage_edit nor stage_write", words.Name("strategy"), words.Name("allowed_tools"))
 	case t.ContinueFrom != "" && t.On+t.ForEach != "":
 		return fmt.Errorf("%s cannot go with %s or %s", words.Name("continue_from"), words.Name("on"), words.Name("for_each"))
 	}
@@ -130,6 +138,7 @@ type run struct {
 	on           *change.Change // nil: the tree as it is
 	history      []model.Message
 	historyBegan time.Time
+	earlierTask  string
 	mail         *[]string // what the operator has said, for every attempt and file
 	series       *check.Series
 	baseline     checked // empty if there is none
@@ -202,7 +211,7 @@ func (r *run) inherit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.historyBegan = time.UnixMilli(earlier.StartedAt)
+	r.historyBegan, r.earlierTask = time.UnixMilli(earlier.StartedAt), earlier.Task
 	r.history, r.task.Dir = earlier.Transcript, cmp.Or(r.task.Dir, earlier.Dir)
 	if len(r.task.WriteGlobs) == 0 {
 		r.task.WriteGlobs = earlier.WriteGlobs
@@ -223,64 +232,26 @@ func (r *run) tell(format string, args ...any) {
 	}
 }
 
-// solve makes fresh attempts until one will do, and keeps the best.
-func (r *run) solve(ctx context.Context) (best *Result, err error) {
-	ctx, r.clock = startClock(ctx, cmp.Or(r.task.Timeout, r.cfg.Limits.AgentTimeout).Duration())
-	defer r.clock.stop()
-	if _, err := r.openModel(ctx, 1); err != nil { // before a check that may take minutes
-		return nil, sandbox.Cause(ctx, err)
+// heed waits while the run is paused, and returns all that its operator has said.
+func (r *run) heed(ctx context.Context) ([]string, error) {
+	steer := r.task.Steer
+	if steer == nil {
+		return nil, nil
 	}
-	if r.baseline, err = r.checkBaseline(ctx); err != nil {
-		return nil, sandbox.Cause(ctx, err)
-	}
-	var cost Result
-	for n := 1; n <= max(r.task.Attempts, 1) && (best == nil || !best.willDo() && !best.hopeless && ctx.Err() == nil); n++ {
-		if n > 1 {
-			r.tell("attempt %d", n)
-		}
-		result, err := r.attempt(ctx, n)
-		if err != nil && best == nil {
-			return nil, sandbox.Cause(ctx, err)
-		} else if err != nil {
-			best.Warnings = append(best.Warnings, fmt.Sprintf("attempt %d could not run: %v", n, sandbox.Cause(ctx, err)))
-			break
-		}
-		cost.addCost(result)
-		if best == nil || slices.Compare(result.rank(), best.rank()) > 0 {
-			best, result = result, best
-		}
-		if result != nil {
-			r.discard(ctx, result.Change)
-		}
-		if r.task.Attempts > 1 {
-			best.Attempts = n
-		}
-	}
-	best.Usage, best.DelegatedBytes = cost.Usage, cost.DelegatedBytes
-	return best, nil
+	err := r.clock.aside(func() error { return steer.Hold(ctx) })
+	*r.mail = append(*r.mail, steer.Mail()...)
+	return *r.mail, err
 }
 
-// discard drops a change that a better one has replaced. If that fails, it stays staged.
-func (r *run) discard(ctx context.Context, c *change.Change) {
-	if c != nil && c != r.on {
-		_, _ = r.changes.Discard(context.WithoutCancel(ctx), r.scope, c.ID)
-	}
+func (r *run) maxSteps() int {
+	return min(cmp.Or(r.task.MaxSteps, r.cfg.Limits.MaxSteps), r.cfg.Limits.MaxSteps)
 }
 
-// retryTemperature is the least for an attempt after the first, which would otherwise repeat it.
-const retryTemperature = 0.7
-
-func (r *run) openModel(ctx context.Context, attempt int) (model.Model, error) {
-	provider, err := r.providers.Get(r.task.Provider)
-	if err != nil {
-		return nil, err
+// openSession starts a container on a change, which may be nil.
+func (r *run) openSession(ctx context.Context, on *change.Change) (*sandbox.Session, error) {
+	session, err := r.sandbox.OpenOn(ctx, r.scope, r.task.Dir, cmp.Or(on, &change.Change{}).ID)
+	if err == nil {
+		session.Only = r.only
 	}
-	params := r.task.Params
-	if attempt > 1 {
-		params.Temperature = new(max(retryTemperature, *cmp.Or(params.Temperature, provider.Temperature, new(0.0))))
-		if params.Seed != nil {
-			params.Seed = new(*params.Seed + attempt)
-		}
-	}
-	return model.Open(ctx, provider, params)
+	return session, err
 }

@@ -72,7 +72,7 @@ func (r *rig) commitsTo(result *Result, want Tree) {
 	WantTree(r, r.Root, want)
 }
 
-func TestTheAgentSeesItsEditsAndTheCallerSeesNoContent(t *testing.T) {
+func TestTheAgentSeesItsEditsAndTheCallerSeesOnlyTheDiff(t *testing.T) {
 	files := Tree{"a.txt": "PRIVATE\r\nold\r\n", "run": Executable + "x", "gone": "PRIVATE", "dir/b": "b"}
 	r := newRig(t, "", files,
 		call("stage_edit", `{"path":"a.txt","edits":[{"search":"old","replace":"new\nlast"}]}`),
@@ -93,6 +93,8 @@ func TestTheAgentSeesItsEditsAndTheCallerSeesNoContent(t *testing.T) {
 		"The check failed: exit code 1\n/a.txt:0\n/run:0\n",
 		"Error: there is no such tool; use one of read_file, list_dir, search_files, stage_edit, stage_write, stage_delete, stage_move, run_command, verify_staged",
 	})
+	WantText(t, result.Diff, "+new")
+	result.Diff = ""
 	receipt, err := output.Marshal(result)
 	Check(t, err)
 	Equal(t, strings.Contains(string(receipt), "PRIVATE"), false)

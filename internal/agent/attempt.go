@@ -8,20 +8,26 @@ import (
 
 	"understudy/executor"
 	"understudy/internal/change"
+	"understudy/internal/model"
 	"understudy/internal/sandbox"
+	"understudy/internal/text"
 )
 
 // maxRounds is how often one attempt may say that it is done. After that, a fresh one has the better chance.
 const maxRounds = 3
 
+// retryTemperature is the least for a model's further attempts, which would otherwise repeat its first.
+const retryTemperature = 0.7
+
 // attempt lets the model work until the check passes. Each round has a container of its
 // own, on the change so far: a change is read, and checked, only once its container is dead.
-func (r *run) attempt(ctx context.Context, n int) (*Result, error) {
-	m, err := r.openModel(ctx, n)
+func (r *run) attempt(ctx context.Context, n int, first *model.Reply) (*Result, error) {
+	m, err := r.openModel(ctx, n, retryTemperature*float64(min(r.earlierTries(n), 1)))
 	if err != nil {
 		return nil, err
 	}
 	l := newLoop(r, m)
+	l.pending = first
 	result := &l.result
 	var last checked
 	if len(r.baseline) == len(r.task.Checks) {
@@ -55,6 +61,9 @@ func (r *run) attempt(ctx context.Context, n int) (*Result, error) {
 	if len(last) > 0 {
 		r.report(result, last)
 	}
+	if !result.Succeeded() && len(last) > 0 {
+		result.Tried = "The model took " + text.Count(l.step, "step") + " with tools."
+	}
 	result.Warnings = append(result.Warnings, l.workspace.hints...)
 	slices.Sort(result.Warnings)
 	result.Warnings, result.transcript = slices.Compact(result.Warnings), l.talk.all
@@ -67,13 +76,13 @@ func (r *run) round(ctx context.Context, l *loop, first bool) (differs bool, err
 	if first {
 		on = r.on
 	}
-	session, err := r.sandbox.OpenOn(ctx, r.scope, r.task.Dir, cmp.Or(on, &change.Change{}).ID)
+	session, err := r.openSession(ctx, on)
 	if err != nil {
 		return false, err
 	}
 	defer session.End()
 	session.Finishes = !first || r.history != nil
-	if session.Only, l.workspace.Session = r.only, session; first {
+	if l.workspace.Session = session; first {
 		if err := l.begin(ctx); err != nil {
 			return false, err
 		}
@@ -82,7 +91,7 @@ func (r *run) round(ctx context.Context, l *loop, first bool) (differs bool, err
 	if session.Since = r.historyBegan; !first && r.history == nil {
 		session.Since = l.began
 	}
-	if err := l.run(ctx); err != nil && result.Usage.LLMCalls == 0 && ctx.Err() == nil {
+	if err := l.run(ctx); err != nil && len(result.Steps)+result.Usage.LLMCalls == 0 && ctx.Err() == nil {
 		return false, err
 	} else if err != nil {
 		result.Aborted, result.TimedOut = sandbox.Cause(ctx, err).Error(), errors.Is(context.Cause(ctx), context.DeadlineExceeded)

@@ -148,6 +148,7 @@ func (r *run) report(result *Result, last checked) {
 	for _, o := range last {
 		result.Warnings = append(result.Warnings, o.Hints...)
 	}
+	result.failures = len(telling(o).Failures)
 	result.hopeless = last.isHopeless()
 }
 

@@ -43,3 +43,5 @@ func (c *clock) aside(wait func() error) error {
 	}
 	return wait()
 }
+
+func (c *clock) hasRunOut() bool { return time.Now().After(c.due) }

@@ -125,7 +125,7 @@ func (r *run) matches(ctx context.Context) (files []match, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	session, err := r.sandbox.OpenOn(ctx, r.scope, r.task.Dir, cmp.Or(r.on, &change.Change{}).ID)
+	session, err := r.openSession(ctx, r.on)
 	if err != nil {
 		return nil, err
 	}

@@ -34,6 +34,7 @@ type loop struct {
 	began     time.Time
 
 	talk    conversation
+	pending *model.Reply // one that the model made before the loop began
 	step    int
 	repeats map[string]int
 	useless int
@@ -46,11 +47,10 @@ type loop struct {
 
 func newLoop(r *run, m model.Model) *loop {
 	limits, info := r.cfg.Limits, m.Info()
-	l := &loop{of: r, model: m, limit: min(limits.MaxToolResultChars, info.NumCtx), began: time.Now(), result: Result{Steps: []Step{}}}
+	l := &loop{of: r, model: m, limit: min(limits.MaxToolResultChars, info.NumCtx), began: time.Now(), result: Result{Steps: []Step{}, Strategy: Loop}}
 	l.workspace, l.talk = &workspace{limit: l.limit, globs: r.task.WriteGlobs}, conversation{numCtx: info.NumCtx, bytesPerToken: 3}
 	l.result.Usage = model.Usage{Provider: info.Provider, Model: info.Name}
-	if l.maxSteps = cmp.Or(r.task.MaxSteps, limits.MaxSteps); l.maxSteps > limits.MaxSteps {
-		l.maxSteps = limits.MaxSteps
+	if l.maxSteps = r.maxSteps(); r.task.MaxSteps > l.maxSteps {
 		l.result.Warnings = []string{fmt.Sprintf("%s is capped at %d by limits.max_steps", r.words.Name("max_steps"), l.maxSteps)}
 	}
 	return l
@@ -69,9 +69,8 @@ func (l *loop) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if l.talk.add(l.of.history...); len(l.of.history) == 0 {
-		l.talk.add(model.Message{Role: model.System, Content: systemPrompt, Pinned: true})
-	}
+	l.talk.add(model.Message{Role: model.System, Content: systemPrompt, Pinned: true})
+	l.talk.add(l.of.history[min(len(l.of.history), 1):]...) // its own first message may be another strategy's
 	l.talk.add(model.Message{Role: model.User, Content: prompt, Pinned: true})
 	l.specs, l.result.DelegatedBytes = l.tools.specs(), inlined
 	l.talk.overhead = model.Size(model.Request{Tools: l.specs})
@@ -121,13 +120,9 @@ func (l *loop) say(content string) { l.talk.add(model.Message{Role: model.User, 
 
 // heed waits while the run is paused, and passes on what its operator has said.
 func (l *loop) heed(ctx context.Context) error {
-	steer := l.of.task.Steer
-	if steer == nil {
-		return nil
-	}
-	err := l.of.clock.aside(func() error { return steer.Hold(ctx) })
-	for *l.of.mail = append(*l.of.mail, steer.Mail()...); l.heard < len(*l.of.mail); l.heard++ {
-		l.talk.add(model.Message{Role: model.User, Content: "A further instruction: " + (*l.of.mail)[l.heard], Pinned: true})
+	mail, err := l.of.heed(ctx)
+	for ; l.heard < len(mail); l.heard++ {
+		l.talk.add(model.Message{Role: model.User, Content: "A further instruction: " + mail[l.heard], Pinned: true})
 	}
 	return err
 }
@@ -143,6 +138,11 @@ func (l *loop) heedLast(ctx context.Context) error {
 
 // ask returns the model's next reply, with any calls that it wrote as text.
 func (l *loop) ask(ctx context.Context) (reply model.Reply, err error) {
+	if l.pending != nil {
+		reply, l.pending = *l.pending, nil
+		toolcall.Adopt(&reply.Message, l.specs)
+		return reply, nil
+	}
 	for tries := 0; ; tries++ {
 		if folded := l.talk.fit(); folded {
 			l.repeats = map[string]int{} // it may have to ask again

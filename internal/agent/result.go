@@ -2,8 +2,10 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"understudy/executor"
@@ -15,13 +17,16 @@ import (
 	"understudy/internal/text"
 )
 
-// Result is a run's receipt. Only what the model or a check says may quote a file.
+// Result is a run's receipt. Only its diff, and what the model or a check says, may quote a file.
 type Result struct {
 	FinalAnswer string `json:"final_answer"`
 	Aborted     string `json:"aborted,omitempty"` // why the run did not finish
 	change.Receipt
 	Diffstat       string        `json:"diffstat,omitempty"`
+	Diff           string        `json:"diff,omitempty"` // if it is short, and did not fail
 	Check          *CheckResult  `json:"check,omitempty"`
+	Tried          string        `json:"tried,omitempty"`    // after a failure
+	Strategy       Strategy      `json:"strategy,omitempty"` // that gave this result
 	Verification   *Verification `json:"verification,omitempty"`
 	Attempts       int           `json:"attempts,omitempty"` // that were made, where more than one was allowed
 	Files          *FileCount    `json:"files,omitempty"`    // of for_each
@@ -35,10 +40,12 @@ type Result struct {
 	Usage          model.Usage   `json:"usage"`
 	Note           string        `json:"note,omitempty"`
 
-	TimedOut bool `json:"-"`
+	TimedOut bool   `json:"-"`
+	Trial    *Trial `json:"-"` // nil unless it says something of the strategy
 
 	adds       bool // it changed something
 	hopeless   bool // another attempt could not pass either
+	failures   int  // of its check
 	dir        string
 	transcript []model.Message
 }
@@ -78,7 +85,7 @@ func (r *Result) rank() (rank []int) {
 			rank[len(rank)-1] = 1
 		}
 	}
-	return rank
+	return append(rank, -r.failures)
 }
 
 // maxReceiptCalls keeps a receipt short. The transcript has every step.
@@ -115,7 +122,7 @@ func (r *run) finish(ctx context.Context, result *Result) {
 		if checked, err := r.changes.Find(ctx, r.scope, result.ChangeID); err == nil { // it has had its verdict since it was staged
 			result.Change, result.Next = checked.Change, checked.Next(r.words, r.sandbox.Config().WriteMode)
 		}
-		result.Diffstat = r.diffstat(ctx, result.Change.Ops)
+		result.Diffstat, result.Diff = r.diffstat(ctx, result.Change.Ops), r.shortDiff(ctx, result)
 		if tests := r.changedTests(result.Change.Ops); len(tests) > 0 && r.only == nil && result.Succeeded() {
 			warning := fmt.Sprintf("it changes %s, such as %s; %s keeps the model off them", text.Count(len(tests), "test file"), tests[0], r.words.Name("write_globs"))
 			result.Warnings = append(result.Warnings, warning)
@@ -130,7 +137,7 @@ func (r *run) finish(ctx context.Context, result *Result) {
 		result.Warnings = append(result.Warnings, "the transcript could not be saved: "+err.Error())
 	}
 	if r.Outcomes != nil && result.Check != nil && !result.hopeless && !cancelled {
-		if err := r.keepOutcome(ctx, result); err != nil {
+		if err := errors.Join(r.keepOutcome(ctx, result), r.log.Learn(ctx, result.Trial)); err != nil {
 			result.Warnings = append(result.Warnings, "the check's outcome could not be saved: "+err.Error())
 		}
 	}
@@ -155,6 +162,22 @@ func (r *run) keepOutcome(ctx context.Context, result *Result) error {
 		Telling:  result.adds && (result.Check.BaselinePassed == nil || !*result.Check.BaselinePassed),
 		Duration: time.Since(r.began), Tokens: result.Usage.PromptTokens + result.Usage.CompletionTokens,
 	})
+}
+
+// maxInlineDiff is about what a call to get_diff would cost besides the patch.
+const maxInlineDiff = 1200
+
+// shortDiff leaves out a patch that is not to be applied as it is.
+func (r *run) shortDiff(ctx context.Context, result *Result) string {
+	needsReview := slices.ContainsFunc(result.StagedOps, func(op change.ReceiptOp) bool { return op.NeedsReview })
+	if !result.Succeeded() || needsReview || result.MoreOps > 0 {
+		return ""
+	}
+	var patch strings.Builder
+	if r.changes.WritePatch(ctx, &patch, result.Change.Ops, change.OnlyUTF8) != nil || patch.Len() > maxInlineDiff {
+		return ""
+	}
+	return patch.String()
 }
 
 func (r *run) diffstat(ctx context.Context, ops change.Ops) string {

@@ -45,7 +45,7 @@ func (r *run) review(ctx context.Context, result *Result) *Verification {
 	} else if err := r.changes.WritePatch(ctx, &patch, result.Change.Ops, change.OnlyUTF8); err != nil {
 		return unknown(err)
 	}
-	m, err := r.openModel(ctx, 1)
+	m, err := r.openModel(ctx, 1, 0)
 	if err != nil {
 		return unknown(err)
 	}

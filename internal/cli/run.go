@@ -80,6 +80,8 @@ func (u *ui) runCommand() *cobra.Command {
 	flags.StringArrayVar(&checks, "check", nil, "a `COMMAND` that must pass on the result, or the model retries; may be repeated")
 	flags.StringArrayVar(&task.WriteGlobs, "write", nil, "change only what matches this `GLOB`; may be repeated")
 	flags.IntVar(&task.Attempts, "attempts", 0, "make up to `N` fresh tries, until one passes the check")
+	flags.StringVar((*string)(&task.Strategy), "strategy", "auto", "`HOW` the model works: loop gives it tools, direct shows it the code, auto chooses")
+	flags.StringSliceVar(&task.Escalate, "escalate", nil, "after a failed attempt, go on with the next of these `MODELS`")
 	flags.StringVar(&task.ForEach, "for-each", "", "do the task once for each file that matches `GLOB`; {file} stands for it")
 	flags.StringVar(&task.On, "on", "", "start from the staged change `ID`")
 	flags.StringVar(&task.ContinueFrom, "continue", "", "go on from the change `ID` and its conversation")
@@ -150,7 +152,9 @@ func (u *ui) showRun(ctx context.Context, r *agent.Result) (err error) {
 		if r.Change == nil && r.Aborted != "" {
 			u.err.printf("%s %s\n", styled{yellow, "unfinished:"}, r.Aborted)
 		}
-		u.showChecks(r)
+		if u.showChecks(r); r.Tried != "" {
+			u.err.printf("%s\n", r.Tried)
+		}
 		if u.receipt(r.Receipt); r.Change == nil {
 			u.err.printf("No file was changed.\n")
 		}

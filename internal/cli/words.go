@@ -32,6 +32,8 @@ var words = advice.Words{
 		"allow_hosts":     "--allow-host",
 		"allow_protected": "--allow-protected",
 		"apply":           "--apply",
+		"escalate":        "--escalate",
+		"strategy":        "--strategy",
 		"attempts":        "--attempts",
 		"base_url":        "--base-url",
 		"budget_mb":       "--budget-mb",

@@ -21,6 +21,8 @@ type Config struct {
 	DefaultProvider string `yaml:"default_provider"`
 	// The model of providers that name none. By default the best installed one that fits.
 	DefaultModel string `yaml:"default_model"`
+	// Models for the attempts after a failed one, in order, where a task names no model. Each is `MODEL`, `PROVIDER` or `PROVIDER/MODEL`.
+	Escalate []string `yaml:"escalate"`
 	// The model servers, each under a name of your choice. With none, there is one Ollama at `OLLAMA_HOST`.
 	Providers map[string]Provider `yaml:"providers"`
 	// Folders to work in. They come before the MCP client's folders and the working directory.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"understudy/internal/sys/lazy"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )

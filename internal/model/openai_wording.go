@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"strings"
 
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // wording is a set of the parts of a request that we can do without, or put another way.

@@ -108,8 +108,8 @@ func (o Opening) resolve(scope *policy.Scope) (string, error) {
 	return scope.Resolve(o.Dir)
 }
 
-// clockLag is how far a file's times may be behind the clock.
-const clockLag = 10 * time.Millisecond
+// ClockLag is how far a file's times may be behind the clock.
+const ClockLag = 10 * time.Millisecond
 
 // OpenAs is Open for an unusual container.
 func (s *Sandbox) OpenAs(ctx context.Context, scope *policy.Scope, o Opening) (*Session, error) {
@@ -125,7 +125,7 @@ func (s *Sandbox) OpenAs(ctx context.Context, scope *policy.Scope, o Opening) (*
 	if err != nil {
 		return nil, err
 	}
-	r := &renewing{began: time.Now().Add(-clockLag)}
+	r := &renewing{began: time.Now().Add(-ClockLag)}
 	r.start = func(ctx context.Context) (executor.Container, error) { return s.start(ctx, spec, cfg) }
 	if r.Container, err = r.start(ctx); err != nil {
 		return nil, err

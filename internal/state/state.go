@@ -30,8 +30,11 @@ var v2 string
 //go:embed v3.sql
 var v3 string
 
+//go:embed v4.sql
+var v4 string
+
 // migrations[n] turns format n into format n+1. Released ones never change.
-var migrations = []string{v1, v2, v3}
+var migrations = []string{v1, v2, v3, v4}
 
 // DB is an open state folder.
 type DB struct {

@@ -1,14 +1,18 @@
 package eval
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
+	"io/fs"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"time"
 
+	"understudy/executor"
 	"understudy/internal/agent"
 	"understudy/internal/agent/workercli"
 	"understudy/internal/change"
@@ -26,82 +30,46 @@ type Runner struct {
 	Worker  *workercli.Worker
 	Sandbox *sandbox.Sandbox
 	Changes *change.Store
+	Log     *agent.Log
+	Scope   *policy.Scope // whose deny rules hold in each project
+}
+
+// Terms says how the tasks are done. Two runs on the same terms can be joined.
+type Terms struct {
+	Suite     string         `json:"suite,omitempty"` // its folder's name; "" for the built-in tasks
+	Provider  string         `json:"provider"`
+	Strategy  agent.Strategy `json:"strategy"`
+	Plain     bool           `json:"plain,omitempty"`    // one prompt, with the tests in it, and one reply
+	NoCheck   bool           `json:"no_check,omitempty"` // no check and no write_globs
+	ByWorker  bool           `json:"worker,omitempty"`
+	Attempts  int            `json:"attempts"`
+	MaxSteps  int            `json:"max_steps,omitempty"`
+	MaxTokens int            `json:"max_tokens,omitempty"`
+	Timeout   config.Seconds `json:"timeout_s,omitempty"` // of each task
 }
 
 // Options says who does the tasks, and how.
 type Options struct {
-	Provider string
-	Params   model.Params
-	NoCheck  bool // no check and no write_globs
-	Attempts int
-	ByWorker bool
-	MaxSteps int
-	Timeout  config.Seconds // of each task
+	Terms
+	Model string
 }
 
-// Outcome is how one task went.
-type Outcome struct {
-	Name    string `json:"name"`
-	Kind    string `json:"kind"`
-	Skipped string `json:"skipped,omitempty"`
-	Solved  bool   `json:"solved"` // by the hidden check
-	// Reported is what the caller was told: that the check passed or, with none, that the run finished.
-	Reported       bool    `json:"reported_passed"`
-	Checked        bool    `json:"checked"`
-	Problem        string  `json:"problem,omitempty"`
-	Seconds        float64 `json:"seconds"`
-	TokensRead     int     `json:"tokens_read"`     // of files and output, at 4 bytes each
-	TokensReturned int     `json:"tokens_returned"` // likewise, of the result
-	ModelTokens    int     `json:"model_tokens"`    // of all prompts and replies, by the server's count
-}
+func (o Options) params() model.Params { return model.Params{Model: o.Model, MaxTokens: o.MaxTokens} }
 
-// Report sums up a run of the tasks.
-type Report struct {
-	Model          string    `json:"model"`
-	Tasks          int       `json:"tasks"` // that were not skipped
-	Solved         int       `json:"solved"`
-	WronglyPassed  int       `json:"wrongly_reported_passed"`
-	WronglyChecked int       `json:"wrongly_passed_a_check"` // those of them that had a check
-	Seconds        float64   `json:"seconds"`
-	TokensRead     int       `json:"tokens_read"`
-	TokensReturned int       `json:"tokens_returned"`
-	ModelTokens    int       `json:"model_tokens"`
-	Outcomes       []Outcome `json:"outcomes"`
-}
-
-// Add counts an outcome in.
-func (r *Report) Add(o Outcome) {
-	if r.Outcomes = append(r.Outcomes, o); o.Skipped != "" {
-		return
-	}
-	if r.Tasks++; o.Solved {
-		r.Solved++
-	} else if o.Reported {
-		if r.WronglyPassed++; o.Checked {
-			r.WronglyChecked++
-		}
-	}
-	r.Seconds, r.ModelTokens = r.Seconds+o.Seconds, r.ModelTokens+o.ModelTokens
-	r.TokensRead, r.TokensReturned = r.TokensRead+o.TokensRead, r.TokensReturned+o.TokensReturned
-}
-
-// Run does one task in a scratch project, and leaves nothing staged.
+// Run does one task, and leaves nothing staged.
 func (r Runner) Run(ctx context.Context, t Task, opts Options) (o Outcome, err error) {
-	root, err := os.MkdirTemp("", "understudy-eval-")
+	root, remove, err := t.project()
 	if err != nil {
 		return o, err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(root)) }()
-	if err := t.write(root); err != nil {
-		return o, err
-	}
-	o = Outcome{Name: t.Name, Kind: t.Kind}
-	scope := policy.NewScope(policy.Rules{Roots: []policy.Root{{Path: root, Source: policy.FromConfig}}})
-	if program, flag, _ := t.language(); t.Answer == "" {
-		if ran, err := r.Sandbox.Try(ctx, scope, sandbox.Command{Argv: []string{program, flag, "0"}, By: policy.Operator()}); err != nil {
+	defer func() { err = errors.Join(err, remove()) }()
+	o = Outcome{Name: t.Name, Kind: t.Kind, Attempts: 1}
+	scope := r.Scope.Narrow(root)
+	if len(t.Needs) > 0 {
+		if ran, err := r.Sandbox.Try(ctx, scope, sandbox.Command{Argv: t.Needs, By: policy.Operator()}); err != nil {
 			return o, err
 		} else if ran.ExitCode != 0 {
-			o.Skipped = program + " does not run in the container"
+			o.Skipped = "`" + text.JoinCommand(t.Needs) + "` does not run in the container"
 			return o, nil
 		}
 	}
@@ -117,25 +85,38 @@ func (r Runner) Run(ctx context.Context, t Task, opts Options) (o Outcome, err e
 	if err = cmp.Or(ctx.Err(), err); err == nil {
 		o.Solved, err = r.judge(ctx, scope, t, answer, changeID)
 	}
+	if err == nil && o.trial != nil {
+		o.trial.Solved = o.trial.Solved && o.Solved
+		err = r.Log.Learn(ctx, o.trial)
+	}
 	return o, err
 }
 
 func (r Runner) byAgent(ctx context.Context, scope *policy.Scope, t Task, opts Options, o *Outcome) (answer, changeID string, err error) {
-	task := agent.Task{Text: t.Task, Files: t.named(), Provider: opts.Provider, Params: opts.Params, Attempts: opts.Attempts, MaxSteps: opts.MaxSteps, Timeout: opts.Timeout}
-	if o.Checked = t.Check != "" && !opts.NoCheck; o.Checked {
-		task.Checks, task.By, task.WriteGlobs = [][]string{t.checkArgv()}, policy.Operator(), t.Writes
+	task := agent.Task{
+		Text: t.Text, Files: t.Files, Provider: opts.Provider, Params: opts.params(), Unchecked: true,
+		Strategy: opts.Strategy, Attempts: opts.Attempts, MaxSteps: opts.MaxSteps, Timeout: opts.Timeout,
+	}
+	if o.Checked = len(t.Check) > 0 && !opts.NoCheck && !opts.Plain; o.Checked {
+		task.Checks, task.By, task.WriteGlobs = [][]string{t.Check}, policy.Operator(), t.WriteGlobs
+	} else if opts.Plain {
+		task.Files, task.WriteGlobs, task.Strategy, task.Attempts, task.MaxSteps = slices.Concat(t.Files, t.Tests), t.WriteGlobs, agent.Direct, 1, 1
 	}
 	result, err := r.Agent.Run(ctx, scope, task)
-	if err != nil {
+	if errors.Is(err, agent.ErrNoLead) || errors.Is(err, model.ErrContextFull) || errors.Is(err, context.DeadlineExceeded) {
+		o.Problem = err.Error()
+		return "", "", nil
+	} else if err != nil {
 		return "", "", err
 	}
-	o.Reported, o.Problem, o.ModelTokens = result.Succeeded(), result.Aborted, result.Usage.PromptTokens+result.Usage.CompletionTokens
+	o.Reported, o.Problem, o.ModelTokens = result.Succeeded(), cmp.Or(result.Tried, result.Aborted), result.Usage.PromptTokens+result.Usage.CompletionTokens
 	o.TokensRead, o.TokensReturned = result.DelegatedBytes/text.BytesPerToken, output.Size(result)/text.BytesPerToken
+	o.Strategy, o.Attempts, o.trial = result.Strategy, max(result.Attempts, 1), result.Trial
 	return result.FinalAnswer, result.ChangeID, nil
 }
 
 func (r Runner) byWorker(ctx context.Context, scope *policy.Scope, t Task, opts Options, o *Outcome) (answer, changeID string, err error) {
-	result, err := r.Worker.Run(ctx, scope, workercli.Task{Source: "eval", Text: t.Task, ContextFiles: t.named(), Provider: opts.Provider, Params: opts.Params, Timeout: opts.Timeout})
+	result, err := r.Worker.Run(ctx, scope, workercli.Task{Source: "eval", Text: t.Text, ContextFiles: t.Files, Provider: opts.Provider, Params: opts.params(), Timeout: opts.Timeout})
 	if err != nil {
 		return "", "", err
 	}
@@ -151,7 +132,21 @@ func (r Runner) judge(ctx context.Context, scope *policy.Scope, t Task, answer, 
 	if t.Answer != "" {
 		return regexp.MatchString(t.Answer, answer)
 	}
-	program, flag, _ := t.language()
-	ran, err := r.Sandbox.Try(ctx, scope, sandbox.Command{Argv: []string{program, flag, t.Hidden}, On: changeID, By: policy.Operator(), Timeout: 20})
+	session, err := r.Sandbox.OpenOn(ctx, scope, "", changeID)
+	if err != nil {
+		return false, err
+	}
+	defer session.End()
+	err = t.eachHidden(func(name string, mode fs.FileMode, content []byte) error {
+		return session.Put(ctx, filepath.Join(session.Dir, name), executor.File, mode, bytes.NewReader(content))
+	})
+	if err != nil {
+		return false, err
+	}
+	judge := sandbox.Command{Argv: t.Judge, By: policy.Operator()}
+	if t.dir == "" {
+		judge.Timeout = 20
+	}
+	ran, err := session.Exec(ctx, judge)
 	return ran.ExitCode == 0, err
 }

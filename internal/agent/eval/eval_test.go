@@ -20,12 +20,12 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func runScripted(t *testing.T, task Task, opts Options, script ...modeltest.Turn) Outcome {
+func runScripted(t *testing.T, task builtIn, opts Options, script ...modeltest.Turn) Outcome {
 	server := modeltest.Start(script...)
 	defer server.Close()
 	p := sandboxtest.New(t, "sandbox: {prestart: 0}\nproviders: {local: {type: ollama, base_url: '"+server.URL+"'}}", nil)
-	runner := Runner{Agent: agent.New(model.Providers{Settings: p.Settings}, p.Sandbox, p.Changes, agent.NewLog(p.DB), customtool.NewRegistry(p.Settings, p.DB, agent.ToolNames)), Sandbox: p.Sandbox, Changes: p.Changes}
-	outcome, err := runner.Run(t.Context(), task, opts)
+	runner := Runner{Agent: agent.New(model.Providers{Settings: p.Settings}, p.Sandbox, p.Changes, agent.NewLog(p.DB), customtool.NewRegistry(p.Settings, p.DB, agent.ToolNames)), Sandbox: p.Sandbox, Changes: p.Changes, Log: agent.NewLog(p.DB), Scope: p.Scope}
+	outcome, err := runner.Run(t.Context(), task.task(), opts)
 	Check(t, err)
 	for _, req := range server.Requests() {
 		for _, msg := range req.Messages {
@@ -37,7 +37,7 @@ func runScripted(t *testing.T, task Task, opts Options, script ...modeltest.Turn
 
 func TestSlowEachTaskFailsUndoneAndPassesDone(t *testing.T) {
 	NeedPrograms(t, "python3", "node")
-	tasks, err := Tasks()
+	tasks, err := builtIns()
 	Check(t, err)
 	Equal(t, len(tasks) >= 30, true)
 	var report Report
@@ -46,7 +46,7 @@ func TestSlowEachTaskFailsUndoneAndPassesDone(t *testing.T) {
 		if len(task.Solution) > 0 {
 			besideThePoint = slices.Insert(besideThePoint, 0, modeltest.Call("stage_write", `{"path": "notes.txt", "content": "later"}`))
 		}
-		report.Add(runScripted(t, task, Options{NoCheck: true}, besideThePoint...))
+		report.Add(runScripted(t, task, Options{Terms: Terms{NoCheck: true}}, besideThePoint...))
 		var script []modeltest.Turn
 		for name, edit := range task.Solution {
 			arguments, err := output.Marshal(map[string]string{"path": name, "content": strings.ReplaceAll(task.Files[name], edit[0], edit[1])})

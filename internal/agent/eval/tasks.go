@@ -1,11 +1,9 @@
-// Package eval measures how much of some small, fixed tasks a model gets right.
 package eval
 
 import (
 	"bytes"
 	_ "embed"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,8 +14,8 @@ import (
 //go:embed tasks.yaml
 var tasksYAML []byte
 
-// Task is one piece of work in a project of its own.
-type Task struct {
+// builtIn is a task as tasks.yaml has it.
+type builtIn struct {
 	Name  string
 	Kind  string // fix, rename, test, migrate or answer
 	Task  string
@@ -32,8 +30,7 @@ type Task struct {
 	RightAnswer string               `yaml:"right_answer"`
 }
 
-// Tasks returns them all.
-func Tasks() (tasks []Task, err error) {
+func builtIns() (tasks []builtIn, err error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(tasksYAML))
 	decoder.KnownFields(true)
 	err = decoder.Decode(&tasks)
@@ -41,7 +38,7 @@ func Tasks() (tasks []Task, err error) {
 }
 
 // language returns the program that runs the task's checks, its flag for a script as an argument, and its files' ending.
-func (t Task) language() (program, flag, ext string) {
+func (t builtIn) language() (program, flag, ext string) {
 	for name := range t.Files {
 		if filepath.Ext(name) == ".js" {
 			return "node", "-e", ".js"
@@ -50,30 +47,34 @@ func (t Task) language() (program, flag, ext string) {
 	return "python3", "-c", ".py"
 }
 
-func (t Task) checkArgv() []string {
+func (t builtIn) checkArgv() []string {
 	program, _, ext := t.language()
 	return []string{program, "check" + ext}
 }
 
 // named returns the files that the task's text names, which a caller would put in the prompt.
-func (t Task) named() []string {
+func (t builtIn) named() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(t.Files)), func(name string) bool { return !strings.Contains(t.Task, name) })
 }
 
-// write makes the project. The check's file is there whether or not it is used, so that runs differ only in that.
-func (t Task) write(root string) error {
-	files := maps.Clone(t.Files)
+// Tasks returns those that are built in.
+func Tasks() (tasks []Task, err error) {
+	all, err := builtIns()
+	for _, t := range all {
+		tasks = append(tasks, t.task())
+	}
+	return tasks, err
+}
+
+// task has the check's file whether or not that is used, so that runs differ only in that.
+func (t builtIn) task() Task {
+	task := Task{Name: t.Name, Kind: t.Kind, Text: t.Task, Files: t.named(), WriteGlobs: t.Writes, Answer: t.Answer, content: maps.Clone(t.Files)}
 	if t.Check != "" {
-		files[t.checkArgv()[1]] = t.Check
+		task.Check = t.checkArgv()
+		task.Tests, task.content[task.Check[1]] = task.Check[1:], t.Check
 	}
-	for name, content := range files {
-		path := filepath.Join(root, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return err
-		}
-		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
-			return err
-		}
+	if program, flag, _ := t.language(); t.Answer == "" {
+		task.Judge, task.Needs = []string{program, flag, t.Hidden}, []string{program, flag, "0"}
 	}
-	return nil
+	return task
 }

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // maxMisses bounds the places at which JSON is tried in vain, each of which may read to the end.

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // taggedForm is a call between tags, in which every value is text.

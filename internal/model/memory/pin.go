@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"understudy/gpu"
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // selector is a variable that narrows the cards of one of Ollama's libraries, and of no other.

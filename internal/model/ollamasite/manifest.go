@@ -8,7 +8,7 @@ import (
 	"runtime"
 	"strings"
 
-	"understudy/internal/sys/lazy"
+	"understudy/internal/text/lazy"
 )
 
 // manifest is a model's layers, or a list of manifests with one for each of Ollama's runners.

@@ -1,0 +1,135 @@
+package agent
+
+import (
+	"strings"
+	"testing"
+
+	. "understudy/internal/dev/testkit"
+	"understudy/internal/model"
+	"understudy/internal/model/modeltest"
+	"understudy/policy"
+)
+
+// shop has its fault two calls away from the test, among other code.
+func shop() Tree {
+	var filler strings.Builder
+	for _, name := range strings.Fields("a b c d e f g h i j k l m n o p q r s t u v w x y z") {
+		filler.WriteString("\r\ndef other_" + name + "(x):\r\n    return 'UNRELATED' + str(x)\r\n")
+	}
+	return Tree{
+		"cart.py":      "from money import net\n\ndef total(prices):\n    return net(sum(prices), 1)\n",
+		"money.py":     "def net(gross, off):\r\n    \"\"\"Takes off.\"\"\"\r\n    return gross + off\r\n" + filler.String(),
+		"test_cart.py": "import unittest\nfrom cart import total\n\nclass T(unittest.TestCase):\n    def test_total(self):\n        self.assertEqual(total([2, 3]), 4)\n",
+	}
+}
+
+func mend(more Task) Task {
+	more.Text, more.Checks, more.By = "Make the tests pass.", [][]string{{"python3", "-B", "-m", "unittest"}}, policy.Person()
+	return more
+}
+
+func gives(expression string) turn {
+	return turn{Say: "The sign is wrong:\n```python\ndef net(gross, off):\n    return " + expression + "\n\nprint(net(1, 2))\n```\nI hope that helps."}
+}
+
+func TestTheServerFindsTheFunctionAndPutsItBack(t *testing.T) {
+	NeedPrograms(t, "python3")
+	files := shop()
+	r := newRig(t, "", files, gives("gross - off"))
+	result := r.run(mend(Task{}))
+	request := r.server.Requests()[0]
+	WantText(t, request.Messages[1].Content, "return gross + off", "self.assertEqual(total([2, 3]), 4)", "`total([2, 3])` returns `6`, but must return `4`")
+	Equal(t, []any{len(request.Tools), strings.Contains(request.Messages[1].Content, "UNRELATED")}, []any{0, false})
+	Equal(t, []any{result.Succeeded(), result.Strategy, result.FinalAnswer}, []any{true, Direct, "The sign is wrong"})
+	WantText(t, result.Diff, "+    return gross - off")
+	files["money.py"] = strings.Replace(files["money.py"], "+ off", "- off", 1)
+	r.commitsTo(result, files)
+}
+
+func TestOnlyNewCodeThatParsesIsChecked(t *testing.T) {
+	NeedPrograms(t, "python3")
+	r := newRig(t, "", shop(), gives("gross + off  # as it was"), gives("gross -"), gives("gross"), gives("gross  # again"))
+	checks := 0
+	result := r.run(mend(Task{Strategy: Direct, Attempts: 2, Watch: func(e Event) {
+		if e.Notice == "checking the change" {
+			checks++
+		}
+	}}))
+	Equal(t, []any{checks, result.Check.Passed, result.Diff, result.Attempts}, []any{1, false, "", 2})
+	WantText(t, result.Tried, "net", "4 answers, 1 failed the check, 2 changed nothing new, and 1 could not be used")
+	WantText(t, r.told()[2], "still wrong", "returns `5`")
+	requests := r.server.Requests()
+	Equal(t, requests[2].Options["temperature"].(float64) > requests[0].Options["temperature"].(float64), true)
+	staged, err := r.Changes.List(t.Context(), r.Scope)
+	Check(t, err)
+	Equal(t, len(staged), 1)
+}
+
+func TestCodeCannotReachTheTestsOrWhatTheGlobsForbid(t *testing.T) {
+	NeedPrograms(t, "python3")
+	cheat := turn{Say: "test_cart.py\n```python\nclass T(unittest.TestCase):\n    def test_total(self):\n        return 1\n```"}
+	r := newRig(t, "", shop(), cheat, gives("gross - off"))
+	result := r.run(mend(Task{Strategy: Direct, Files: []string{"test_cart.py", "money.py"}, WriteGlobs: []string{"cart.py"}}))
+	Equal(t, []any{result.Succeeded(), result.ChangeID}, []any{false, ""})
+}
+
+func TestAnEditOnTheHostMeanwhileIsAConflict(t *testing.T) {
+	NeedPrograms(t, "python3")
+	var r *rig
+	slow := gives("gross - off")
+	slow.Before = func() { Shell(t, r.Root, `echo '# mine' >>money.py`) }
+	r = newRig(t, "", shop(), slow)
+	WantText(t, r.run(mend(Task{})).Change.Ops[0].Conflict, "changed on the host")
+}
+
+func TestAutoGoesOnWithTools(t *testing.T) {
+	NeedPrograms(t, "python3")
+	edit := call("stage_edit", `{"path": "money.py", "edits": [{"search": "gross + off", "replace": "gross - off"}]}`)
+	for _, script := range [][]turn{{edit, {Say: "Done."}}, {gives("0"), gives("1"), edit, {Say: "Done."}}} {
+		result := newRig(t, "", shop(), script...).run(mend(Task{}))
+		Equal(t, []any{result.Succeeded(), result.Strategy, result.Usage.LLMCalls}, []any{true, Loop, len(script)})
+	}
+}
+
+func TestAutoGoesByWhatHasWorked(t *testing.T) {
+	NeedPrograms(t, "python3")
+	r := newRig(t, "default_model: able", shop(), turn{Say: "No."}, turn{Say: "No."})
+	for i := range 20 {
+		Check(t, r.agent.log.Learn(t.Context(), &Trial{"local", "able", Direct, i < 5}))
+		Check(t, r.agent.log.Learn(t.Context(), &Trial{"local", "able", Loop, i < 15}))
+	}
+	Equal(t, *r.run(mend(Task{})).Trial, Trial{"local", "able", Loop, false})
+	Equal(t, len(r.server.Requests()[0].Tools) > 0, true)
+	Equal(t, r.agent.log.recordOf(t.Context(), model.Info{Provider: "local", Name: "able"}).direct.Share(), 0.25)
+}
+
+func TestAFailureMovesOnToTheNextModel(t *testing.T) {
+	NeedPrograms(t, "python3")
+	r := newRig(t, "default_model: plain\nescalate: [local/able]", shop(), gives("0"), gives("1"), gives("gross - off"))
+	result := r.run(mend(Task{}))
+	Equal(t, []any{result.Succeeded(), r.server.Requests()[1].Model, result.Usage.Model, result.Attempts}, []any{true, "plain", "able", 2})
+
+	_, err := r.agent.Run(t.Context(), r.Scope, mend(Task{Escalate: []string{"relay"}}))
+	WantError(t, err, "escalate", "cloud")
+	Equal(t, len(r.server.Requests()), 3)
+}
+
+func TestAttemptsAreAskedSideBySide(t *testing.T) {
+	NeedPrograms(t, "python3")
+	second := make(chan struct{})
+	first, other := gives("gross - off"), gives("gross - off")
+	first.Before, other.Before = func() { <-second }, func() { close(second) }
+	server := modeltest.Start(first, other)
+	defer server.Close()
+	r := rigOn(t, server.URL+"', max_concurrent: 2, default_model: 'able", "", shop())
+	Equal(t, r.run(mend(Task{Attempts: 2})).Succeeded(), true)
+}
+
+func TestDirectWritesANewFileOrSaysThatItHasNoLead(t *testing.T) {
+	r := newRig(t, "", Tree{"a.py": "def f():\n    return 1\n"}, turn{Say: "```python\nfrom a import f\n\ndef test_f():\n    assert f() == 1\n```"})
+	r.commitsTo(r.run(Task{Text: "Write test_a.py, with a test of a.py.", Strategy: Direct}), Tree{
+		"a.py": "def f():\n    return 1\n", "test_a.py": "from a import f\n\ndef test_f():\n    assert f() == 1\n",
+	})
+	_, err := r.agent.Run(t.Context(), r.Scope, Task{Text: "Improve things.", Strategy: Direct})
+	WantError(t, err, "no code", "files")
+}

@@ -1,0 +1,151 @@
+// Package outline finds the definitions of a source file, and puts new ones in their places.
+// It knows Go, Python, JavaScript, TypeScript, Rust and Java.
+package outline
+
+import (
+	"errors"
+	"slices"
+	"strings"
+)
+
+// Kind is what a Def defines.
+type Kind int
+
+const (
+	// Function is one that lies in no other. It may be a method.
+	Function Kind = iota + 1
+	// Value is a constant, a variable or a type, at the top of its file.
+	Value
+	// Container is a class, or anything else that has functions in it.
+	Container
+	// Import has no name.
+	Import
+)
+
+// Def is one definition. Its numbers count lines from 0.
+type Def struct {
+	Kind   Kind
+	Name   string
+	Parent string // the name of its container
+	Doc    int    // the comment above it starts here; if it has none, this is Start
+	Start  int    // with its decorators
+	Head   int    // the line that names it
+	End    int    // the line after its last
+}
+
+// Holds reports whether a line, counted from 1, is in it.
+func (d Def) Holds(line int) bool { return d.Start < line && line <= d.End }
+
+// File is a source file with plain line ends.
+type File struct {
+	Defs []Def // in order, a container before what it holds
+
+	language *language
+	lines    []line
+}
+
+// ErrUnknownLanguage reports a name whose ending is none of those.
+var ErrUnknownLanguage = errors.New("its language is not known")
+
+// Knows reports whether a file's name is of a known language.
+func Knows(name string) bool { return languageOf(name) != nil }
+
+// Parse fails where it cannot be sure of the bounds. It does not check all of the syntax, but for Go.
+func Parse(name, content string) (*File, error) {
+	language := languageOf(name)
+	if language == nil {
+		return nil, ErrUnknownLanguage
+	}
+	return language.parse(content)
+}
+
+func (l *language) parse(content string) (f *File, err error) {
+	f = &File{language: l}
+	if f.lines, err = l.lex(content); err != nil {
+		return nil, err
+	}
+	if l.forms == nil {
+		f.Defs, err = goDefs(content)
+	} else {
+		f.find(0, len(f.lines), "")
+	}
+	return f, err
+}
+
+// Text returns the lines from one up to another.
+func (f *File) Text(from, to int) string {
+	return f.joined(from, to, func(l line) string { return l.text })
+}
+
+// Code is Text with its comments and strings blanked.
+func (f *File) Code(from, to int) string {
+	return f.joined(from, to, func(l line) string { return l.code })
+}
+
+func (f *File) joined(from, to int, part func(line) string) string {
+	var b strings.Builder
+	for _, l := range f.lines[from:to] {
+		b.WriteString(part(l) + "\n")
+	}
+	return b.String()
+}
+
+// Essence is equal for two files that differ only in comments and spacing between lines.
+func (f *File) Essence() string { return f.essence(0, len(f.lines)) }
+
+func (f *File) essence(from, to int) string {
+	var b strings.Builder
+	for _, l := range f.lines[from:to] {
+		if end := len(strings.TrimRight(l.code, " \t")); end > 0 || l.inString {
+			b.WriteString(l.text[:end] + "\n")
+		}
+	}
+	return b.String()
+}
+
+// ContainerOf returns the innermost definition around one, if there is any.
+func (f *File) ContainerOf(d Def) (Def, bool) {
+	for _, outer := range slices.Backward(f.Defs) {
+		if outer.Kind == Container && outer.Head < d.Head && d.End <= outer.End {
+			return outer, true
+		}
+	}
+	return Def{}, false
+}
+
+// Signature returns a function's text up to its body, and with the string that documents it.
+func (f *File) Signature(d Def) string {
+	_, end := f.docstring(d)
+	return f.Text(d.Doc, end)
+}
+
+// bodyOf returns the line after a definition's head.
+func (f *File) bodyOf(d Def) int {
+	for i := d.Head; i < d.End; i++ {
+		code := strings.TrimSpace(f.lines[i].code)
+		opens := strings.HasSuffix(code, "{") || f.language.byIndent && strings.HasSuffix(code, ":") && f.depthAfter(i) == f.lines[d.Head].depth
+		if opens {
+			return i + 1
+		}
+	}
+	return d.End
+}
+
+// docstring returns the lines of one of Python's. If there is none, both are where it would be.
+func (f *File) docstring(d Def) (from, to int) {
+	from = f.bodyOf(d)
+	if !f.language.byIndent || from == d.End || strings.Trim(f.lines[from].code, " \tru") == "" || strings.Trim(f.lines[from].code, " \tru\"") != "" {
+		return from, from
+	}
+	for to = from + 1; to < d.End && f.lines[to].inString; {
+		to++
+	}
+	return from, to
+}
+
+func (f *File) depthAfter(i int) int {
+	if i+1 == len(f.lines) {
+		return 0
+	}
+	return f.lines[i+1].depth
+}
