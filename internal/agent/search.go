@@ -46,6 +46,19 @@ type search struct {
 // tally counts what came of the replies.
 type tally struct{ replies, failed, repeated, unusable int }
 
+func (t tally) String() string {
+	var fates []string
+	for i, count := range []int{t.failed, t.repeated, t.unusable} {
+		if count > 0 {
+			fates = append(fates, fmt.Sprint(count, []string{" failed the check", " changed nothing new", " could not be used"}[i]))
+		}
+	}
+	if len(fates) == 0 {
+		return "It finished no answer."
+	}
+	return fmt.Sprintf("Of its %s, %s.", text.Count(t.replies, "answer"), strings.Join(fates, ", "))
+}
+
 // ErrNoLead reports that Direct has no code to show.
 var ErrNoLead = fault.NotFound.Errorf("the task and its check lead to no code that may be changed")
 
@@ -74,7 +87,7 @@ func failureOf(o *check.Outcome) *direct.Failure {
 func roomOf(m model.Info) direct.Room {
 	room := direct.Room{Bytes: min(12_000, m.NumCtx), Functions: 10, MostBytes: m.NumCtx * 3 / 2}
 	if isSmall(m) {
-		room.Bytes, room.Functions = min(2000, m.NumCtx), 3
+		room.Bytes, room.Functions = min(1200, m.NumCtx), 3
 	}
 	return room
 }
@@ -125,14 +138,14 @@ func (s *search) attempt(ctx context.Context, n int, keep func(*Result)) error {
 		if keep(result); complaint == "" || step == min(repliesPerAttempt, s.maxSteps()) || ctx.Err() != nil {
 			return nil
 		}
-		if candidate != nil {
+		if candidate != nil && s.isProgress(result) { // or else wrong edits pile up
 			on = candidate
 		}
 		heard, err := s.heed(ctx)
 		for _, instruction := range heard[o.heard:] {
 			complaint = "A further instruction: " + instruction + "\n" + complaint
 		}
-		talk = append(talk, model.Message{Role: model.User, Content: o.view.Again(complaint)})
+		talk = append(talk, model.Message{Role: model.User, Content: o.view.Again(o.move, complaint)})
 		s.tellStep(step+1, o.model)
 		if err == nil {
 			reply, err = s.ask(ctx, o, talk, on)
@@ -142,6 +155,11 @@ func (s *search) attempt(ctx context.Context, n int, keep func(*Result)) error {
 			return nil
 		}
 	}
+}
+
+// isProgress reports that fewer tests fail than before the work.
+func (s *search) isProgress(result *Result) bool {
+	return len(s.baseline) > 0 && result.failures > 0 && result.failures < len(telling(s.baseline.decisive()).Failures)
 }
 
 // judge makes a candidate of a reply, and checks it. The complaint is for the model, and is "" if it has nothing more to do.
@@ -209,8 +227,7 @@ func (s *search) report(ctx context.Context, best *Result) {
 	for _, v := range s.shown {
 		names = append(names, v.Names()...)
 	}
-	best.Tried = fmt.Sprintf("The model saw %s. Of its %s, %d failed the check, %d changed nothing new, and %d could not be used.",
-		text.Some(names, 4), text.Count(s.tally.replies, "answer"), s.tally.failed, s.tally.repeated, s.tally.unusable)
+	best.Tried = fmt.Sprintf("The model saw %s. %s", text.Some(names, 4), s.tally)
 	if best.TimedOut {
 		best.Tried += " Then its time ran out."
 	}

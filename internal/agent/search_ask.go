@@ -12,6 +12,7 @@ import (
 // opening is the first exchange of an attempt. It depends on no other attempt, so several can be made side by side.
 type opening struct {
 	view  *direct.View
+	move  direct.Move
 	model model.Model
 	talk  []model.Message
 	heard int // of the run's mail
@@ -52,12 +53,11 @@ func (s *search) open(ctx context.Context, n int) (*opening, error) {
 
 func (s *search) start(ctx context.Context, n int, heard []string) (_ *opening, err error) {
 	view, earlier := direct.Pick(s.views, s.earlierTries(n))
-	o := &opening{view: view, heard: len(heard), done: make(chan struct{})}
+	o := &opening{view: view, move: view.Move(earlier), heard: len(heard), done: make(chan struct{})}
 	if o.model, err = s.openModel(ctx, n, temperatures[min(earlier, len(temperatures)-1)]); err != nil {
 		return nil, err
 	}
-	move := []direct.Move{direct.Diagnose, direct.Rewrite}[earlier%2]
-	o.talk = []model.Message{{Role: model.System, Content: direct.System, Pinned: true}, {Role: model.User, Content: view.Prompt(move, heard), Pinned: true}}
+	o.talk = []model.Message{{Role: model.System, Content: direct.System, Pinned: true}, {Role: model.User, Content: view.Prompt(o.move, heard), Pinned: true}}
 	s.asking.Go(func() {
 		defer close(o.done)
 		defer bounded.CatchPanic(&o.err)

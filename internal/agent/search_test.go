@@ -56,7 +56,7 @@ func TestOnlyNewCodeThatParsesIsChecked(t *testing.T) {
 		}
 	}}))
 	Equal(t, []any{checks, result.Check.Passed, result.Diff, result.Attempts}, []any{1, false, "", 2})
-	WantText(t, result.Tried, "net", "4 answers, 1 failed the check, 2 changed nothing new, and 1 could not be used")
+	WantText(t, result.Tried, "net", "4 answers, 1 failed the check, 2 changed nothing new, 1 could not be used")
 	WantText(t, r.told()[2], "still wrong", "returns `5`")
 	requests := r.server.Requests()
 	Equal(t, requests[2].Options["temperature"].(float64) > requests[0].Options["temperature"].(float64), true)

@@ -11,7 +11,6 @@ import (
 
 	"understudy/internal/text"
 	"understudy/internal/text/edit"
-	"understudy/internal/text/lazy"
 	"understudy/internal/text/outline"
 )
 
@@ -62,6 +61,11 @@ func (v *View) Apply(content string, on Candidate, wasCutOff bool) (_ Candidate,
 		r.blocks = []block{{code: strings.Trim(r.after, "\n") + "\n"}}
 	}
 	c, err := v.applyBlocks(r.blocks, on)
+	if err != nil && r.after != content {
+		if byLines, why := v.applyLines(v.withoutFunctions(r.blocks), on); why == nil || errors.Is(err, ErrNoCode) {
+			c, err = byLines, why
+		}
+	}
 	if r.before == "" && r.after == content && err != nil && !errors.Is(err, ErrUnchanged) { // it was only words
 		err = ErrNoCode
 	}
@@ -80,7 +84,10 @@ func (v *View) onlyWhole() *Source {
 func (v *View) applyBlocks(blocks []block, on Candidate) (Candidate, error) {
 	c, isChanged, refusal := Candidate{}, false, ErrNoCode
 	maps.Copy(c, on)
-	for _, b := range blocks {
+	for i, b := range blocks {
+		if i < len(blocks)-1 && v.isQuoted(b) { // half a function would pass for a whole one
+			continue
+		}
 		for _, s := range v.filesFor(b) {
 			before := cmp.Or(on[s], s.Content)
 			alone, err := v.place(s, before, b)
@@ -107,7 +114,7 @@ func (v *View) applyBlocks(blocks []block, on Candidate) (Candidate, error) {
 }
 
 func (v *View) isSame(s *Source, a, b string) bool {
-	return a == b || !aboutComments.MatchString(v.task.Text) && essence(s, a) == essence(s, b)
+	return a == b || !v.task.isAboutComments() && essence(s, a) == essence(s, b)
 }
 
 // filesFor returns those that a block may be for, the likeliest first.
@@ -143,26 +150,46 @@ func (b block) redefines(s *Source) bool {
 	})
 }
 
+// withoutFunctions returns the blocks that only have some lines of one.
+func (v *View) withoutFunctions(blocks []block) []block {
+	return slices.DeleteFunc(slices.Clone(blocks), func(b block) bool {
+		return slices.ContainsFunc(v.shown(), b.redefines) && !v.isQuoted(b)
+	})
+}
+
+// isQuoted reports a block that is a piece of the code as it was shown.
+func (v *View) isQuoted(b block) bool { return strings.Contains(v.code(), strings.TrimSpace(b.code)) }
+
+// damages reports code in which a model has copied bytes that it was shown as U+FFFD.
+func damages(s *Source, content, code string) error {
+	if !utf8.ValidString(content) && strings.ContainsRune(code, utf8.RuneError) {
+		return fmt.Errorf("%s is not UTF-8, and this would damage its other characters", s.Name)
+	}
+	return nil
+}
+
+// shownIn returns the definitions that the model saw. Their lines may have moved since.
+func (v *View) shownIn(s *Source, parsed *outline.File, content string) []outline.Def {
+	return slices.DeleteFunc(slices.Clone(parsed.Defs), func(d outline.Def) bool {
+		return !slices.ContainsFunc(v.partsOf(s), func(p part) bool { return p.isSameAs(d, content) })
+	})
+}
+
 // place returns a file's content with a block in it.
 func (v *View) place(s *Source, content string, b block) (placed string, err error) {
 	code := b.code
 	if first, rest, _ := strings.Cut(code, "\n"); nameComment.MatchString(first) && !strings.Contains(content, first) {
 		code = rest
 	}
-	if !utf8.ValidString(content) && strings.ContainsRune(code, utf8.RuneError) {
-		return "", fmt.Errorf("%s is not UTF-8, and this would damage its other characters", s.Name)
+	if err := damages(s, content, code); err != nil {
+		return "", err
 	}
 	parsed, err := outline.Parse(s.Name, edit.Plain(content))
 	isWhole := err != nil || s.IsNew || v.showsWhole(s) && (v.task.Reshapes() || parsed.IsAllOf(code))
 	if isWhole {
 		return v.placeWhole(s, content, code)
 	}
-	intent := outline.Intent{Asked: v.task.names, Comments: aboutComments.MatchString(v.task.Text)}
-	for _, d := range parsed.Defs { // its lines may have moved since it was shown
-		if slices.ContainsFunc(v.partsOf(s), func(p part) bool { return p.isSameAs(d, content) }) {
-			intent.Shown = append(intent.Shown, d)
-		}
-	}
+	intent := outline.Intent{Shown: v.shownIn(s, parsed, content), Asked: v.task.names, Comments: v.task.isAboutComments()}
 	if placed, err = parsed.Splice(code, intent); err != nil {
 		return "", err
 	}
@@ -181,41 +208,4 @@ func (v *View) placeWhole(s *Source, content, code string) (string, error) {
 		return "", fmt.Errorf("it has only a part of %s", s.Name)
 	}
 	return edit.File{Name: s.Name, Old: content}.FromContent(code)
-}
-
-// These are in bytes.
-const (
-	maxWordsBetween = 160 // after a block that will do, where another may follow
-	maxWordsAfter   = 400 // after one that will not
-)
-
-var announcesFix = lazy.Compile(`(?i)\b(corrected|fixed|revised|updated)\b`)
-
-// IsComplete reports whether the rest of a reply would add nothing.
-func (v *View) IsComplete(content string, on Candidate) bool {
-	r := partReply(content)
-	if only := v.onlyWhole(); len(r.blocks) == 0 || r.open != nil || only != nil && !outline.Knows(only.Name) {
-		return false
-	}
-	if _, err := v.applyBlocks(r.blocks, on); err != nil {
-		hasGivenUp := errors.Is(err, ErrUnchanged) && announcesFix.MatchString(r.blocks[len(r.blocks)-1].label)
-		return hasGivenUp || len(r.after) > maxWordsAfter
-	}
-	return len(v.parts) == 1 || len(r.after) > maxWordsBetween
-}
-
-// IsRunaway reports a block that is far longer than any answer, as when a model repeats itself.
-func (v *View) IsRunaway(content string) bool {
-	r := partReply(content)
-	if r.open == nil {
-		return false
-	}
-	lines := text.Lines(r.open.code)
-	const repeats = 12
-	if len(lines) < 2*repeats {
-		return false
-	}
-	last := lines[len(lines)-2] // the very last may not be whole
-	seen := strings.Count(r.open.code, last)
-	return len(strings.TrimSpace(last)) > repeats && seen >= repeats && seen > 2*strings.Count(v.code(), last)
 }

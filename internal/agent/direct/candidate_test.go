@@ -14,7 +14,7 @@ const (
 
 func viewOf(name, content string) (*View, *Source) {
 	s := NewSource(Source{Path: "/p/" + name, Name: name, Content: content, Writable: true, Mention: Given})
-	return Views(Task{Text: "Fix f."}, []*Source{s}, Room{Bytes: 2000, Functions: 3, MostBytes: 9000})[0], s
+	return Views(Task{Text: "Fix f.", Failure: &Failure{Printed: "wrong"}}, []*Source{s}, Room{Bytes: 2000, Functions: 3, MostBytes: 9000})[0], s
 }
 
 // fences writes ^ for a fence.
@@ -30,6 +30,8 @@ func TestWhatModelsWriteAroundTheirCode(t *testing.T) {
 		"^python\n" + fixed,
 		"It was:\n^python\n" + old + "^\nIt should be:\n^python\n# a.py\n" + fixed + "^\n",
 		"^python\n" + fixed + "^\nIn place of:\n^python\n" + old + "^\n",
+		"It is here:\n^python\nreturn x + 1\n^\nCorrected:\n^python\nreturn x - 1\n^\n",
+		"^diff\n--- a.py\n+++ a.py\n@@ -2 +2 @@\n-    return x + 1\n+    return x - 1\n^",
 		"This line:\n^python\nreturn x + 1\n^\n1. So:\n   ^python\n   def f(x):\n       return x - 1\n   ^\n",
 		"^python\n" + fixed + "^\nTry it:\n^python\nprint(f(2))\n^\n^bash\npython a.py\n^\n^\n1\n^",
 	} {
@@ -42,7 +44,7 @@ func TestWhatModelsWriteAroundTheirCode(t *testing.T) {
 		"^python\n" + old + "^":                                               "same as before",
 		"^python\ndef f(x):\n    return (x\n^":                                "does not parse",
 		"^python\ndef f(x):\n    x = 2\n    # ... rest of the code\n^":        "left out",
-		"^diff\n-    return x + 1\n+    return x - 1\n^":                      "no code",
+		"^python\nprint(f(2))\n^":                                             "no code",
 		"^python\ndef f(x):\n    # fixed\n    return x + 1  # now right\n^\n": "same as before",
 	} {
 		_, _, err := v.Apply(fences(reply), nil, false)

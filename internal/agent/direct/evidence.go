@@ -19,8 +19,14 @@ type clue struct {
 	message string
 	frames  []place // in the project's own code
 	sources []string
-	// The test's lines, up to and with the statement that failed. They may be none.
-	setting, statement []string
+	quote
+}
+
+// quote is a test's lines. They may be none.
+type quote struct {
+	setting   []string
+	statement []string // that failed
+	rest      []string
 }
 
 // place is a line of a source, counted from 1.
@@ -48,7 +54,7 @@ func (f *Failure) clues(sources []*Source) (clues []clue) {
 			case !at.isInTest():
 				c.frames = append(c.frames, at)
 			case c.statement == nil:
-				c.setting, c.statement = at.excerpt(t.Test)
+				c.quote = at.excerpt(t.Test)
 			}
 		}
 		clues = append(clues, c)
@@ -68,6 +74,11 @@ func sourceFor(sources []*Source, path string) (found *Source) {
 	return found
 }
 
+func (p place) text() string {
+	lines := strings.Split(edit.Plain(p.Content), "\n")
+	return strings.TrimSpace(lines[min(p.line, len(lines))-1])
+}
+
 func (p place) isInTest() bool {
 	for _, d := range p.defs() {
 		if d.Holds(p.line) && p.isTest(d) {
@@ -82,7 +93,7 @@ var testStart = lazy.Compile(`^\s*((async )?def |func |(pub )?(async )?fn |(publ
 const maxTestLines = 80
 
 // excerpt returns the lines of a test. Where the line is not known, all of the test stands for its statement.
-func (p place) excerpt(test string) (setting, statement []string) {
+func (p place) excerpt(test string) quote {
 	lines := strings.Split(edit.Plain(p.Content), "\n")
 	at := p.line - 1
 	if at < 0 {
@@ -92,7 +103,7 @@ func (p place) excerpt(test string) (setting, statement []string) {
 		})
 	}
 	if at < 0 || at >= len(lines) {
-		return nil, nil
+		return quote{}
 	}
 	margin := func(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
 	end := at + 1
@@ -103,7 +114,11 @@ func (p place) excerpt(test string) (setting, statement []string) {
 	for start > max(at-maxTestLines, 0) && !testStart.MatchString(lines[start]) {
 		start--
 	}
-	return lines[start:at], lines[at:end]
+	last := end
+	for last < len(lines) && (strings.TrimSpace(lines[last]) == "" || margin(lines[last]) > margin(lines[start])) {
+		last++
+	}
+	return quote{lines[start:at], lines[at:end], lines[end:last]}
 }
 
 var closes = lazy.Compile(`^\s*[)\]}]`)
@@ -125,6 +140,8 @@ func (f *Failure) Describe(sources []*Source, quotesTest bool) string {
 	first := clues[0]
 	var b strings.Builder
 	switch {
+	case first.statement != nil && quotesTest && first.inWords() != "":
+		fmt.Fprintf(&b, "This test is right, and must pass:\n%s\n", text.Fenced(first.code()+first.codeAfter()))
 	case first.statement != nil && quotesTest:
 		fmt.Fprintf(&b, "This test is right, and the code fails its last statement:\n%s\n", text.Fenced(first.code()))
 	case first.inWords() != "":
@@ -138,7 +155,13 @@ func (f *Failure) Describe(sources []*Source, quotesTest bool) string {
 		message = text.Tail(first.message, maxMessage)
 	}
 	fmt.Fprintf(&b, "%s\n", cmp.Or(first.inWords(), text.Fenced(message)))
+	if len(first.frames) > 0 && first.frames[0].line > 0 && quotesTest {
+		fmt.Fprintf(&b, "It stops at the line `%s`.\n", text.Shorten(first.frames[0].text(), maxOther))
+	}
 	for _, other := range clues[1:min(len(clues), 3)] {
+		if other.message == first.message {
+			continue
+		}
 		fmt.Fprintf(&b, "%s fails too: %s\n", other.test, text.Shorten(text.OneLine(other.message), maxOther))
 	}
 	return b.String()
@@ -172,4 +195,13 @@ func (c clue) code() string {
 		setting = slices.Concat(setting[:1], []string{"    ..."}, setting[3:])
 	}
 	return strings.TrimLeft(strings.Join(setting, "\n")+"\n"+text.Head(strings.Join(c.statement, "\n"), maxStatement), "\n")
+}
+
+// codeAfter returns the rest of a short test. It shows what else the code must do.
+func (c clue) codeAfter() string {
+	rest := strings.TrimRight("\n"+strings.Join(c.rest, "\n"), " \t\n")
+	if len(c.code())+len(rest) > maxSetting {
+		return ""
+	}
+	return rest
 }

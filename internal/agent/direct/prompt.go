@@ -19,9 +19,27 @@ type Move int
 const (
 	// Diagnose has the model say what is wrong before it writes.
 	Diagnose Move = iota
+	// Mend has it give only the wrong line and the right one, which takes a tenth of the time for a long function.
+	Mend
+	// Correct has it write at once. A small model holds on to a wrong diagnosis.
+	Correct
 	// Rewrite has it write the function anew. A small model that only mends often copies the fault.
 	Rewrite
 )
+
+// Move returns the way to ask, after so many tries at this view. Different wordings solve different tasks.
+func (v *View) Move(earlier int) Move {
+	moves := []Move{Diagnose, Correct, Rewrite}
+	switch {
+	case v.task.Failure == nil:
+		return Correct
+	case v.isLong():
+		moves = []Move{Mend, Diagnose, Mend, Correct}
+	case len(v.parts) > 1 || v.parts[0].Kind != outline.Function:
+		moves = []Move{Diagnose, Correct}
+	}
+	return moves[earlier%len(moves)]
+}
 
 // Prompt returns the request. What differs between moves comes last, so that a server's cache serves the rest.
 func (v *View) Prompt(move Move, instructions []string) string {
@@ -38,23 +56,28 @@ func (v *View) Prompt(move Move, instructions []string) string {
 	for _, instruction := range instructions {
 		fmt.Fprintf(&b, "A further instruction: %s\n", instruction)
 	}
-	switch {
-	case move == Rewrite && v.CanRewrite():
-		b.WriteString("\nThat code is wrong, so do not copy it. Work out what it is meant to do, and write it anew in a simpler way. Give only " + v.form())
-	case v.task.Failure != nil:
+	switch move {
+	case Diagnose:
 		b.WriteString("\nSay in one sentence which line of the code is wrong. Then give " + v.form())
-	default:
+	case Mend:
+		b.WriteString("\nOnly one line is wrong. " + lineForm)
+	case Correct:
 		b.WriteString("\nGive " + v.form())
+	case Rewrite:
+		b.WriteString("\nThat code is wrong, so do not copy it. Work out what it is meant to do, and write it anew in a simpler way. Give only " + v.form())
 	}
 	return b.String()
 }
 
-// rewritable is the size up to which a function can be written anew without losing what no test shows.
-const rewritable = 900
+const lineForm = "Copy that line into a code block. Then give the corrected line in a second code block."
 
-// CanRewrite reports whether Rewrite suits it.
-func (v *View) CanRewrite() bool {
-	return v.task.Failure != nil && len(v.parts) == 1 && v.parts[0].Kind == outline.Function && len(v.parts[0].outline.Code(v.parts[0].Head, v.parts[0].End)) <= rewritable
+// longFunction is the size, in bytes of code, past which one takes long to write, and loses what no test shows if it is written anew.
+const longFunction = 500
+
+func (v *View) isLong() bool {
+	return !slices.ContainsFunc(v.parts, part.isWhole) && slices.ContainsFunc(v.parts, func(p part) bool {
+		return len(strings.Join(strings.Fields(p.outline.Code(p.Head, p.End)), " ")) > longFunction
+	})
 }
 
 // form says what a reply is to hold.
@@ -70,7 +93,7 @@ func (v *View) form() string {
 		return "the whole new file in a code block."
 	case len(whole) > 0:
 		return "each file that changes, whole, in a code block of its own, with its name in the line before. You may change " + strings.Join(whole, ", ") + "."
-	case aboutComments.MatchString(v.task.Text):
+	case v.task.isAboutComments():
 		return "the whole of each function that changes, in a code block."
 	case len(v.parts) == 1:
 		return "the whole corrected function in a code block, with no comments and no tests."
@@ -79,6 +102,9 @@ func (v *View) form() string {
 }
 
 // Again returns what a model is told after a reply that did not do. why is whole sentences.
-func (v *View) Again(why string) string {
+func (v *View) Again(move Move, why string) string {
+	if move == Mend {
+		return why + "\nAnother line is the wrong one. " + lineForm
+	}
 	return why + "\nSay in one sentence what must change. Then give " + v.form()
 }

@@ -78,6 +78,8 @@ var (
 // Reshapes reports whether the task takes more than new text for the functions that there are.
 func (t Task) Reshapes() bool { return reshapes.MatchString(t.Text) }
 
+func (t Task) isAboutComments() bool { return aboutComments.MatchString(t.Text) }
+
 // names reports whether the task has a name in a way that shows it to be code.
 func (t Task) names(name string) bool {
 	for _, at := range identifier.FindAllStringIndex(t.Text, -1) {

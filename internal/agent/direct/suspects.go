@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"understudy/internal/text/lazy"
 	"understudy/internal/text/outline"
 	"understudy/internal/text/rank"
 )
@@ -24,6 +25,17 @@ func (p part) text() string {
 		return p.Content
 	}
 	return p.outline.Text(p.Doc, p.End)
+}
+
+// docLines is how much of a long comment or docstring a model is shown.
+const docLines = 10
+
+// shownFor returns its text for a prompt.
+func (p part) shownFor(task Task) string {
+	if p.isWhole() || task.isAboutComments() {
+		return p.text()
+	}
+	return p.outline.Abridged(p.Def, docLines)
 }
 
 func (p part) label() string {
@@ -126,7 +138,7 @@ func (x index) follow(w weights) {
 			callers = append(callers, suspect{p, weight})
 		}
 		for _, caller := range callers {
-			if caller.Kind == outline.Function && caller.score >= 1 {
+			if !caller.isWhole() && caller.score >= 1 {
 				x.mention(w, caller.outline.Code(caller.Head, caller.End), caller.score*passedOn, caller.Source)
 			}
 		}
@@ -200,10 +212,15 @@ func suspects(task Task, sources []*Source) (all []suspect) {
 	return all
 }
 
+var declaresType = lazy.Compile(`^(export |pub(\(\w+\))? )?(type|struct|enum|interface) `)
+
 // substance is low for a part with little room for a fault, such as a function that only calls another.
 func (p part) substance() float64 {
 	if p.isWhole() {
 		return 1
+	}
+	if declaresType.MatchString(p.outline.Code(p.Head, p.Head+1)) {
+		return 0.3
 	}
 	lines := 0
 	for line := range strings.Lines(p.outline.Code(p.Head, p.End)) {

@@ -38,7 +38,7 @@ const (
 
 // Views returns the code that the task is likely about, the likeliest first. It returns none if there is no lead.
 func Views(task Task, sources []*Source, room Room) (views []*View) {
-	left := slices.DeleteFunc(suspects(task, sources), func(s suspect) bool { return len(s.text()) > room.MostBytes })
+	left := slices.DeleteFunc(suspects(task, sources), func(s suspect) bool { return len(s.shownFor(task)) > room.MostBytes })
 	for len(left) > 0 && len(views) < maxViews {
 		v, size, best := &View{task: task, sources: sources}, 0, left[0].score
 		left = slices.DeleteFunc(left, func(s suspect) bool {
@@ -46,12 +46,12 @@ func Views(task Task, sources []*Source, room Room) (views []*View) {
 				v.parts = append(v.parts, s.part)
 				return true
 			}
-			isWorthIt := s.score >= best*worthShowing || len(s.text()) <= shortPart
-			fits := isWorthIt && size+len(s.text()) <= room.Bytes && len(v.parts) < room.Functions
+			isWorthIt := s.score >= best*worthShowing || len(s.shownFor(task)) <= shortPart
+			fits := isWorthIt && size+len(s.shownFor(task)) <= room.Bytes && len(v.parts) < room.Functions
 			if !fits && size > 0 {
 				return false
 			}
-			v.parts, v.weight, size = append(v.parts, s.part), v.weight+s.score*s.score, size+len(s.text())+1
+			v.parts, v.weight, size = append(v.parts, s.part), v.weight+s.score*s.score, size+len(s.shownFor(task))+1
 			return true
 		})
 		views = append(views, v)
@@ -109,18 +109,18 @@ func (v *View) code() string {
 		case v.showsWhole(s):
 			fmt.Fprintf(&b, "The file %q:\n%s\n\n", s.Name, fenced(s, edit.Plain(s.Content)))
 		default:
-			fmt.Fprintf(&b, "From the file %q:\n%s\n\n", s.Name, fenced(s, excerptOf(s, v.partsOf(s))))
+			fmt.Fprintf(&b, "From the file %q:\n%s\n\n", s.Name, fenced(s, v.excerptOf(s)))
 		}
 	}
 	return b.String()
 }
 
 // excerptOf puts the first line of its class above a method.
-func excerptOf(s *Source, parts []part) string {
+func (v *View) excerptOf(s *Source) string {
 	var pieces []string
 	var within outline.Def
-	for _, p := range parts {
-		piece := p.text()
+	for _, p := range v.partsOf(s) {
+		piece := p.shownFor(v.task)
 		if outer, isInside := s.outline.ContainerOf(p.Def); isInside && outer != within {
 			piece, within = s.outline.Text(outer.Head, outer.Head+1)+piece, outer
 		}

@@ -113,10 +113,22 @@ func (f *File) ContainerOf(d Def) (Def, bool) {
 	return Def{}, false
 }
 
-// Signature returns a function's text up to its body, and with the string that documents it.
-func (f *File) Signature(d Def) string {
-	_, end := f.docstring(d)
-	return f.Text(d.Doc, end)
+// Abridged returns a definition's text with at most so many lines of its comment, and of its docstring.
+func (f *File) Abridged(d Def, most int) string {
+	comment := f.Text(d.Doc, d.Start)
+	if d.Start-d.Doc > most+1 {
+		comment = f.Text(d.Doc, d.Doc+most)
+		if last := f.Text(d.Start-1, d.Start); strings.HasSuffix(last, "*/\n") {
+			comment += last
+		}
+	}
+	from, to := f.docstring(d)
+	if to-from <= most+1 {
+		return comment + f.Text(d.Start, d.End)
+	}
+	ending := strings.TrimSpace(f.lines[to-1].text)
+	quotes := ending[max(len(ending)-len(`"""`), 0):]
+	return comment + f.Text(d.Start, from+most) + f.lines[from].indent() + quotes + "\n" + f.Text(to, d.End)
 }
 
 // bodyOf returns the line after a definition's head.

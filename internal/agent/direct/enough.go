@@ -1,0 +1,50 @@
+package direct
+
+import (
+	"errors"
+	"strings"
+
+	"understudy/internal/text"
+	"understudy/internal/text/lazy"
+	"understudy/internal/text/outline"
+)
+
+// These are in bytes.
+const (
+	maxWordsBetween = 160 // after a block that will do, where another may follow
+	maxWordsAfter   = 400 // after one that will not
+)
+
+var announcesFix = lazy.Compile(`(?i)\b(corrected|fixed|revised|updated|should be|changed? (it )?to)\b`)
+
+// IsComplete reports whether the rest of a reply would add nothing.
+func (v *View) IsComplete(content string, on Candidate) bool {
+	r := partReply(content)
+	if only := v.onlyWhole(); len(r.blocks) == 0 || r.open != nil || only != nil && !outline.Knows(only.Name) {
+		return false
+	}
+	last := r.blocks[len(r.blocks)-1]
+	isTheFix := announcesFix.MatchString(last.label)
+	if _, err := v.applyBlocks(r.blocks, on); err != nil || v.isQuoted(last) && !isTheFix {
+		_, byLines := v.applyLines(v.withoutFunctions(r.blocks), on)
+		hasGivenUp := errors.Is(err, ErrUnchanged) || errors.Is(byLines, ErrUnchanged) && len(r.blocks) > 1
+		return isTheFix && (hasGivenUp || byLines == nil && v.isLong()) || len(r.after) > maxWordsAfter
+	}
+	return len(v.parts) == 1 || len(r.after) > maxWordsBetween
+}
+
+// IsRunaway reports a block that is far longer than any answer, as when a model repeats itself.
+func (v *View) IsRunaway(content string) bool {
+	r := partReply(content)
+	if r.open == nil {
+		return false
+	}
+	lines := text.Lines(r.open.code)
+	const repeats = 12
+	if len(lines) < 2*repeats {
+		return false
+	}
+	last := lines[len(lines)-2] // the very last may not be whole
+	seen := strings.Count(r.open.code, last)
+	return len(strings.TrimSpace(last)) > repeats && seen >= repeats && seen > 2*strings.Count(v.code(), last)
+}
