@@ -106,8 +106,8 @@ func (t Task) validate(cfg *config.Config, words advice.Words) error {
 		return fmt.Errorf("%s must name up to %d models", words.Name("escalate"), maxAttempts-1)
 	case !t.Strategy.isKnown():
 		return fmt.Errorf("%s must be auto, loop or direct", words.Name("strategy"))
-	case t.Strategy == Direct && !t.mayWriteDirectly():
-		return fmt.Errorf("%s direct writes files, and %s has neither stage_edit nor stage_write", words.Name("strategy"), words.Name("allowed_tools"))
+	case t.Strategy == Direct && !t.mayWorkDirectly():
+		return fmt.Errorf("%s direct reads and writes files, so %s must have read_file, and stage_edit or stage_write", words.Name("strategy"), words.Name("allowed_tools"))
 	case t.ContinueFrom != "" && t.On+t.ForEach != "":
 		return fmt.Errorf("%s cannot go with %s or %s", words.Name("continue_from"), words.Name("on"), words.Name("for_each"))
 	}

@@ -34,18 +34,19 @@ func (r *run) modelFor(attempt int) (provider, name string) {
 	return r.task.Provider, entry
 }
 
-// checkModels opens each, so that one which cannot be used is known before any work. It returns the first.
-func (r *run) checkModels(ctx context.Context) (model.Info, error) {
-	first, err := r.openModel(ctx, 1, 0)
+// checkModels opens each, so that one which cannot be used is known before any work.
+func (r *run) checkModels(ctx context.Context) (first, last model.Info, _ error) {
+	m, err := r.openModel(ctx, 1, 0)
 	if err != nil {
-		return model.Info{}, err
+		return first, last, err
 	}
+	first = m.Info()
 	for i := range r.escalation() {
-		if _, err := r.openModel(ctx, i+2, 0); err != nil {
-			return model.Info{}, fmt.Errorf("%s: %w", r.words.Name("escalate"), err)
+		if m, err = r.openModel(ctx, i+2, 0); err != nil {
+			return first, last, fmt.Errorf("%s: %w", r.words.Name("escalate"), err)
 		}
 	}
-	return first.Info(), nil
+	return first, m.Info(), nil
 }
 
 // earlierTries returns how many attempts before one had its model.

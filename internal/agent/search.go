@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,7 +23,7 @@ import (
 type search struct {
 	*run
 	sources []*direct.Source
-	views   []*direct.View
+	views   map[direct.Room][]*direct.View
 	read    time.Time // when the sources were
 	first   model.Info
 	info    executor.Info // of the container that they were read in
@@ -87,13 +86,13 @@ func failureOf(o *check.Outcome) *direct.Failure {
 func roomOf(m model.Info) direct.Room {
 	room := direct.Room{Bytes: min(12_000, m.NumCtx), Functions: 10, MostBytes: m.NumCtx * 3 / 2}
 	if isSmall(m) {
-		room.Bytes, room.Functions = min(1200, m.NumCtx), 3
+		room.Bytes, room.Functions = min(800, m.NumCtx), 3
 	}
 	return room
 }
 
 func (r *run) newSearch(ctx context.Context, first model.Info) (*search, error) {
-	s := &search{run: r, first: first, read: time.Now().Add(-sandbox.ClockLag), tried: map[string]bool{}, ahead: map[int]*opening{}}
+	s := &search{run: r, first: first, read: time.Now().Add(-sandbox.ClockLag), views: map[direct.Room][]*direct.View{}, tried: map[string]bool{}, ahead: map[int]*opening{}}
 	session, err := r.openSession(ctx, r.on)
 	if err != nil {
 		return nil, err
@@ -103,10 +102,18 @@ func (r *run) newSearch(ctx context.Context, first model.Info) (*search, error) 
 	if s.sources, err = r.gather(ctx, &workspace{Session: session, globs: r.task.WriteGlobs}); err != nil {
 		return nil, err
 	}
-	if s.views = direct.Views(r.directTask(), s.sources, roomOf(first)); len(s.views) == 0 {
+	if len(s.viewsFor(first)) == 0 {
 		return nil, fmt.Errorf("%w; name the file in %s, or set %s to loop", ErrNoLead, r.words.Name("files"), r.words.Name("strategy"))
 	}
 	return s, nil
+}
+
+func (s *search) viewsFor(m model.Info) []*direct.View {
+	room := roomOf(m)
+	if s.views[room] == nil {
+		s.views[room] = direct.Views(s.directTask(), s.sources, room)
+	}
+	return s.views[room]
 }
 
 // repliesPerAttempt is a fresh one, and one that mends it.
@@ -134,19 +141,31 @@ func (s *search) attempt(ctx context.Context, n int, keep func(*Result)) error {
 			return nil
 		}
 		talk = append(talk, model.Message{Role: model.Assistant, Content: reply.Content})
-		result, candidate, complaint := s.judge(ctx, o, reply, on)
-		if keep(result); complaint == "" || step == min(repliesPerAttempt, s.maxSteps()) || ctx.Err() != nil {
-			return nil
-		}
-		if candidate != nil && s.isProgress(result) { // or else wrong edits pile up
-			on = candidate
-		}
 		heard, err := s.heed(ctx)
-		for _, instruction := range heard[o.heard:] {
-			complaint = "A further instruction: " + instruction + "\n" + complaint
+		var complaint string
+		if len(heard) > o.heard { // the reply is to an earlier task
+			complaint = "A further instruction: " + strings.Join(heard[o.heard:], "\n")
+			o.heard, o.move = len(heard), direct.Correct
+			step--
+		} else if err == nil {
+			var result *Result
+			var candidate direct.Candidate
+			result, candidate, complaint = s.judge(ctx, o, reply, on)
+			if complaint != "" && s.firstThoughtWillDo(ctx, o, reply, on, keep) {
+				complaint = ""
+			}
+			if keep(result); complaint == "" || step == min(repliesPerAttempt, s.maxSteps()) || ctx.Err() != nil {
+				return nil
+			}
+			if candidate != nil && s.isProgress(result) { // or else wrong edits pile up
+				on = candidate
+			}
 		}
 		talk = append(talk, model.Message{Role: model.User, Content: o.view.Again(o.move, complaint)})
 		s.tellStep(step+1, o.model)
+		if err == nil && o.isCold { // or else it would say the same again
+			err = s.warm(ctx, o, n, temperatures[0])
+		}
 		if err == nil {
 			reply, err = s.ask(ctx, o, talk, on)
 		}
@@ -157,71 +176,20 @@ func (s *search) attempt(ctx context.Context, n int, keep func(*Result)) error {
 	}
 }
 
-// isProgress reports that fewer tests fail than before the work.
-func (s *search) isProgress(result *Result) bool {
-	return len(s.baseline) > 0 && result.failures > 0 && result.failures < len(telling(s.baseline.decisive()).Failures)
-}
-
-// judge makes a candidate of a reply, and checks it. The complaint is for the model, and is "" if it has nothing more to do.
-func (s *search) judge(ctx context.Context, o *opening, reply model.Reply, on direct.Candidate) (_ *Result, _ direct.Candidate, complaint string) {
-	s.tally.replies++
-	candidate, said, err := o.view.Apply(reply.Content, on, reply.CutOff)
-	if err == nil && s.tried[candidate.Key()] {
-		err = direct.ErrUnchanged
-	}
-	var result *Result
-	if err == nil {
-		s.tried[candidate.Key()] = true
-		result, err = s.stage(ctx, candidate)
-	}
-	switch {
-	case errors.Is(err, direct.ErrUnchanged):
-		s.tally.repeated++
-		return s.nothing(o, "the model gave the code back as it was"), nil, "That code was tried already, and it is wrong. Change what it does."
-	case err != nil:
-		s.tally.unusable++
-		return s.nothing(o, "the model's reply could not be used: "+text.Shorten(sandbox.Cause(ctx, err).Error(), 200)), nil, "That reply cannot be used: " + err.Error() + "."
-	}
-	result.Usage = usageOf(o.model)
-	result.FinalAnswer = cmp.Or(text.Shorten(text.OneLine(strings.TrimSuffix(said, ":")), maxDiagnosis), "It rewrote "+text.Some(o.view.Names(), 3)+".")
-	if len(s.task.Checks) == 0 {
-		return result, candidate, ""
-	}
-	last := s.checkChange(ctx, result.Change, s.task.Checks)
-	if s.run.report(result, last); last.passed() || last.isHopeless() {
-		return result, candidate, ""
-	}
-	s.tally.failed++
-	return result, candidate, "That is still wrong. " + strings.TrimSpace(failureOf(last.decisive()).Describe(s.sources, false))
-}
-
-const maxDiagnosis = 160
-
-func usageOf(m model.Model) model.Usage {
-	return model.Usage{Provider: m.Info().Provider, Model: m.Info().Name}
-}
-
-// nothing is the result of a reply that changed no file.
-func (s *search) nothing(o *opening, why string) *Result {
-	result := &Result{Aborted: why, Steps: []Step{}, Strategy: Direct, Usage: usageOf(o.model), dir: s.dir}
-	if len(s.baseline) > 0 && len(s.baseline) == len(s.task.Checks) {
-		s.run.report(result, s.baseline)
-	}
-	return result
-}
-
 // report completes the best result, once the search has ended.
-func (s *search) report(ctx context.Context, best *Result) {
-	if best.Change == nil && s.on != nil { // a result holds the change that it was made on
-		if same, err := s.stage(context.WithoutCancel(ctx), nil); err == nil {
-			best.Receipt, best.Sandbox = same.Receipt, same.Sandbox
-			s.record(ctx, best.Change, s.baseline)
+func (s *search) report(ctx context.Context, best *Result) error {
+	if best.Change == nil && !best.adds && s.on != nil { // a result holds the change that it was made on
+		same, err := s.stage(context.WithoutCancel(ctx), nil, best.Aborted)
+		if err != nil {
+			return err
 		}
+		best.Receipt, best.Sandbox = same.Receipt, same.Sandbox
+		s.record(ctx, best.Change, s.baseline)
 	}
 	best.Sandbox.Backend, best.Sandbox.Staging = cmp.Or(best.Sandbox.Backend, s.info.Backend), cmp.Or(best.Sandbox.Staging, s.info.Staging)
 	best.transcript, best.TimedOut = s.transcript, s.clock.hasRunOut() && !best.willDo()
 	if best.Succeeded() {
-		return
+		return nil
 	}
 	var names []string
 	for _, v := range s.shown {
@@ -231,4 +199,5 @@ func (s *search) report(ctx context.Context, best *Result) {
 	if best.TimedOut {
 		best.Tried += " Then its time ran out."
 	}
+	return nil
 }

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"understudy/internal/agent/direct"
@@ -11,19 +12,20 @@ import (
 
 // opening is the first exchange of an attempt. It depends on no other attempt, so several can be made side by side.
 type opening struct {
-	view  *direct.View
-	move  direct.Move
-	model model.Model
-	talk  []model.Message
-	heard int // of the run's mail
+	view   *direct.View
+	move   direct.Move
+	model  model.Model
+	isCold bool // it has the provider's own temperature
+	talk   []model.Message
+	heard  int // of the run's mail
 
 	done  chan struct{}
 	reply model.Reply
 	err   error
 }
 
-// temperatures are the least for each try at one view. The first has the provider's own.
-var temperatures = []float64{0, 0.6, 0.8, 1}
+// temperatures are the least for each later try at one view. The first has the provider's own.
+var temperatures = []float64{0.6, 0.8, 1}
 
 // open returns an attempt's opening, and starts as many of the next as the server has room for.
 func (s *search) open(ctx context.Context, n int) (*opening, error) {
@@ -52,10 +54,20 @@ func (s *search) open(ctx context.Context, n int) (*opening, error) {
 }
 
 func (s *search) start(ctx context.Context, n int, heard []string) (_ *opening, err error) {
-	view, earlier := direct.Pick(s.views, s.earlierTries(n))
-	o := &opening{view: view, move: view.Move(earlier), heard: len(heard), done: make(chan struct{})}
-	if o.model, err = s.openModel(ctx, n, temperatures[min(earlier, len(temperatures)-1)]); err != nil {
+	m, err := s.openModel(ctx, n, 0)
+	if err != nil {
 		return nil, err
+	}
+	views := s.viewsFor(m.Info())
+	if len(views) == 0 {
+		return nil, fmt.Errorf("%w: the code is too large for %s", model.ErrContextFull, m.Info().Name)
+	}
+	view, earlier := direct.Pick(views, s.earlierTries(n))
+	o := &opening{view: view, move: view.Move(earlier), model: m, isCold: true, heard: len(heard), done: make(chan struct{})}
+	if earlier > 0 {
+		if err := s.warm(ctx, o, n, temperatures[min(earlier, len(temperatures))-1]); err != nil {
+			return nil, err
+		}
 	}
 	o.talk = []model.Message{{Role: model.System, Content: direct.System, Pinned: true}, {Role: model.User, Content: view.Prompt(o.move, heard), Pinned: true}}
 	s.asking.Go(func() {
@@ -64,6 +76,14 @@ func (s *search) start(ctx context.Context, n int, heard []string) (_ *opening, 
 		o.reply, o.err = s.ask(ctx, o, o.talk, nil)
 	})
 	return o, nil
+}
+
+func (s *search) warm(ctx context.Context, o *opening, n int, temperature float64) error {
+	m, err := s.openModel(ctx, n, temperature)
+	if err == nil {
+		o.model, o.isCold = m, false
+	}
+	return err
 }
 
 // ask ends the reply once its code is complete.

@@ -17,7 +17,7 @@ import (
 )
 
 // stage writes a candidate in a container of its own, as a tool would, and stages it unless it does not parse.
-func (s *search) stage(ctx context.Context, candidate direct.Candidate) (*Result, error) {
+func (s *search) stage(ctx context.Context, candidate direct.Candidate, unfinished string) (*Result, error) {
 	session, err := s.openSession(ctx, s.on)
 	if err != nil {
 		return nil, err
@@ -31,7 +31,7 @@ func (s *search) stage(ctx context.Context, candidate direct.Candidate) (*Result
 			return nil, err
 		}
 	}
-	receipt, err := session.Stage(ctx, change.Origin{Source: "run_local_agent", Summary: s.task.Text, Invites: s.invites})
+	receipt, err := session.Stage(ctx, change.Origin{Source: "run_local_agent", Summary: s.task.Text, Unfinished: unfinished, Invites: s.invites})
 	return &Result{
 		Receipt: receipt, Strategy: Direct, Steps: []Step{}, Sandbox: session.Info(), Warnings: session.Warnings(),
 		dir: session.Dir, adds: digestOf(receipt.Change) != digestOf(s.on),

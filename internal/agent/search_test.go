@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"understudy/internal/agent/direct"
 	. "understudy/internal/dev/testkit"
 	"understudy/internal/model"
 	"understudy/internal/model/modeltest"
@@ -132,4 +133,33 @@ func TestDirectWritesANewFileOrSaysThatItHasNoLead(t *testing.T) {
 	})
 	_, err := r.agent.Run(t.Context(), r.Scope, Task{Text: "Improve things.", Strategy: Direct})
 	WantError(t, err, "no code", "files")
+}
+
+func TestAPassIsNeverPinnedOnTheChangeThatWasTakenBack(t *testing.T) {
+	NeedPrograms(t, "python3")
+	files := shop()
+	files["money.py"] = strings.Replace(files["money.py"], "+ off", "- off", 1)
+	r := newRig(t, "", files, gives("gross + off"), gives("gross - off"))
+	broken := r.run(Task{Text: "Change net in money.py.", Strategy: Direct})
+	result := r.run(mend(Task{On: broken.ChangeID}))
+	Equal(t, []any{result.Check.Passed, result.ChangeID, result.Diff}, []any{true, "", ""})
+}
+
+func TestAModelThatCannotAnswerIsPassedOver(t *testing.T) {
+	NeedPrograms(t, "python3")
+	r := newRig(t, "default_model: plain\nescalate: [able]", shop(), turn{Status: 400, Say: "it does not load"}, gives("gross - off"), turn{Say: `{"reason": "Fine.", "verdict": "ok"}`})
+	result := r.run(mend(Task{SelfVerify: true}))
+	Equal(t, []any{result.Succeeded(), result.Usage.Model}, []any{true, "able"})
+	WantText(t, strings.Join(result.Warnings, ""), "attempt 1 could not run")
+}
+
+func TestOnlyAFileThatIsAskedForIsMade(t *testing.T) {
+	Equal(t, direct.NewFileNames("Fix add in this Node.js project. Add a retry to it, as in Vue.js. Then write its test in test/a.js."), []string{"test/a.js"})
+}
+
+func TestCodeThatTheModelTalksItselfOutOfIsTriedToo(t *testing.T) {
+	NeedPrograms(t, "python3")
+	r := newRig(t, "", shop(), turn{Say: gives("gross - off").Say + "\nNo, rather:\n" + gives("off").Say})
+	result := r.run(mend(Task{}))
+	Equal(t, []any{result.Succeeded(), result.Usage.LLMCalls}, []any{true, 1})
 }

@@ -49,6 +49,8 @@ func (r *run) review(ctx context.Context, result *Result) *Verification {
 	if err != nil {
 		return unknown(err)
 	}
+	worker := result.Usage
+	defer func() { result.Usage.Provider, result.Usage.Model = worker.Provider, worker.Model }() // it may be another
 	reply, err := result.Usage.Ask(ctx, m, model.Request{Format: model.FormatOf(opinion.Schema), Messages: []model.Message{
 		{Role: model.System, Content: reviewPrompt},
 		{Role: model.User, Content: fmt.Sprintf("Task: %s\n\nChanges:\n%s\n\nAnswer:\n%s", r.task.Text, text.Fenced(patch.String()), text.Fenced(result.FinalAnswer))},

@@ -15,28 +15,30 @@ import (
 // solving is the attempts of one run.
 type solving struct {
 	*run
-	best *Result
-	cost Result
-	made int
+	best     *Result
+	cost     Result
+	made     int
+	warnings []string
 }
 
 // solve makes fresh attempts until one will do, and keeps the best.
 func (r *run) solve(ctx context.Context) (*Result, error) {
 	ctx, r.clock = startClock(ctx, cmp.Or(r.task.Timeout, r.cfg.Limits.AgentTimeout).Duration())
 	defer r.clock.stop()
-	first, err := r.checkModels(ctx) // before a check that may take minutes
+	first, last, err := r.checkModels(ctx) // before a check that may take minutes
 	if err == nil {
 		r.baseline, err = r.checkBaseline(ctx)
 	}
 	s := &solving{run: r}
 	if err == nil {
-		err = s.byStrategy(ctx, first)
+		err = s.byStrategy(ctx, first, last)
 	}
 	if s.best == nil {
 		return nil, sandbox.Cause(ctx, err)
 	} else if err != nil {
-		s.best.Warnings = append(s.best.Warnings, fmt.Sprintf("attempt %d could not run: %v", s.made+1, sandbox.Cause(ctx, err)))
+		s.warnOf(sandbox.Cause(ctx, err))
 	}
+	s.best.Warnings = append(s.best.Warnings, s.warnings...)
 	s.cost.Usage.Provider, s.cost.Usage.Model = s.best.Usage.Provider, s.best.Usage.Model
 	if s.best.Usage, s.best.DelegatedBytes = s.cost.Usage, s.cost.DelegatedBytes; r.attempts() > 1 || s.made > 1 {
 		s.best.Attempts = s.made
@@ -44,11 +46,25 @@ func (r *run) solve(ctx context.Context) (*Result, error) {
 	return s.best, nil
 }
 
+func (s *solving) warnOf(err error) {
+	s.warnings = append(s.warnings, fmt.Sprintf("attempt %d could not run: %v", s.made+1, err))
+}
+
+// passesOn counts an attempt that could not run, if another model is to follow.
+func (s *solving) passesOn(ctx context.Context, err error) bool {
+	if err == nil || ctx.Err() != nil || s.made >= len(s.escalation()) {
+		return false
+	}
+	s.warnOf(err)
+	s.made++
+	return true
+}
+
 func (s *solving) goesOn(ctx context.Context) bool {
 	return s.best == nil || !s.best.willDo() && !s.best.hopeless && ctx.Err() == nil
 }
 
-func (s *solving) byStrategy(ctx context.Context, first model.Info) error {
+func (s *solving) byStrategy(ctx context.Context, first, last model.Info) error {
 	strategy, past := cmp.Or(s.task.Strategy, Auto), s.log.recordOf(ctx, first)
 	if strategy == Loop || strategy == Auto && (!s.suitsDirect() || past.prefersLoop()) {
 		defer s.noteTrial(first, Loop)
@@ -68,7 +84,7 @@ func (s *solving) byStrategy(ctx context.Context, first model.Info) error {
 		return s.byLoop(ctx, s.attempts(), search.calledTools)
 	}
 	s.noteTrial(first, Direct)
-	if strategy == Auto && s.goesOn(ctx) && (past.loopMayHelp() || search.tally.replies == search.tally.unusable) {
+	if strategy == Auto && s.goesOn(ctx) && (s.log.recordOf(ctx, last).loopMayHelp() || search.tally.replies == search.tally.unusable) {
 		trial, tried := s.best.Trial, s.best.Tried
 		s.tell("going on with tools")
 		err = s.byLoop(ctx, s.made+1, nil)
@@ -90,7 +106,9 @@ func (s *solving) noteTrial(m model.Info, strategy Strategy) {
 func (s *solving) byLoop(ctx context.Context, last int, first *model.Reply) error {
 	for s.made < last && s.goesOn(ctx) {
 		result, err := s.attempt(ctx, s.begin(), first)
-		if first = nil; err != nil {
+		if first = nil; s.passesOn(ctx, err) {
+			continue
+		} else if err != nil {
 			return err
 		}
 		s.made++
@@ -100,17 +118,22 @@ func (s *solving) byLoop(ctx context.Context, last int, first *model.Reply) erro
 	return nil
 }
 
-func (s *solving) bySearch(ctx context.Context, search *search) error {
+func (s *solving) bySearch(ctx context.Context, search *search) (err error) {
 	defer func() {
 		search.end()
 		s.cost.addCost(&search.cost)
-		if s.best != nil {
-			search.report(ctx, s.best)
+		if s.best == nil {
+			return
+		}
+		if failure := search.report(ctx, s.best); failure != nil { // it would lack the change that it was made on
+			s.best, err = nil, failure
 		}
 	}()
 	for s.made < s.attempts() && s.goesOn(ctx) {
 		err := search.attempt(ctx, s.begin(), func(result *Result) { s.keep(ctx, result) })
-		if err != nil || search.calledTools != nil {
+		if s.passesOn(ctx, err) {
+			continue
+		} else if err != nil || search.calledTools != nil {
 			return err
 		}
 		s.made++

@@ -18,6 +18,7 @@ import (
 // These bound what is read in order to find the code for a task. The files nearest to a lead are read first.
 const (
 	maxListed      = 100_000
+	maxLeads       = 40
 	maxSourceBytes = 4 << 20
 )
 
@@ -66,7 +67,7 @@ func (g *gathering) addMentioned(ctx context.Context) error {
 		matches := g.listedWhere(func(file string) bool {
 			return file == name || strings.HasSuffix(file, "/"+strings.TrimPrefix(name, "./"))
 		}, maxFiles)
-		if here := filepath.Join(g.workspace.Dir, name); slices.Contains(matches, here) || len(matches) == 0 && outline.Knows(name) && makesFiles.MatchString(g.task.Text) {
+		if here := filepath.Join(g.workspace.Dir, name); slices.Contains(matches, here) || len(matches) == 0 && outline.Knows(name) && slices.Contains(direct.NewFileNames(g.task.Text), name) {
 			matches = []string{here}
 		}
 		for _, file := range matches {
@@ -99,22 +100,27 @@ func (g *gathering) addNearest(ctx context.Context) {
 	if len(g.baseline) > 0 {
 		o := g.baseline.decisive()
 		names := direct.FileNames(strings.Join(o.Verdict.Argv, " "))
-		for _, f := range o.Failures {
+		for _, f := range o.Failures[:min(len(o.Failures), maxLeads/2)] {
 			names = append(names, f.File)
 		}
-		for _, name := range append(names, direct.FileNames(o.Brief(failureBytes))...) {
-			leads = append(leads, g.listedWhere(func(file string) bool { return file == name || strings.HasSuffix(file, "/"+name) }, 1)...)
+		names = slices.Compact(append(names, direct.FileNames(o.Brief(failureBytes))...))
+		for _, name := range names[:min(len(names), maxLeads)] {
+			inAFolder := "/" + name
+			leads = append(leads, g.listedWhere(func(file string) bool { return file == name || strings.HasSuffix(file, inAFolder) }, 1)...)
 		}
 	}
-	leads = slices.DeleteFunc(leads, func(path string) bool { return !outline.Knows(path) })
+	leads = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(leads))), func(path string) bool { return !outline.Knows(path) })
 	nearness := map[string]int{}
 	files := g.listedWhere(func(file string) bool {
+		if !outline.Knows(file) || !slices.Contains(leads, file) && testfile.IsTest(g.workspace.Show(file)) {
+			return false
+		}
 		for _, lead := range leads {
-			if outline.SameLanguage(lead, file) && (lead == file || !testfile.IsTest(g.workspace.Show(file))) {
+			if outline.SameLanguage(lead, file) {
 				nearness[file] = max(nearness[file], sharedStart(lead, file))
 			}
 		}
-		return nearness[file] > 0 || len(leads) == 0 && outline.Knows(file)
+		return nearness[file] > 0 || len(leads) == 0
 	}, maxListed)
 	slices.SortStableFunc(files, func(a, b string) int { return cmp.Compare(nearness[b], nearness[a]) })
 	for i, room := 0, maxSourceBytes; i < len(files) && room > 0 && ctx.Err() == nil; i++ {
@@ -139,6 +145,7 @@ func (g *gathering) add(ctx context.Context, path string, mention direct.Mention
 	s := direct.Source{Path: info.Path, Name: filepath.ToSlash(w.Show(info.Path)), IsNew: info.Type == executor.Absent, Mention: mention}
 	s.IsTest = testfile.RoleOf(s.Name) == testfile.Test || g.isInCheck(s) && mention == direct.Unmentioned
 	s.Writable = w.mayWrite(s.Path) == nil && (!s.IsTest || s.IsNew || g.invites(s.Path))
+	s.Writable = s.Writable && (!s.IsNew || g.task.allows("stage_write"))
 	if !s.IsNew {
 		s.Content, err = w.ReadToEdit(ctx, s.Path)
 	}

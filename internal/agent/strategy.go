@@ -93,21 +93,24 @@ func (r record) loopMayHelp() bool {
 	return r.loop.Share() > r.direct.Share()/2
 }
 
-// mayWriteDirectly reports whether the caller has left the model a tool that writes.
-func (t Task) mayWriteDirectly() bool {
-	return len(t.AllowedTools) == 0 || slices.Contains(t.AllowedTools, "stage_edit") || slices.Contains(t.AllowedTools, "stage_write")
+func (t Task) allows(tool string) bool {
+	return len(t.AllowedTools) == 0 || slices.Contains(t.AllowedTools, tool)
+}
+
+// mayWorkDirectly reports whether the caller has left the model tools that do what Direct does for it.
+func (t Task) mayWorkDirectly() bool {
+	return t.allows("read_file") && (t.allows("stage_edit") || t.allows("stage_write"))
 }
 
 // suitsDirect reports a task that is to mend code until a check passes.
 func (r *run) suitsDirect() bool {
 	isFailing := len(r.baseline) > 0 && r.baseline.decisive().Verdict.Failed()
 	isEdit := asksForEdit.MatchString(r.task.Text) || !r.isProjectsCheck && !isQuestion.MatchString(r.task.Text)
-	return isFailing && isEdit && r.history == nil && r.task.mayWriteDirectly() && !r.directTask().Reshapes() && !asksForACommand.MatchString(r.task.Text)
+	return isFailing && isEdit && r.history == nil && len(r.task.AllowedTools) == 0 && !r.directTask().Reshapes() && !asksForACommand.MatchString(r.task.Text)
 }
 
 var (
 	isQuestion = lazy.Compile(`(?i)\?|^\W*(why|what|which|where|how|explain|describe|list|find|tell|summarize|say)\b`)
 	// asksForACommand matches a task that only the loop's tools can do.
 	asksForACommand = lazy.Compile(`(?i)(^|[.:;,] |\b(?:and|then) )(run|execute|regenerate)\b`)
-	makesFiles      = lazy.Compile(`(?i)\b(write|create|add|new|generate)\b`)
 )

@@ -13,6 +13,7 @@ type block struct {
 	label    string // the line before it, and the words after its fence
 	language string
 	code     string
+	end      int // in the reply, after its fence
 }
 
 // reply is a model's text, parted at its fences.
@@ -32,13 +33,16 @@ var (
 
 func partReply(content string) (r reply) {
 	var fence, words string
+	at := 0
 	for line := range strings.Lines(edit.Plain(content)) {
+		at += len(line)
 		trimmed := strings.TrimSpace(line)
 		switch m := opening.FindStringSubmatch(line); {
 		case r.open != nil && strings.HasSuffix(trimmed, fence):
 			if last := strings.TrimRight(line, fence[:1]+" \t\n"); strings.TrimSpace(last) != "" {
 				r.open.code += last + "\n"
 			}
+			r.open.end = at
 			r.blocks, r.open, words = append(r.blocks, *r.open), nil, ""
 		case r.open != nil:
 			r.open.code += line
@@ -75,5 +79,18 @@ var (
 func FileNames(words string) []string {
 	return slices.DeleteFunc(fileName.FindAllString(words, -1), func(name string) bool { return !hasEnding.MatchString(name) })
 }
+
+// NewFileNames returns those of a task that it asks to have made.
+func NewFileNames(task string) (names []string) {
+	for _, m := range makesFile.FindAllStringSubmatch(task, -1) {
+		names = append(names, FileNames(m[1])...)
+	}
+	return slices.DeleteFunc(names, isProduct.MatchString)
+}
+
+var (
+	makesFile = lazy.Compile(`(?i)\b(?:write|create|add|new|generate) ((?:\S+ ){0,6}\S+)`)
+	isProduct = lazy.Compile(`^([A-Z][a-z]+|node|vue|next|three|d3)\.js$`)
+)
 
 var hasEnding = lazy.Compile(`\w\.[a-z]\w{0,5}$|(^|/)(Makefile|Dockerfile)$`)

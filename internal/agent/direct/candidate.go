@@ -47,7 +47,7 @@ func (v *View) Apply(content string, on Candidate, wasCutOff bool) (_ Candidate,
 	switch {
 	case r.open != nil && !wasCutOff: // it only forgot the last fence
 		r.blocks = append(r.blocks, *r.open)
-	case r.open != nil && len(r.blocks) == 0:
+	case wasCutOff && (len(r.blocks) == 0 || v.onlyWhole() != nil || v.task.Failure == nil):
 		return nil, "", errors.New("it was cut off by the length limit")
 	}
 	if only := v.onlyWhole(); only != nil && !outline.Knows(only.Name) { // it may have fences of its own
@@ -57,7 +57,7 @@ func (v *View) Apply(content string, on Candidate, wasCutOff bool) (_ Candidate,
 		}
 		return Candidate{only: whole}, r.before, err
 	}
-	if len(r.blocks) == 0 && !wasCutOff && v.onlyWhole() == nil {
+	if len(r.blocks) == 0 && v.onlyWhole() == nil {
 		r.blocks = []block{{code: strings.Trim(r.after, "\n") + "\n"}}
 	}
 	c, err := v.applyBlocks(r.blocks, on)
@@ -189,11 +189,13 @@ func (v *View) place(s *Source, content string, b block) (placed string, err err
 	if isWhole {
 		return v.placeWhole(s, content, code)
 	}
-	intent := outline.Intent{Shown: v.shownIn(s, parsed, content), Asked: v.task.names, Comments: v.task.isAboutComments()}
+	intent := outline.Intent{Shown: v.shownIn(s, parsed, content), SawAll: v.showsWhole(s), Asked: v.task.names, Comments: v.task.isAboutComments()}
 	if placed, err = parsed.Splice(code, intent); err != nil {
 		return "", err
 	}
-	return edit.Conform(content, placed), edit.Whole(content, placed)
+	intent.AsGiven = true // one of its comments may stand for code that it left out
+	asGiven, err := parsed.Splice(code, intent)
+	return edit.Conform(content, placed), cmp.Or(err, edit.Whole(content, asGiven))
 }
 
 func (p part) isSameAs(d outline.Def, in string) bool {

@@ -77,3 +77,22 @@ func TestAFileWhoseFunctionsAreNotKnownIsTakenWholeOrNotAtAll(t *testing.T) {
 	Check(t, err)
 	Equal(t, c[s], whole)
 }
+
+func TestAnExampleDoesNotTakeThePlaceOfAScriptsOwnStatements(t *testing.T) {
+	const script = "\nif __name__ == '__main__':\n    serve(f)\n"
+	v, s := viewOf("a.py", old+script)
+	c, _, err := v.Apply(fences("^\n"+fixed+"\nif __name__ == '__main__':\n    print(f(3))\n^"), nil, false)
+	Check(t, err)
+	Equal(t, c[s], fixed+script)
+
+	mended := old + strings.Replace(script, "(f)", "(f, 80)", 1)
+	c, _, err = v.Apply(fences("^\n"+mended+"^"), nil, false)
+	Check(t, err)
+	Equal(t, c[s], mended)
+}
+
+func TestAFileThatWasCutOffIsRefused(t *testing.T) {
+	v, _ := viewOf("a.md", "# A\n\nOne.\n")
+	_, _, err := v.Apply("# A\n\nTwo, and", nil, true)
+	WantError(t, err, "cut off")
+}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"understudy/internal/text"
+	"understudy/internal/text/edit"
 	"understudy/internal/text/lazy"
 	"understudy/internal/text/outline"
 )
@@ -28,7 +29,10 @@ func (v *View) IsComplete(content string, on Candidate) bool {
 	if _, err := v.applyBlocks(r.blocks, on); err != nil || v.isQuoted(last) && !isTheFix {
 		_, byLines := v.applyLines(v.withoutFunctions(r.blocks), on)
 		hasGivenUp := errors.Is(err, ErrUnchanged) || errors.Is(byLines, ErrUnchanged) && len(r.blocks) > 1
-		return isTheFix && (hasGivenUp || byLines == nil && v.isLong()) || len(r.after) > maxWordsAfter
+		if byLines == nil {
+			return isTheFix && v.isLong() || len(r.after) > maxWordsBetween
+		}
+		return isTheFix && hasGivenUp || len(r.after) > maxWordsAfter
 	}
 	return len(v.parts) == 1 || len(r.after) > maxWordsBetween
 }
@@ -47,4 +51,17 @@ func (v *View) IsRunaway(content string) bool {
 	last := lines[len(lines)-2] // the very last may not be whole
 	seen := strings.Count(r.open.code, last)
 	return len(strings.TrimSpace(last)) > repeats && seen >= repeats && seen > 2*strings.Count(v.code(), last)
+}
+
+// FirstThought returns a reply up to the first block that changes something, if more blocks follow. Or else it is "".
+// A small model often gives the right code, and then talks itself out of it.
+func (v *View) FirstThought(content string, on Candidate) string {
+	blocks := partReply(content).blocks
+	for _, b := range blocks[:max(len(blocks)-1, 0)] {
+		first := edit.Plain(content)[:b.end]
+		if _, _, err := v.Apply(first, on, false); err == nil && !v.isQuoted(b) {
+			return first
+		}
+	}
+	return ""
 }

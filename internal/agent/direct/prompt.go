@@ -34,7 +34,7 @@ func (v *View) Move(earlier int) Move {
 	case v.task.Failure == nil:
 		return Correct
 	case v.isLong():
-		moves = []Move{Mend, Diagnose, Mend, Correct}
+		moves = []Move{Mend, Correct, Diagnose}
 	case len(v.parts) > 1 || v.parts[0].Kind != outline.Function:
 		moves = []Move{Diagnose, Correct}
 	}

@@ -87,7 +87,9 @@ func newIndex(sources []*Source) index {
 			if d.Kind == outline.Import || s.isTest(d) {
 				continue
 			}
-			x.byName[d.Name] = append(x.byName[d.Name], part{s, d})
+			for _, name := range d.Names() {
+				x.byName[name] = append(x.byName[name], part{s, d})
+			}
 			if d.Kind != outline.Container {
 				x.parts = append(x.parts, part{s, d})
 			}
@@ -106,25 +108,37 @@ func (w weights) raise(p part, to float64) { w[p] = max(w[p], to) }
 
 var constructors = []string{"__init__", "__new__", "__post_init__", "constructor", "new"}
 
-// mention weighs the parts that some code names. Those of a common name share it, unless one is in the file of that code.
+// use matches a name, with what shows it to be a member, or to be called.
+var use = lazy.Compile(`(\.|::)?([\pL_$][\pL\w$]*)(\()?`)
+
+// mention weighs the parts that some code names. A variable is not the method of its name.
 func (x index) mention(w weights, code string, weight float64, in *Source) {
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(identifier.FindAllString(code, -1)))) {
-		namesakes := x.byName[name]
-		if near := slices.DeleteFunc(slices.Clone(namesakes), func(p part) bool { return p.Source != in }); len(near) > 0 {
-			namesakes = near
+	for _, m := range use.FindAllStringSubmatch(code, -1) {
+		isMember, name, isCall := m[1] != "", m[2], m[3] != ""
+		x.credit(w, slices.DeleteFunc(slices.Clone(x.byName[name]), func(p part) bool {
+			return p.Kind == outline.Function && p.Parent != "" && !isMember && !isCall
+		}), weight, in)
+	}
+}
+
+// credit shares a weight among parts of one name, unless some are in the file that names them.
+func (x index) credit(w weights, namesakes []part, weight float64, in *Source) {
+	if near := slices.DeleteFunc(slices.Clone(namesakes), func(p part) bool { return p.Source != in }); len(near) > 0 {
+		namesakes = near
+	}
+	share := weight / math.Sqrt(float64(len(namesakes)))
+	for _, p := range namesakes {
+		if p.Kind != outline.Container {
+			w.raise(p, share)
+			continue
 		}
-		for _, p := range namesakes {
-			share := weight / math.Sqrt(float64(len(namesakes)))
-			if p.Kind != outline.Container {
-				w.raise(p, share)
-				continue
-			}
-			for _, d := range p.defs() {
-				if d.Parent == name && d.Kind == outline.Function && (d.Name == name || slices.Contains(constructors, d.Name)) {
-					w.raise(part{p.Source, d}, share/2)
-				} else if d.Parent == name && d.Kind == outline.Function {
-					w.raise(part{p.Source, d}, share/8)
-				}
+		for _, d := range p.defs() {
+			switch {
+			case d.Parent != p.Def.Name || d.Kind != outline.Function:
+			case d.Name == d.Parent || slices.Contains(constructors, d.Name):
+				w.raise(part{p.Source, d}, share/2)
+			default:
+				w.raise(part{p.Source, d}, share/8)
 			}
 		}
 	}
@@ -149,10 +163,10 @@ func (x index) weigh(task Task, c clue) weights {
 	w := weights{}
 	for name, namesakes := range x.byName {
 		if strings.Contains(task.Text, name) && task.names(name) {
-			x.mention(w, name, inTask, mentionedAmong(namesakes))
+			x.credit(w, namesakes, inTask, mentionedAmong(namesakes))
 		}
 		if len(name) > 2 && strings.Contains(squeezed(c.test), squeezed(name)) {
-			x.mention(w, name, inTestName*min(float64(len(name))/8, 1), nil)
+			x.credit(w, namesakes, inTestName*min(float64(len(name))/8, 1), nil)
 		}
 	}
 	for depth, at := range c.frames {

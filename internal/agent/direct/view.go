@@ -31,7 +31,7 @@ const (
 	maxViews = 5
 	// smallFile is the size up to which a file is shown whole.
 	smallFile = 1200
-	// A part is shown with a likelier one only if it has this share of that one's score, or if it is short.
+	// A part is shown with a likelier one only if it has this share of that one's score, or a third of it if it is short.
 	worthShowing = 0.45
 	shortPart    = 300
 )
@@ -46,7 +46,7 @@ func Views(task Task, sources []*Source, room Room) (views []*View) {
 				v.parts = append(v.parts, s.part)
 				return true
 			}
-			isWorthIt := s.score >= best*worthShowing || len(s.shownFor(task)) <= shortPart
+			isWorthIt := s.score >= best*worthShowing || len(s.shownFor(task)) <= shortPart && s.score >= best*worthShowing/3
 			fits := isWorthIt && size+len(s.shownFor(task)) <= room.Bytes && len(v.parts) < room.Functions
 			if !fits && size > 0 {
 				return false

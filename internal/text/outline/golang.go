@@ -51,15 +51,21 @@ func describeGo(decl ast.Decl) (Def, *ast.CommentGroup) {
 		return d, function.Doc
 	}
 	group := decl.(*ast.GenDecl)
-	if len(group.Specs) > 0 {
-		switch first := group.Specs[0].(type) {
+	var names []string
+	for _, spec := range group.Specs {
+		switch spec := spec.(type) {
 		case *ast.ValueSpec:
-			return Def{Kind: Value, Name: first.Names[0].Name}, group.Doc
+			for _, name := range spec.Names {
+				names = append(names, name.Name)
+			}
 		case *ast.TypeSpec:
-			return Def{Kind: Value, Name: first.Name.Name}, group.Doc
+			names = append(names, spec.Name.Name)
 		}
 	}
-	return Def{Kind: Import}, group.Doc
+	if len(names) == 0 {
+		return Def{Kind: Import}, group.Doc
+	}
+	return Def{Kind: Value, Name: names[0], Others: strings.Join(names[1:], " ")}, group.Doc
 }
 
 // mendGoImports adds those of the code that the new content uses, and drops those that only the old one did. Go refuses either fault.

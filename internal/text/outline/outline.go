@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"understudy/internal/text/lazy"
 )
 
 // Kind is what a Def defines.
@@ -26,12 +28,16 @@ const (
 type Def struct {
 	Kind   Kind
 	Name   string
+	Others string // that a group of Go's declares too, with spaces between
 	Parent string // the name of its container
 	Doc    int    // the comment above it starts here; if it has none, this is Start
 	Start  int    // with its decorators
 	Head   int    // the line that names it
 	End    int    // the line after its last
 }
+
+// Names returns all that it declares.
+func (d Def) Names() []string { return append([]string{d.Name}, strings.Fields(d.Others)...) }
 
 // Holds reports whether a line, counted from 1, is in it.
 func (d Def) Holds(line int) bool { return d.Start < line && line <= d.End }
@@ -146,14 +152,17 @@ func (f *File) bodyOf(d Def) int {
 // docstring returns the lines of one of Python's. If there is none, both are where it would be.
 func (f *File) docstring(d Def) (from, to int) {
 	from = f.bodyOf(d)
-	if !f.language.byIndent || from == d.End || strings.Trim(f.lines[from].code, " \tru") == "" || strings.Trim(f.lines[from].code, " \tru\"") != "" {
+	first := from + slices.IndexFunc(f.lines[from:d.End], line.hasCode)
+	if !f.language.byIndent || first < from || !isString.MatchString(f.lines[first].code) {
 		return from, from
 	}
-	for to = from + 1; to < d.End && f.lines[to].inString; {
+	for to = first + 1; to < d.End && f.lines[to].inString; {
 		to++
 	}
 	return from, to
 }
+
+var isString = lazy.Compile(`^\s*[ru]?"+\s*$`)
 
 func (f *File) depthAfter(i int) int {
 	if i+1 == len(f.lines) {

@@ -20,7 +20,7 @@ func TestSplice(t *testing.T) {
 		t.Run(old.Name, func(t *testing.T) {
 			f, err := Parse(old.Name, string(old.Data))
 			Check(t, err)
-			got, err := f.Splice(code, Intent{Asked: func(name string) bool { return name == "asked" }})
+			got, err := f.Splice(code, Intent{SawAll: !strings.Contains(old.Name, "unseen"), Shown: f.Defs[:min(len(f.Defs), strings.Count(old.Name, "unseen"))], Asked: func(name string) bool { return name == "asked" }})
 			if why, fails := strings.CutPrefix(want, "error: "); fails {
 				WantError(t, err, strings.TrimSpace(why))
 				return
@@ -83,5 +83,7 @@ func FuzzSplice(f *testing.F) {
 		}
 		Equal(t, strings.TrimSuffix(file.Text(0, len(file.lines)), "\n"), strings.TrimSuffix(old, "\n"))
 		_, _ = file.Splice(code, Intent{Asked: func(string) bool { return true }, Comments: true})
+		_, _ = file.Splice(code, Intent{SawAll: true})
+		_, _ = file.Mend(Mending{New: code}, file.Defs)
 	})
 }
