@@ -17,11 +17,12 @@ var words = advice.Words{Steps: map[advice.Step]string{
 	advice.Whitelist:      "update_command_whitelist changes that",
 	advice.AllowHost:      "the user can add {what} to allow_hosts in the config",
 
-	advice.WorkAgain:  "Do not apply it: {what}, and this would take that back. Do the work again; get_diff with op_id {id} shows what was done.",
-	advice.Finish:     "It is unfinished: read it with get_diff, then go on from it or discard_write; op_id is {id}.",
-	advice.Mend:       "It failed its check: read it with get_diff, then mend it or discard_write; op_id is {id}.",
-	advice.Commit:     "Review with get_diff, check with verify_staged, then commit_write; op_id is {id}.",
-	advice.ApplyPatch: "write_mode is propose: get_diff with op_id {id}, then `git apply` its patch_path or make the edits yourself.",
+	advice.WorkAgain:   "Do not apply it: {what}, and this would take that back. Do the work again; get_diff with op_id {id} shows what was done.",
+	advice.Finish:      "It is unfinished: read it with get_diff, then go on from it or discard_write; op_id is {id}.",
+	advice.Mend:        "It failed its check: read it with get_diff, then mend it or discard_write; op_id is {id}.",
+	advice.Commit:      "Review with get_diff, check with verify_staged, then commit_write; op_id is {id}.",
+	advice.CommitShown: "The check passed. If the diff is right, commit_write with op_id {id}.",
+	advice.ApplyPatch:  "write_mode is propose: get_diff with op_id {id}, then `git apply` its patch_path or make the edits yourself.",
 	advice.ApplyPartOfPatch: "write_mode is propose: get_diff with op_id {id}. " +
 		"Its patch_path leaves out {what}, until you have read the diff and give allow_protected.",
 	advice.Undo:     "uncommit_write with commit_id {id} undoes it.",

@@ -123,6 +123,9 @@ func (r *run) finish(ctx context.Context, result *Result) {
 			result.Change, result.Next = checked.Change, checked.Next(r.words, r.sandbox.Config().WriteMode)
 		}
 		result.Diffstat, result.Diff = r.diffstat(ctx, result.Change.Ops), r.shortDiff(ctx, result)
+		if result.Diff != "" && result.Check != nil {
+			result.Next = result.Change.NextOnceShown(r.words, r.sandbox.Config().WriteMode)
+		}
 		if tests := r.changedTests(result.Change.Ops); len(tests) > 0 && r.only == nil && result.Succeeded() {
 			warning := fmt.Sprintf("it changes %s, such as %s; %s keeps the model off them", text.Count(len(tests), "test file"), tests[0], r.words.Name("write_globs"))
 			result.Warnings = append(result.Warnings, warning)

@@ -15,6 +15,14 @@ func (c *Change) Next(words advice.Words, mode config.WriteMode) string {
 	return words.Say(step, advice.Facts{ID: c.ID, What: what})
 }
 
+// NextOnceShown is Next, for a caller that has been given the patch and a pass.
+func (c *Change) NextOnceShown(words advice.Words, mode config.WriteMode) string {
+	if step, _ := c.nextStep(mode); step == advice.Commit {
+		return words.Say(advice.CommitShown, advice.Facts{ID: c.ID})
+	}
+	return c.Next(words, mode)
+}
+
 func (c *Change) nextStep(mode config.WriteMode) (step advice.Step, what string) {
 	conflict, protected := c.Ops.firstConflict(), c.Ops.protected()
 	switch {

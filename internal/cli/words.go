@@ -22,6 +22,7 @@ var words = advice.Words{
 		advice.Finish:           "It is unfinished: read it with `understudy diff {id}`, then go on from it with --on, or discard it.",
 		advice.Mend:             "It failed its check: read it with `understudy diff {id}`, then mend it with --on, or discard it.",
 		advice.Commit:           readThenCommit,
+		advice.CommitShown:      readThenCommit,
 		advice.ApplyPatch:       readThenCommit,
 		advice.ApplyPartOfPatch: readThenCommit + " That needs --allow-protected, for {what}.",
 		advice.Undo:             "`understudy undo {id}` takes it back.",

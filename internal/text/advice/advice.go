@@ -32,6 +32,7 @@ const (
 	Finish
 	Mend
 	Commit
+	CommitShown // its patch is in the same result
 	ApplyPatch
 	ApplyPartOfPatch // {what} is left out of it
 	Undo
