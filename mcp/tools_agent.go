@@ -22,12 +22,12 @@ func (verifyMode) JSONSchema() *jsonschema.Schema { return schema.Enum("none", "
 
 type runLocalAgentArgs struct {
 	Task         string         `json:"task" jsonschema:"a few exact sentences"`
-	Check        []string       `json:"check,omitempty" jsonschema:"argv that must exit 0; the model retries until it does"`
+	Check        []string       `json:"check,omitempty" jsonschema:"argv that must exit 0; it retries until then"`
 	Checks       [][]string     `json:"checks,omitempty" jsonschema:"several; all must pass"`
-	WriteGlobs   []string       `json:"write_globs,omitempty" jsonschema:"all that it may change, such as src/**. Name tests to let it rewrite them"`
-	Attempts     int            `json:"attempts,omitempty" jsonschema:"fresh tries, until one passes"`
+	WriteGlobs   []string       `json:"write_globs,omitempty" jsonschema:"all it may change, as src/**. Name tests to let it rewrite them"`
+	Attempts     int            `json:"attempts,omitempty" jsonschema:"fresh tries"`
 	Strategy     agent.Strategy `json:"strategy,omitempty"`
-	Escalate     []string       `json:"escalate,omitempty" jsonschema:"models for later attempts"`
+	Escalate     []string       `json:"escalate,omitempty" jsonschema:"models to try next"`
 	Context      string         `json:"context,omitempty" jsonschema:"such as an error message"`
 	Files        []string       `json:"files,omitempty" jsonschema:"up to 50, put in the prompt"`
 	Paths        []string       `json:"paths,omitempty" jsonschema:"to point it at, unread"`
@@ -35,7 +35,7 @@ type runLocalAgentArgs struct {
 	ContinueFrom string         `json:"continue_from,omitempty" jsonschema:"a change id to go on from"`
 	ForEach      string         `json:"for_each,omitempty" jsonschema:"a glob: one run per file, one change. {file} in task and check is the file"`
 	AllowedTools []string       `json:"allowed_tools,omitempty" jsonschema:"of read_file, list_dir, search_files, stage_edit, stage_write, stage_delete, stage_move, run_command, verify_staged"`
-	Verify       verifyMode     `json:"verify,omitempty" jsonschema:"self: the model also reviews its work"`
+	Verify       verifyMode     `json:"verify,omitempty" jsonschema:"self: it reviews its work"`
 	MaxSteps     int            `json:"max_steps,omitempty"`
 	TimeoutS     config.Seconds `json:"timeout_s,omitempty"`
 	RunAsync     bool           `json:"run_async,omitempty" jsonschema:"return a job_id at once"`

@@ -50,6 +50,9 @@ func (v *View) Apply(content string, on Candidate, wasCutOff bool) (_ Candidate,
 	case wasCutOff && (len(r.blocks) == 0 || v.onlyWhole() != nil || v.task.Failure == nil):
 		return nil, "", errors.New("it was cut off by the length limit")
 	}
+	if len(r.blocks) == 0 && v.onlyWhole() != nil { // nothing could tell a file from a remark
+		return nil, "", ErrNoCode
+	}
 	if only := v.onlyWhole(); only != nil && !outline.Knows(only.Name) { // it may have fences of its own
 		whole, err := edit.File{Name: only.Name, Old: only.Content}.FromReply(content)
 		if errors.Is(err, edit.ErrNoChange) || err == nil && whole == only.Content {
@@ -57,7 +60,7 @@ func (v *View) Apply(content string, on Candidate, wasCutOff bool) (_ Candidate,
 		}
 		return Candidate{only: whole}, r.before, err
 	}
-	if len(r.blocks) == 0 && v.onlyWhole() == nil {
+	if len(r.blocks) == 0 {
 		r.blocks = []block{{code: strings.Trim(r.after, "\n") + "\n"}}
 	}
 	c, err := v.applyBlocks(r.blocks, on)

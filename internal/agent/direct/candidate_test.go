@@ -91,8 +91,10 @@ func TestAnExampleDoesNotTakeThePlaceOfAScriptsOwnStatements(t *testing.T) {
 	Equal(t, c[s], mended)
 }
 
-func TestAFileThatWasCutOffIsRefused(t *testing.T) {
+func TestNeitherARemarkNorHalfAFileIsTakenForOne(t *testing.T) {
 	v, _ := viewOf("a.md", "# A\n\nOne.\n")
 	_, _, err := v.Apply("# A\n\nTwo, and", nil, true)
 	WantError(t, err, "cut off")
+	_, _, err = v.Apply("Done.", nil, false)
+	WantError(t, err, "no code")
 }
