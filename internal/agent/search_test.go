@@ -1,10 +1,12 @@
 package agent
 
 import (
+	"context"
 	"strings"
 	"testing"
 
 	"understudy/internal/agent/direct"
+	"understudy/internal/change"
 	. "understudy/internal/dev/testkit"
 	"understudy/internal/model"
 	"understudy/internal/model/modeltest"
@@ -162,4 +164,60 @@ func TestCodeThatTheModelTalksItselfOutOfIsTriedToo(t *testing.T) {
 	r := newRig(t, "", shop(), turn{Say: gives("gross - off").Say + "\nNo, rather:\n" + gives("off").Say})
 	result := r.run(mend(Task{}))
 	Equal(t, []any{result.Succeeded(), result.Usage.LLMCalls}, []any{true, 1})
+}
+
+// mailbox is an operator who never pauses a run.
+type mailbox chan string
+
+func (mailbox) Hold(context.Context) error { return nil }
+
+func (m mailbox) Mail() []string {
+	select {
+	case message := <-m:
+		return []string{message}
+	default:
+		return nil
+	}
+}
+
+func TestAReplyThatCrossedAnInstructionIsAskedForAgain(t *testing.T) {
+	NeedPrograms(t, "python3")
+	mail := make(mailbox, 1)
+	crossed := gives("gross - off")
+	crossed.Before = func() { mail <- "Never go below zero." }
+	r := newRig(t, "", shop(), crossed, gives("max(gross - off, 0)"))
+	result := r.run(mend(Task{Steer: mail}))
+	WantText(t, r.told()[0], "Never go below zero.")
+	WantText(t, result.Diff, "max(gross - off, 0)")
+}
+
+func TestDirectDoesNothingThatTheAllowedToolsCouldNot(t *testing.T) {
+	NeedPrograms(t, "python3")
+	r := newRig(t, "", shop(), gives("gross - off"), gives("gross - off"), gives("gross - off"))
+	_, err := r.agent.Run(t.Context(), r.Scope, mend(Task{Strategy: Direct, AllowedTools: []string{"read_file"}}))
+	WantError(t, err, "allowed_tools", "stage_edit")
+	result := r.run(mend(Task{AllowedTools: []string{"list_dir"}}))
+	Equal(t, []any{result.Strategy, result.ChangeID}, []any{Loop, ""})
+	Equal(t, strings.Contains(r.server.Requests()[0].Messages[1].Content, "gross + off"), false)
+}
+
+func TestAChangeStaysUnfinishedWhenWorkOnItComesToNothing(t *testing.T) {
+	NeedPrograms(t, "python3")
+	r := newRig(t, "", shop(), call("stage_write", `{"path": "notes.txt", "content": "begun"}`), turn{Say: "No."}, turn{Say: "No."}, turn{Say: "No."})
+	begun := r.run(Task{Strategy: Loop, MaxSteps: 1})
+	result := r.run(mend(Task{Strategy: Direct, On: begun.ChangeID}))
+	Equal(t, []string{result.Change.Ops[0].Path}, []string{begun.Change.Ops[0].Path})
+	_, err := r.Changes.Commit(t.Context(), r.Scope, change.CommitRequest{ID: result.ChangeID})
+	WantError(t, err, "did not finish")
+}
+
+func TestALargerModelIsShownMore(t *testing.T) {
+	NeedPrograms(t, "python3")
+	files := shop()
+	files["cart.py"] = "from money import *\n\ndef total(prices):\n    other_a(1), other_b(1), other_c(1), other_d(1)\n    return net(sum(prices), 1)\n"
+	r := newRig(t, "default_model: tiny\nescalate: [able]", files, turn{Say: "No."}, turn{Say: "No."}, gives("gross - off"))
+	r.server.Install("tiny", "able")
+	Equal(t, r.run(mend(Task{})).Succeeded(), true)
+	functionsIn := func(request int) int { return strings.Count(r.server.Requests()[request].Messages[1].Content, "def ") }
+	Equal(t, functionsIn(2) > functionsIn(0), true)
 }

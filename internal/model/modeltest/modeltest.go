@@ -66,7 +66,7 @@ func Start(script ...Turn) *Server {
 	return s
 }
 
-// Install replaces the list of installed models.
+// Install replaces the list of installed models. One named "tiny" says that it has a billion parameters.
 func (s *Server) Install(models ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -101,6 +101,9 @@ func (s *Server) show(w http.ResponseWriter, r *http.Request) {
 	shown := api.ShowResponse{Capabilities: []model.Capability{model.CapabilityCompletion}}
 	if req.Model != "plain" {
 		shown.Capabilities = append(shown.Capabilities, model.CapabilityTools, model.CapabilityThinking)
+	}
+	if req.Model == "tiny" {
+		shown.ModelInfo = map[string]any{"general.parameter_count": 1e9}
 	}
 	if req.Model == "relay" {
 		shown.RemoteHost = "https://cloud.invalid"
