@@ -121,13 +121,17 @@ func (f *File) commentAbove(i int) int {
 	return i
 }
 
-// endOfComments returns the line after those that follow a definition, and are indented as its body.
+// endOfComments returns the line after those that end a body which has no brace to close it.
 func (f *File) endOfComments(d Def) int {
 	end := d.End
-	for i := end; i < len(f.lines) && !f.lines[i].hasCode(); i++ {
-		if !f.lines[i].isBlank() && len(f.lines[i].indent()) > len(f.lines[d.Head].indent()) {
-			end = i + 1
+	for i := end; f.language.byIndent && i < len(f.lines) && !f.lines[i].hasCode(); i++ {
+		if f.lines[i].isBlank() {
+			continue
 		}
+		if len(f.lines[i].indent()) <= len(f.lines[d.Head].indent()) {
+			break
+		}
+		end = i + 1
 	}
 	return end
 }

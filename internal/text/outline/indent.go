@@ -6,14 +6,18 @@ import (
 )
 
 // dedented takes from each line the margin that the first has, as code has in a list.
-func dedented(code string) string {
+func (l *language) dedented(code string) string {
+	lines, err := l.lex(code)
+	if err != nil {
+		return code
+	}
 	margin := line{text: strings.TrimLeft(code, "\n")}.indent()
 	var b strings.Builder
-	for l := range strings.Lines(code) {
-		if strings.TrimSpace(l) != "" && !strings.HasPrefix(l, margin) || strings.ContainsAny(l, "`") || strings.Contains(l, `"""`) || strings.Contains(l, "'''") {
+	for _, line := range lines {
+		if line.inString || !line.isBlank() && !strings.HasPrefix(line.text, margin) {
 			return code // a margin in a string is part of it
 		}
-		b.WriteString(strings.TrimPrefix(l, margin))
+		b.WriteString(strings.TrimPrefix(line.text, margin) + "\n")
 	}
 	return b.String()
 }

@@ -36,7 +36,7 @@ type replacement struct {
 // Splice returns the file with each definition of code in the place of its namesake. It adds the new definitions
 // and imports that those use. Anything else in code, such as an example, is passed over. The rest of the file stays.
 func (f *File) Splice(code string, intent Intent) (string, error) {
-	given, err := f.language.parse(dedented(code))
+	given, err := f.language.parse(f.language.dedented(code))
 	if err != nil {
 		return "", fmt.Errorf("it does not parse: %w", err)
 	}
