@@ -83,10 +83,7 @@ func TestTheTutorial(t *testing.T) {
 	testkit.NeedPrograms(t, "/usr/bin/python3", "git")
 	page, err := os.ReadFile("testdata/tutorial.md")
 	testkit.Check(t, err)
-	script := []modeltest.Turn{
-		modeltest.Call("stage_edit", `{"path": "cart.py", "edits": [{"search": "+ discount", "replace": "- discount"}]}`),
-		{Say: "It now subtracts the discount."},
-	}
+	script := []modeltest.Turn{{Say: "The discount is added.\n```python\ndef total(prices, discount):\n    return sum(prices) - discount\n```"}}
 	model := modeltest.Start(script...)
 	defer model.Close()
 	binary, err := exec.LookPath("understudy")
