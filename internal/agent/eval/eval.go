@@ -69,7 +69,7 @@ func (r Runner) Run(ctx context.Context, t Task, opts Options) (o Outcome, err e
 		if ran, err := r.Sandbox.Try(ctx, scope, sandbox.Command{Argv: t.Needs, By: policy.Operator()}); err != nil {
 			return o, err
 		} else if ran.ExitCode != 0 {
-			o.Skipped = "`" + text.JoinCommand(t.Needs) + "` does not run in the container"
+			o.Skipped = "it needs `" + text.JoinCommand(t.Needs) + "`, which fails in the container"
 			return o, nil
 		}
 	}

@@ -59,3 +59,16 @@ func TestSlowEachTaskFailsUndoneAndPassesDone(t *testing.T) {
 	}
 	Equal(t, []int{report.Tasks, report.Solved, report.WronglyPassed}, []int{len(tasks), 0, len(tasks)})
 }
+
+func TestSkippedTasksSayNothingOfTheModel(t *testing.T) {
+	var r Report
+	r.Add(Outcome{Name: "a", Skipped: "it needs a program"})
+	Equal(t, []float64{float64(r.Tasks), r.Interval[0], r.Interval[1]}, []float64{0, 0, 1})
+}
+
+func TestAnEmptyTaskFileIsToldWhatItLacks(t *testing.T) {
+	dir := Dir(t)
+	Tree{"a/task.yaml": "", "a/project/a.py": ""}.Write(t, dir)
+	_, err := Suite(dir)
+	WantError(t, err, "task.yaml", "must say what is to be done")
+}

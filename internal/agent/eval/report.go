@@ -53,6 +53,7 @@ type Report struct {
 
 // Add counts an outcome in.
 func (r *Report) Add(o Outcome) {
+	defer func() { r.Interval[0], r.Interval[1] = odds.Rate{Successes: r.Solved, Tries: r.Tasks}.Interval() }()
 	if r.Outcomes = append(r.Outcomes, o); o.Skipped != "" {
 		return
 	}
@@ -65,7 +66,6 @@ func (r *Report) Add(o Outcome) {
 			r.WronglyChecked++
 		}
 	}
-	r.Interval[0], r.Interval[1] = odds.Rate{Successes: r.Solved, Tries: r.Tasks}.Interval()
 	r.Seconds, r.ModelTokens = r.Seconds+o.Seconds, r.ModelTokens+o.ModelTokens
 	r.TokensRead, r.TokensReturned = r.TokensRead+o.TokensRead, r.TokensReturned+o.TokensReturned
 }

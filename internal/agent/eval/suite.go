@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -77,7 +78,7 @@ func (t *Task) read() error {
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text.Decode(content)))
 	decoder.KnownFields(true)
-	if err := decoder.Decode(t); err != nil {
+	if err := decoder.Decode(t); err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	t.Kind = cmp.Or(t.Kind, "fix")
