@@ -53,10 +53,13 @@ type Report struct {
 
 // Add counts an outcome in.
 func (r *Report) Add(o Outcome) {
-	defer func() { r.Interval[0], r.Interval[1] = odds.Rate{Successes: r.Solved, Tries: r.Tasks}.Interval() }()
-	if r.Outcomes = append(r.Outcomes, o); o.Skipped != "" {
-		return
+	if r.Outcomes = append(r.Outcomes, o); o.Skipped == "" {
+		r.count(o)
 	}
+	r.Interval[0], r.Interval[1] = odds.Rate{Successes: r.Solved, Tries: r.Tasks}.Interval()
+}
+
+func (r *Report) count(o Outcome) {
 	if r.Tasks++; o.Solved {
 		if r.Solved++; o.Attempts <= 1 {
 			r.SolvedFirst++
