@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -72,7 +73,17 @@ type source struct {
 func (l layout) equal(o layout) bool { return reflect.DeepEqual(l, o) }
 
 // plan leaves out what setup steps have installed, and the caches.
-func (e *Executor) plan(ctx context.Context, spec executor.Spec) (p plan, err error) {
+func (e *Executor) plan(ctx context.Context, spec executor.Spec) (plan, error) {
+	const maxTries = 5
+	for try := 1; ; try++ {
+		p, err := e.tryPlan(ctx, spec)
+		if !errors.Is(err, layer.ErrOutdated) || try == maxTries {
+			return p, err
+		}
+	}
+}
+
+func (e *Executor) tryPlan(ctx context.Context, spec executor.Spec) (p plan, err error) {
 	first, err := spec.Scope.Resolve("")
 	if err != nil {
 		return p, err
@@ -90,7 +101,8 @@ func (e *Executor) plan(ctx context.Context, spec executor.Spec) (p plan, err er
 	kept := sync.OnceValues(func() (shelf.Shelf, error) { return e.shelf(p.site, spec.Scope) })
 	scan := layer.ScanOptions{Watch: !p.site.Remote && e.opts.Staging != executor.Copy, Shelf: kept}
 	scan.Shared = scan.Watch && rootless()
-	roots, err := e.scanner.Scan(ctx, spec.Scope, spec.Scope.Shown(), scan)
+	scanRoots := func() ([]*layer.Tree, error) { return e.scanner.Scan(ctx, spec.Scope, spec.Scope.Shown(), scan) }
+	roots, err := scanRoots()
 	if err != nil {
 		return p, err
 	}
@@ -115,12 +127,11 @@ func (e *Executor) plan(ctx context.Context, spec executor.Spec) (p plan, err er
 	if p.staging, err = e.staging(spec, p.layout, roots); err != nil {
 		return p, err
 	}
-	scan.Watch, scan.Shared = !p.site.Remote, false
-	if p.trees, err = e.scanShown(ctx, spec.Scope, p.view.Dirs, scan); err != nil {
+	if p.trees, err = e.scanShown(ctx, spec.Scope, p.view.Dirs, layer.ScanOptions{Watch: !p.site.Remote, Shelf: kept}); err != nil {
 		return p, err
 	}
 	p.trees = append(p.trees, roots...)
-	if err := layer.CopyGit(ctx, &e.copier, present(p.trees), kept); err != nil {
+	if err := layer.CopyGit(ctx, &e.copier, present(p.trees), scanRoots, kept); err != nil {
 		return p, err
 	}
 	for i, t := range p.trees {

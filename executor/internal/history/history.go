@@ -69,6 +69,8 @@ type Request struct {
 	RulesKey string
 	// Version differs wherever an answer of Rules, or a listing of a git folder, may. Empty is never equal.
 	Version string
+	// Confirm is called once git's folders are read, and before any layer is written. Its error ends the request.
+	Confirm func() error
 }
 
 // Copy is the answer to a Request.
@@ -179,6 +181,9 @@ func (m *maker) try(isLast bool) (r record, err error) {
 		} else if err != nil {
 			r.Copy.Failures = append(r.Copy.Failures, fmt.Sprintf("%s (%v)", common, err))
 		}
+	}
+	if err := m.Confirm(); err != nil {
+		return r, err
 	}
 	objects, err := m.writeObjects()
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -17,9 +18,13 @@ import (
 	"understudy/policy"
 )
 
+// ErrOutdated reports that trees must be scanned again.
+var ErrOutdated = errors.New("the host kept making secrets while the project was read")
+
 // CopyGit gives each tree that holds a repository a copy of git's folders, without what the trees hide.
-// The trees are all that one container shows of the user's.
-func CopyGit(ctx context.Context, copier *history.Copier, trees []*Tree, on func() (shelf.Shelf, error)) error {
+// The trees are all that one container shows of the user's. Since git is read after them, it may have a secret
+// that they know nothing of: rescan, which gives the roots as they are by then, tells.
+func CopyGit(ctx context.Context, copier *history.Copier, trees []*Tree, rescan func() ([]*Tree, error), on func() (shelf.Shelf, error)) error {
 	if !slices.ContainsFunc(trees, func(t *Tree) bool { return len(t.gitDirs) > 0 }) {
 		return nil
 	}
@@ -43,12 +48,33 @@ func CopyGit(ctx context.Context, copier *history.Copier, trees []*Tree, on func
 		}
 		copied, err := copier.Copy(ctx, kept, history.Request{
 			Root: t.Root, Folders: folders, Shown: shown, Denied: t.denies, Withheld: t.withholds, RulesKey: rulesKey, Version: version,
+			Confirm: func() error { return confirm(trees, rescan) },
 		})
 		if err != nil {
 			return err
 		}
 		t.Mask.Layers = copied.Layers
 		t.Mask.unreadable = append(t.Mask.unreadable, copied.Failures...)
+	}
+	return nil
+}
+
+// confirm looks for a file that has come to be hidden by another name than its own.
+func confirm(trees []*Tree, rescan func() ([]*Tree, error)) error {
+	roots, err := rescan()
+	if err != nil {
+		return err
+	}
+	known := pathSet{}
+	for _, t := range trees {
+		maps.Copy(known, setOf(t.Mask.Hide))
+	}
+	for _, root := range roots {
+		for _, path := range root.Mask.Hide {
+			if !known.covers(path) && root.scope.Classify(path, false).Secrecy != policy.Secret {
+				return ErrOutdated
+			}
+		}
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ func TestAMaskTakesNothingThroughALinkThatIsSwappedIn(t *testing.T) {
 			for path, content := range trees[0].Mask.Replace {
 				testkit.Equal(t, path+": "+string(content), path+": \nfund=false")
 			}
-			_ = CopyGit(t.Context(), new(history.Copier), trees, func() (shelf.Shelf, error) { return kept, nil }) // it may find its folder gone
+			_ = CopyGit(t.Context(), new(history.Copier), trees, func() ([]*Tree, error) { return trees, nil }, func() (shelf.Shelf, error) { return kept, nil }) // it may find its folder gone
 		}
 		stop()
 		testkit.Equal(t, testkit.Shell(t, string(kept), `find . -name secrets -prune -o \( -name SECRET -o -name $1 \) -print`, secretObject), "")
