@@ -58,6 +58,9 @@ type FileInfo struct {
 	Type   Type
 	Path   string // with the links above it resolved
 	Target string // with a final link resolved too
+
+	Mode fs.FileMode // a file's permission bits
+	Link string      // what a link says
 }
 
 // DirEntry is one name in a folder.
@@ -80,6 +83,7 @@ type Query struct {
 	Ignored  bool // also search what git ignores, but for a node_modules that it does not track
 	Context  int  // lines to return on each side of a match
 	Count    bool // go on past Max, to count
+	Once     bool // return only the first match of each file, and count only that
 
 	Named     map[string]bool // if set, only files with one of these names
 	NotEnding []string        // no file whose path ends with one of these

@@ -27,7 +27,7 @@ const (
 var (
 	// alwaysListed let a client that calls only what is listed reach the rest.
 	alwaysListed = []string{"wait", "find_tool", callTool, callAdminTool}
-	core         = []string{"run_local_agent", "run_command", "run_tests", "summarize", "propose_edit", "get_diff", "verify_staged", "commit_write", "discard_write"}
+	core         = []string{"run_local_agent", "run_command", "run_tests", "summarize", "propose_edit", "stage_edits", "get_diff", "verify_staged", "commit_write", "discard_write"}
 	// remoteTools are all that remote mode has. None takes a command, calls a model or changes a file.
 	remoteTools = []string{"get_issue", "analyze_issue", "search_codebase", "get_docs", "run_tests", "summarize_test_failures", "get_output", "wait"}
 )
@@ -41,11 +41,15 @@ func inSet(name string, groups ...[]tool) []tool {
 	return tools
 }
 
-func (s *Server) lists(t tool) bool {
-	cfg := s.app.Config()
-	return cfg.IsRemote() || slices.Contains(alwaysListed, t.Name) || slices.ContainsFunc(cfg.Tools, func(set string) bool {
-		return set == "all" || set == t.set || set == "core" && slices.Contains(core, t.Name)
-	})
+// listed returns nil for a tool that the config does not list. One that is there only as part of the core has its short schema.
+func (s *Server) listed(t tool) *sdk.Tool {
+	switch cfg := s.app.Config(); {
+	case cfg.IsRemote(), slices.Contains(cfg.Tools, "all"), slices.Contains(cfg.Tools, t.set):
+		return t.described(t.schema())
+	case slices.Contains(alwaysListed, t.Name), slices.Contains(cfg.Tools, "core") && slices.Contains(core, t.Name):
+		return t.described(t.short())
+	}
+	return nil
 }
 
 // Entry describes a tool, for the reference.
@@ -90,8 +94,8 @@ func (s *Server) listing(next sdk.MethodHandler) sdk.MethodHandler {
 		if listing, ok := result.(*sdk.ListToolsResult); ok && listing != nil {
 			listing.Tools = nil
 			for _, t := range s.tools {
-				if s.lists(t) {
-					listing.Tools = append(listing.Tools, t.described())
+				if listed := s.listed(t); listed != nil {
+					listing.Tools = append(listing.Tools, listed)
 				}
 			}
 		}
@@ -131,7 +135,7 @@ func (s *Server) catalogueTools() []tool {
 		return t
 	}
 	return []tool{
-		define("find_tool", reads, "Find an unlisted tool, with its schema: to search code, read issues, extract, undo, or manage models and settings. Not for files.",
+		define("find_tool", reads, "Find an unlisted tool, with its schema: to search code, review a change, read issues, extract, undo, or manage models and settings. A listed tool's name gives its rarer arguments. Not for files.",
 			func(_ context.Context, _ *app.Call, args findToolArgs) (*foundTools, error) { return s.find(args) }),
 		forwarding(callTool, stages, "Call an unlisted tool. Not for one that writes, downloads, deletes or changes policy."),
 		forwarding(callAdminTool, alters, "Call an unlisted tool that writes, downloads, deletes or changes policy. Not for others: use call_tool."),

@@ -29,7 +29,7 @@ func listed(t *testing.T, yaml string) (tools []*sdk.Tool, names []string) {
 
 func TestTheCoreIsSmall(t *testing.T) {
 	tools, names := listed(t, "")
-	Equal(t, strings.Join(names, " "), "call_admin_tool call_tool commit_write discard_write find_tool get_diff propose_edit run_command run_local_agent run_tests summarize verify_staged wait")
+	Equal(t, strings.Join(names, " "), "call_admin_tool call_tool commit_write discard_write find_tool get_diff propose_edit run_command run_local_agent run_tests stage_edits summarize verify_staged wait")
 	for _, tool := range tools {
 		tool.Annotations = nil
 	}
@@ -90,7 +90,7 @@ func TestSnapshots(t *testing.T) {
 	server, _ := newServer(t, nil)
 	var snapshot strings.Builder
 	for _, tool := range server.tools {
-		line, err := output.Marshal(tool.described())
+		line, err := output.Marshal(tool.described(tool.schema()))
 		Check(t, err)
 		snapshot.Write(append(line, '\n'))
 	}

@@ -19,6 +19,7 @@ import (
 type tool struct {
 	*sdk.Tool
 	schema func() *jsonschema.Schema
+	short  func() *jsonschema.Schema // without the arguments that are seldom needed
 	run    func(ctx context.Context, c *app.Call, arguments json.RawMessage) (any, error)
 
 	lasts  bool // it may outlast the grace, and then goes on as a job
@@ -93,9 +94,9 @@ func writing(cfg *config.Config, name string) effect {
 var anyObject = json.RawMessage(`{"type":"object"}`)
 
 // described returns the tool as it is listed.
-func (t tool) described() *sdk.Tool {
+func (t tool) described(input *jsonschema.Schema) *sdk.Tool {
 	listed := *t.Tool
-	listed.InputSchema = t.schema()
+	listed.InputSchema = input
 	return &listed
 }
 
@@ -103,6 +104,7 @@ func define[Args, Result any](name string, e effect, description string, handle 
 	input := sync.OnceValue(schema.For[Args])
 	return tool{
 		schema: func() *jsonschema.Schema { return input().Schema },
+		short:  func() *jsonschema.Schema { return input().Short() },
 		Tool: &sdk.Tool{
 			Name: name, Description: description, InputSchema: anyObject,
 			Annotations: &sdk.ToolAnnotations{ReadOnlyHint: e == reads, DestructiveHint: new(e == alters), OpenWorldHint: new(false)},
@@ -118,6 +120,19 @@ func define[Args, Result any](name string, e effect, description string, handle 
 }
 
 type noArgs struct{}
+
+// brevity is the argument of a tool whose result has a brief form.
+type brevity struct {
+	Brief bool `json:"brief,omitempty" jsonschema:"a shorter result"`
+}
+
+// inForm returns a result in the form that was asked for.
+func inForm[Result interface{ Brief() Brief }, Brief any](b brevity, result Result, err error) (any, error) {
+	if err != nil || !b.Brief {
+		return result, err
+	}
+	return result.Brief(), nil
+}
 
 // jsonObject is an argument that is passed on as it was written.
 type jsonObject struct{ json.RawMessage }

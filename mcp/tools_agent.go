@@ -26,25 +26,27 @@ type runLocalAgentArgs struct {
 	Checks       [][]string     `json:"checks,omitempty" jsonschema:"several; all must pass"`
 	WriteGlobs   []string       `json:"write_globs,omitempty" jsonschema:"all it may change, as src/**. Name tests to let it rewrite them"`
 	Attempts     int            `json:"attempts,omitempty" jsonschema:"fresh tries"`
-	Strategy     agent.Strategy `json:"strategy,omitempty"`
-	Escalate     []string       `json:"escalate,omitempty" jsonschema:"models to try next"`
+	Strategy     agent.Strategy `json:"strategy,omitempty" rare:"true"`
+	Escalate     []string       `json:"escalate,omitempty" jsonschema:"models to try next" rare:"true"`
 	Context      string         `json:"context,omitempty" jsonschema:"such as an error message"`
-	Files        []string       `json:"files,omitempty" jsonschema:"up to 50, put in the prompt"`
+	Files        []string       `json:"files,omitempty" jsonschema:"up to 50, put in the prompt; or FILE:FIRST-LAST"`
 	Paths        []string       `json:"paths,omitempty" jsonschema:"to point it at, unread"`
 	Cwd          string         `json:"cwd,omitempty" jsonschema:"default: the first root"`
 	ContinueFrom string         `json:"continue_from,omitempty" jsonschema:"a change id to go on from"`
 	ForEach      string         `json:"for_each,omitempty" jsonschema:"a glob: one run per file, one change. {file} in task and check is the file"`
-	AllowedTools []string       `json:"allowed_tools,omitempty" jsonschema:"of read_file, list_dir, search_files, stage_edit, stage_write, stage_delete, stage_move, run_command, verify_staged"`
-	Verify       verifyMode     `json:"verify,omitempty" jsonschema:"self: it reviews its work"`
-	MaxSteps     int            `json:"max_steps,omitempty"`
+	Containing   string         `json:"containing,omitempty" jsonschema:"for_each takes only the files with this text"`
+	Keep         []string       `json:"keep,omitempty" jsonschema:"globs of ignored files to stage" rare:"true"`
+	AllowedTools []string       `json:"allowed_tools,omitempty" jsonschema:"of read_file, list_dir, search_files, stage_edit, stage_write, stage_delete, stage_move, run_command, verify_staged" rare:"true"`
+	Verify       verifyMode     `json:"verify,omitempty" jsonschema:"self: it reviews its work" rare:"true"`
+	MaxSteps     int            `json:"max_steps,omitempty" rare:"true"`
 	TimeoutS     config.Seconds `json:"timeout_s,omitempty"`
-	RunAsync     bool           `json:"run_async,omitempty" jsonschema:"return a job_id at once"`
+	RunAsync     bool           `json:"run_async,omitempty" jsonschema:"return a job_id at once" rare:"true"`
 	onChange
 	generation
 }
 
 type proposeArgs struct {
-	Path        string `json:"path"`
+	Path        string `json:"path" jsonschema:"a file, or FILE:FIRST-LAST"`
 	Instruction string `json:"instruction"`
 	onChange
 	generation
@@ -69,7 +71,7 @@ func agentTools() []tool {
 					Text: args.Task, Context: args.Context, Files: args.Files, Paths: args.Paths, Dir: args.Cwd, AllowedTools: args.AllowedTools,
 					Provider: args.Provider, Params: args.params(), MaxSteps: args.MaxSteps, Timeout: args.TimeoutS,
 					Checks: args.Checks, WriteGlobs: args.WriteGlobs, Attempts: args.Attempts, Strategy: args.Strategy, Escalate: args.Escalate, SelfVerify: args.Verify == "self",
-					On: args.On, ContinueFrom: args.ContinueFrom, ForEach: args.ForEach,
+					On: args.On, ContinueFrom: args.ContinueFrom, ForEach: args.ForEach, Containing: args.Containing, Keep: args.Keep,
 				})
 			}).steered(),
 		define("propose_edit", stages,

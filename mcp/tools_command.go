@@ -14,16 +14,19 @@ type runCommandArgs struct {
 	Argv     []string       `json:"argv" jsonschema:"the program and its arguments; there is no shell"`
 	Cwd      string         `json:"cwd,omitempty" jsonschema:"default: the first root"`
 	TimeoutS config.Seconds `json:"timeout_s,omitempty"`
+	Keep     []string       `json:"keep,omitempty" jsonschema:"globs of files to stage though git ignores them, as dist"`
 	onChange
+	brevity
 }
 
 type verifyStagedArgs struct {
 	OpID         string         `json:"op_id" jsonschema:"a change's id, or one file's"`
 	Argv         []string       `json:"argv,omitempty" jsonschema:"{file} stands for the changed files; for a file's id it is appended. Default: its checks so far"`
 	Cwd          string         `json:"cwd,omitempty" jsonschema:"default: the root, or for a file's id its folder"`
-	RestorePaths []string       `json:"restore_paths,omitempty" jsonschema:"unused"`
+	RestorePaths []string       `json:"restore_paths,omitempty" jsonschema:"unused" rare:"true"`
 	TimeoutS     config.Seconds `json:"timeout_s,omitempty"`
 	onChange
+	brevity
 }
 
 type getOutputArgs struct {
@@ -36,14 +39,16 @@ func commandTools() []tool {
 	return []tool{
 		define("run_command", stages,
 			"Run one whitelisted program in a container with no network or secrets, and stage what it writes. Not to check a change: use verify_staged.",
-			func(ctx context.Context, c *app.Call, args runCommandArgs) (*sandbox.CommandResult, error) {
-				return c.RunCommand(ctx, "run_command", sandbox.Command{Argv: args.Argv, Dir: args.Cwd, Timeout: args.TimeoutS, On: args.On})
+			func(ctx context.Context, c *app.Call, args runCommandArgs) (any, error) {
+				result, err := c.RunCommand(ctx, "run_command", sandbox.Command{Argv: args.Argv, Dir: args.Cwd, Timeout: args.TimeoutS, On: args.On, Keep: args.Keep})
+				return inForm(args.brevity, result, err)
 			}).slow(),
 		define("verify_staged", stages,
 			"Run a check in a fresh container with a staged change applied, and keep the verdict. Not to edit: what it writes is dropped.",
-			func(ctx context.Context, c *app.Call, args verifyStagedArgs) (*check.Result, error) {
+			func(ctx context.Context, c *app.Call, args verifyStagedArgs) (any, error) {
 				cmd := sandbox.Command{Argv: args.Argv, Dir: args.Cwd, Timeout: args.TimeoutS, On: args.On}
-				return c.Verify(ctx, args.OpID, check.Spec{Command: cmd})
+				result, err := c.Verify(ctx, args.OpID, check.Spec{Command: cmd})
+				return inForm(args.brevity, result, err)
 			}).slow(),
 		define("get_output", reads,
 			"Page through or search output that another result cut short. Not to read it all, if a pattern will do.",

@@ -15,6 +15,7 @@ type commitWriteArgs struct {
 	Force          bool   `json:"force,omitempty" jsonschema:"overwrite files that changed meanwhile"`
 	AllowProtected bool   `json:"allow_protected,omitempty" jsonschema:"also write files marked needs_review"`
 	AllowFailed    bool   `json:"allow_failed,omitempty" jsonschema:"though it is unfinished or failed its check"`
+	brevity
 }
 
 type revertWriteArgs struct {
@@ -46,14 +47,15 @@ func commitTools() []tool {
 	return []tool{
 		define("commit_write", alters,
 			"Write a staged change to the project, all or nothing. Not before you review it, nor in write_mode propose.",
-			func(ctx context.Context, c *app.Call, args commitWriteArgs) (*change.Committed, error) {
+			func(ctx context.Context, c *app.Call, args commitWriteArgs) (any, error) {
 				if args.Path == "" {
 					return nil, errors.New("path is empty; give the file, or a folder that holds all the files")
 				}
-				return c.Commit(ctx, change.CommitRequest{
+				committed, err := c.Commit(ctx, change.CommitRequest{
 					ID: args.OpID, Path: args.Path, Summary: args.Summary,
 					Force: args.Force, AllowProtected: args.AllowProtected, AllowFailed: args.AllowFailed,
 				})
+				return inForm(args.brevity, committed, err)
 			}),
 		define("list_commits", reads, "List the newest 20 changes that understudy wrote to the roots. Not for git's commits.",
 			func(ctx context.Context, c *app.Call, _ noArgs) (commitList, error) {

@@ -22,10 +22,11 @@ func (fitMode) JSONSchema() *jsonschema.Schema { return schema.Enum("whole", "tr
 
 type localLLMArgs struct {
 	Instruction string   `json:"instruction"`
-	Paths       []string `json:"paths,omitempty" jsonschema:"files, folders or globs"`
+	Paths       []string `json:"paths,omitempty" jsonschema:"files (gzip too), FILE:FIRST-LAST, folders, globs, or ids of outputs or changes"`
 	OutputPath  string   `json:"output_path,omitempty" jsonschema:"a .md or .txt file: stage the answer there, and do not return it"`
 	Overwrite   bool     `json:"overwrite,omitempty"`
 	Fit         fitMode  `json:"fit,omitempty" jsonschema:"whole, the default, reads all. trim is quicker: it keeps the head and tail of large files"`
+	picking
 	onChange
 	generation
 }
@@ -57,7 +58,7 @@ func draftTools(cfg *config.Config) []tool {
 			"Have a local model follow one instruction over several files of any size, and return the answer or stage it as a draft document. Not for code edits, or for facts that you will not check.",
 			func(ctx context.Context, c *app.Call, args localLLMArgs) (string, error) {
 				return c.Draft(ctx, args.choice(0), draft.Request{
-					Instruction: args.Instruction, Paths: args.Paths, Trim: args.Fit == "trim", On: args.On,
+					Instruction: args.Instruction, Paths: args.Paths, Pattern: args.pattern(), Trim: args.Fit == "trim", On: args.On,
 					Output: draft.Output{Path: args.OutputPath, Overwrite: args.Overwrite},
 				})
 			}).slow().failingWith(localWorker),

@@ -16,14 +16,14 @@ import (
 // generation is the arguments that choose a model and shape its reply.
 type generation struct {
 	Model       string         `json:"model,omitempty"`
-	Provider    string         `json:"provider,omitempty"`
-	NumCtx      int            `json:"num_ctx,omitempty"`
-	Temperature *float64       `json:"temperature,omitempty"`
-	Think       config.Think   `json:"think,omitempty"`
-	TopP        *float64       `json:"top_p,omitempty"`
-	Seed        *int           `json:"seed,omitempty"`
-	Stop        []string       `json:"stop,omitempty"`
-	Options     config.Options `json:"options,omitempty"`
+	Provider    string         `json:"provider,omitempty" rare:"true"`
+	NumCtx      int            `json:"num_ctx,omitempty" rare:"true"`
+	Temperature *float64       `json:"temperature,omitempty" rare:"true"`
+	Think       config.Think   `json:"think,omitempty" rare:"true"`
+	TopP        *float64       `json:"top_p,omitempty" rare:"true"`
+	Seed        *int           `json:"seed,omitempty" rare:"true"`
+	Stop        []string       `json:"stop,omitempty" rare:"true"`
+	Options     config.Options `json:"options,omitempty" rare:"true"`
 }
 
 func (g generation) params() model.Params {

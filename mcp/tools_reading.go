@@ -3,30 +3,43 @@ package mcp
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"understudy/internal/agent"
 	"understudy/internal/app"
 	"understudy/internal/reading"
+	"understudy/internal/sandbox"
 	"understudy/internal/text/fold"
 	"understudy/internal/text/schema"
 )
 
 // sources is the arguments that say what to read.
 type sources struct {
-	Path  string   `json:"path,omitempty" jsonschema:"a file or a folder"`
+	Path  string   `json:"path,omitempty" jsonschema:"a file (gzip too), FILE:FIRST-LAST, a folder, or the id of an output or a change"`
 	Paths []string `json:"paths,omitempty"`
 	Glob  string   `json:"glob,omitempty" jsonschema:"such as logs/**/*.log"`
 	Text  string   `json:"text,omitempty"`
+	picking
 	onChange
+}
+
+// picking is the arguments that leave lines out before a model sees any.
+type picking struct {
+	Pattern      string `json:"pattern,omitempty" jsonschema:"RE2: only matching lines are read, which is far quicker"`
+	ContextLines *int   `json:"context_lines,omitempty" jsonschema:"on each side of those; default 2" rare:"true"`
+}
+
+func (p picking) pattern() reading.Pattern {
+	return reading.Pattern{Regexp: p.Pattern, Context: p.ContextLines}
 }
 
 func (s sources) sources() reading.Sources {
 	if s.Path != "" {
 		s.Paths = append([]string{s.Path}, s.Paths...)
 	}
-	return reading.Sources{Text: s.Text, Paths: s.Paths, Glob: s.Glob, On: s.On}
+	return reading.Sources{Text: s.Text, Paths: s.Paths, Glob: s.Glob, On: s.On, Pattern: s.pattern()}
 }
 
 type concurrency int
@@ -39,8 +52,8 @@ type summarizeArgs struct {
 	sources
 	Instruction     string      `json:"instruction,omitempty" jsonschema:"what you want to know"`
 	MaxSummaryChars int         `json:"max_summary_chars,omitempty" jsonschema:"default 600"`
-	MaxCharsPerFile int         `json:"max_chars_per_file,omitempty" jsonschema:"of head and tail; default: all"`
-	Concurrency     concurrency `json:"concurrency,omitempty"`
+	MaxCharsPerFile int         `json:"max_chars_per_file,omitempty" jsonschema:"of head and tail; default: all" rare:"true"`
+	Concurrency     concurrency `json:"concurrency,omitempty" rare:"true"`
 	generation
 }
 
@@ -66,10 +79,12 @@ func (mapOutput) JSONSchema() *jsonschema.Schema { return schema.Enum("report", 
 
 type mapFilesArgs struct {
 	Glob        string      `json:"glob"`
+	Containing  string      `json:"containing,omitempty" jsonschema:"only the files with this text"`
 	Instruction string      `json:"instruction"`
 	Output      mapOutput   `json:"output,omitempty" jsonschema:"report, the default: an answer for each file. stage_writes: rewrite each, in one staged change"`
 	MaxFiles    int         `json:"max_files,omitempty"`
 	Concurrency concurrency `json:"concurrency,omitempty"`
+	picking
 	onChange
 	generation
 }
@@ -115,11 +130,16 @@ func readingTools() []tool {
 		define("map_files", stages,
 			"Have a local model apply one instruction to each file of a glob, for a report or one staged change. Not with a check: use run_local_agent with for_each.",
 			func(ctx context.Context, c *app.Call, args mapFilesArgs) (any, error) {
+				files := sandbox.Selector{Glob: args.Glob, Containing: args.Containing}
 				if cmp.Or(args.Output, "report") == "report" {
-					return c.ReportOnFiles(ctx, args.choice(args.Concurrency), args.Glob, args.On, args.Instruction, args.MaxFiles)
+					return c.ReportOnFiles(ctx, args.choice(args.Concurrency), reading.MapRequest{
+						Files: files, MaxFiles: args.MaxFiles, Pattern: args.pattern(), On: args.On, Instruction: args.Instruction,
+					})
+				} else if args.Pattern != "" {
+					return nil, errors.New("pattern is for a report, since a rewrite takes all of a file; containing chooses the files")
 				}
 				return c.Rewrite(ctx, agent.Rewrite{
-					Glob: args.Glob, Instruction: args.Instruction, MaxFiles: args.MaxFiles, Concurrency: int(args.Concurrency),
+					Files: files, Instruction: args.Instruction, MaxFiles: args.MaxFiles, Concurrency: int(args.Concurrency),
 					On: args.On, Provider: args.Provider, Params: args.params(),
 				})
 			}).slow(),

@@ -24,7 +24,8 @@ type Whitelist map[string]Command
 // DefaultWhitelist returns the programs allowed when the config lists none.
 func DefaultWhitelist() Whitelist {
 	w := Whitelist{
-		"git": {AllowArgs: []string{"status", "log", "diff", "show", "grep", "ls-files", "rev-parse", "branch"}},
+		"git": {AllowArgs: strings.Fields(`status log diff show grep ls-files rev-parse branch
+			blame cat-file check-ignore cherry describe diff-tree for-each-ref ls-tree merge-base name-rev range-diff rev-list shortlog show-ref`)},
 	}
 	for name := range strings.FieldsSeq(`
 		ls cat head tail wc sort uniq grep rg find file stat jq sed diff true

@@ -63,9 +63,11 @@ type Task struct {
 	Escalate   []string // the models of the later attempts
 	SelfVerify bool
 
-	On           string // a change to start from
-	ContinueFrom string // likewise, with its conversation
-	ForEach      string // a glob
+	On           string   // a change to start from
+	ContinueFrom string   // likewise, with its conversation
+	ForEach      string   // a glob
+	Containing   string   // a text that each file of ForEach must hold
+	Keep         []string // globs of files to stage though git ignores them
 
 	// Watch is told of each step and call as it happens, on Run's goroutine.
 	Watch func(Event)
@@ -108,6 +110,8 @@ func (t Task) validate(cfg *config.Config, words advice.Words) error {
 		return fmt.Errorf("%s must be auto, loop or direct", words.Name("strategy"))
 	case t.Strategy == Direct && !t.mayWorkDirectly():
 		return fmt.Errorf("%s direct reads and writes files, so %s must have read_file, and stage_edit or stage_write", words.Name("strategy"), words.Name("allowed_tools"))
+	case t.Containing != "" && t.ForEach == "":
+		return fmt.Errorf("%s chooses among the files of %s; give that too", words.Name("containing"), words.Name("for_each"))
 	case t.ContinueFrom != "" && t.On+t.ForEach != "":
 		return fmt.Errorf("%s cannot go with %s or %s", words.Name("continue_from"), words.Name("on"), words.Name("for_each"))
 	}
@@ -250,8 +254,13 @@ func (r *run) maxSteps() int {
 // openSession starts a container on a change, which may be nil.
 func (r *run) openSession(ctx context.Context, on *change.Change) (*sandbox.Session, error) {
 	session, err := r.sandbox.OpenOn(ctx, r.scope, r.task.Dir, cmp.Or(on, &change.Change{}).ID)
-	if err == nil {
-		session.Only = r.only
+	if err != nil {
+		return nil, err
 	}
-	return session, err
+	if err := session.KeepMatching(ctx, r.task.Keep); err != nil {
+		session.End()
+		return nil, err
+	}
+	session.Only = r.only
+	return session, nil
 }

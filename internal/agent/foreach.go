@@ -125,20 +125,26 @@ func (r *run) matches(ctx context.Context) (files []match, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	wanted := sandbox.Selector{Glob: glob, Containing: r.task.Containing}
+	if err := wanted.Check(); err != nil {
+		return nil, err
+	}
 	session, err := r.openSession(ctx, r.on)
 	if err != nil {
 		return nil, err
 	}
 	defer session.End()
 	limit := r.cfg.Limits.MaxMapFiles
-	found, err := session.Search(ctx, executor.Query{Root: top, Path: top, Glob: glob, Max: limit, Names: true})
+	found, err := session.Search(ctx, wanted.Narrow(executor.Query{Root: top, Path: top, Glob: glob, Max: limit, Names: true}))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", name, err)
 	case found.More:
-		return nil, fault.OverLimit.Errorf("%s: more than %d files match %q; narrow it, or raise limits.max_map_files", name, limit, r.task.ForEach)
+		return nil, fault.OverLimit.Errorf("%s: more than %d files match %s; narrow it, give %s, or raise limits.max_map_files", name, limit, wanted, r.words.Name("containing"))
+	case found.Skipped > 0 && wanted.Containing != "":
+		return nil, fmt.Errorf("%s: %s could not be searched, being unreadable or past 16 MiB; narrow the glob", name, text.Count(found.Skipped, "file"))
 	case len(found.Matches) == 0:
-		return nil, fault.NotFound.Errorf("%s: no file that git does not ignore matches %q in %s; ** stands for any folders", name, glob, top)
+		return nil, fault.NotFound.Errorf("%s: no file that git does not ignore matches %s in %s; ** stands for any folders", name, wanted, top)
 	}
 	for _, m := range found.Matches {
 		files = append(files, match{m.Path, filepath.ToSlash(session.Show(m.Path))})

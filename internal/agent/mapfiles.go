@@ -23,7 +23,7 @@ import (
 
 // Rewrite is one instruction for each of some files.
 type Rewrite struct {
-	Glob        string
+	Files       sandbox.Selector
 	Instruction string
 	MaxFiles    int
 	Concurrency int
@@ -68,7 +68,7 @@ func (a *Agent) Rewrite(ctx context.Context, scope *policy.Scope, job Rewrite) (
 		return nil, err
 	}
 	defer session.End()
-	matched, err := session.MapFiles(ctx, job.Glob, job.MaxFiles)
+	matched, err := session.MapFiles(ctx, job.Files, job.MaxFiles)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func (a *Agent) Rewrite(ctx context.Context, scope *policy.Scope, job Rewrite) (
 	if err := group.Wait(); err != nil { // a file's own failure is in its result
 		return nil, err
 	}
-	origin := change.Origin{Source: "map_files", Summary: job.Instruction, Invites: invitedBy(scope, []string{job.Glob})}
+	origin := change.Origin{Source: "map_files", Summary: job.Instruction, Invites: invitedBy(scope, []string{job.Files.Glob})}
 	if first := r.result.Results[0]; r.failed == len(matched.Paths) {
 		return nil, fmt.Errorf("nothing was staged, as every file failed; %s: %s", first.Path, first.Error)
 	} else if r.failed > 0 {

@@ -34,22 +34,22 @@ func (w *workspace) prompt(ctx context.Context, task Task, baseline checked) (pr
 		}
 	}
 	for _, name := range task.Files {
-		path, content, err := w.callersFile(ctx, name)
+		p, err := w.ReadNamed(ctx, name)
 		if err != nil {
 			return "", 0, fmt.Errorf("files: %w", err)
 		}
-		inlined += len(content)
-		fmt.Fprintf(&b, "\nThe file %q:\n%s\n", w.Show(path), text.Fenced(edit.Plain(content)))
+		inlined += len(p.Text)
+		fmt.Fprintf(&b, "\n%s:\n%s\n", heading(w.Show(p.Path), p.Lines), text.Fenced(edit.Plain(p.Text)))
 		if int64(inlined) > int64(w.Config.Limits.MaxReadBytes) {
 			return "", 0, fmt.Errorf("files: together they are past limits.max_read_bytes; name them in paths instead")
 		}
 	}
 	for _, name := range task.Paths {
-		path, err := w.Scope.Resolve(name)
+		path, lines, err := w.pointedAt(ctx, name)
 		if err != nil {
-			return "", 0, fmt.Errorf("paths: %w", err)
+			return "", 0, err
 		}
-		fmt.Fprintf(&b, "\nRelevant: %s\n", w.Show(path))
+		fmt.Fprintf(&b, "\nRelevant: %s\n", lines.Of(w.Show(path)))
 	}
 	if task.Context != "" {
 		fmt.Fprintf(&b, "\nContext:\n%s\n", text.Fenced(edit.Plain(task.Context)))
@@ -65,11 +65,24 @@ func (w *workspace) prompt(ctx context.Context, task Task, baseline checked) (pr
 	return b.String(), inlined, nil
 }
 
-// callersFile reads a path that the caller gave, which is relative to the first root.
-func (w *workspace) callersFile(ctx context.Context, name string) (path, content string, err error) {
-	if path, err = w.Scope.Resolve(name); err != nil {
-		return "", "", err
+// heading goes before a file's text in a prompt.
+func heading(name string, lines text.Range) string {
+	if lines.IsAll() {
+		return fmt.Sprintf("The file %q", name)
 	}
-	content, _, err = w.ReadText(ctx, path)
-	return path, content, err
+	return fmt.Sprintf("Lines %s of the file %q", lines, name)
+}
+
+// pointedAt resolves one of a task's Paths, which is relative to the first root.
+func (w *workspace) pointedAt(ctx context.Context, name string) (path string, lines text.Range, err error) {
+	if path, lines, err = w.CutRange(ctx, name); err == nil && !lines.IsAll() {
+		_, err = w.ReadNamed(ctx, name)
+	}
+	if err == nil {
+		path, err = w.Scope.Resolve(path)
+	}
+	if err != nil {
+		return "", lines, fmt.Errorf("paths: %w", err)
+	}
+	return path, lines, nil
 }

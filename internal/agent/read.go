@@ -21,6 +21,9 @@ type readArgs struct {
 
 // readFile returns lines with no numbers, which a model would copy into its edits.
 func (w *workspace) readFile(ctx context.Context, args readArgs) (string, error) {
+	if name, lines, err := w.CutRange(ctx, w.inDir(args.Path)); err == nil && !lines.IsAll() {
+		args.Path, args.StartLine, args.EndLine = name, lines.First, lines.Last
+	}
 	info, err := w.existingFile(ctx, args.Path)
 	if err != nil {
 		return "", err

@@ -11,6 +11,7 @@ import (
 	"understudy/executor"
 	"understudy/internal/agent/direct"
 	"understudy/internal/project/testfile"
+	"understudy/internal/text"
 	"understudy/internal/text/outline"
 	"understudy/policy"
 )
@@ -48,16 +49,23 @@ func (r *run) gather(ctx context.Context, w *workspace) ([]*direct.Source, error
 
 func (g *gathering) addMentioned(ctx context.Context) error {
 	for _, name := range g.task.Files {
-		path, _, err := g.workspace.callersFile(ctx, name)
+		p, err := g.workspace.ReadNamed(ctx, name)
 		if err != nil {
 			return fmt.Errorf("files: %w", err)
 		}
-		g.add(ctx, path, direct.Given)
+		if p.Lines.IsAll() {
+			g.add(ctx, p.Path, direct.Given)
+		} else {
+			g.addLines(ctx, p.Path, p.Lines)
+		}
 	}
 	for _, name := range g.task.Paths {
-		path, err := g.scope.Resolve(name)
+		path, lines, err := g.workspace.pointedAt(ctx, name)
 		if err != nil {
-			return fmt.Errorf("paths: %w", err)
+			return err
+		}
+		if !lines.IsAll() {
+			g.addLines(ctx, path, lines)
 		}
 		for _, file := range g.listedWhere(func(file string) bool { return file == path || policy.Within(path, file) && outline.Knows(file) }, maxFiles) {
 			g.add(ctx, file, direct.Named)
@@ -80,6 +88,14 @@ func (g *gathering) addMentioned(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// addLines adds a file of which the caller has pointed at some lines.
+func (g *gathering) addLines(ctx context.Context, path string, lines text.Range) {
+	g.add(ctx, path, direct.Named)
+	if i := slices.IndexFunc(g.sources, func(s *direct.Source) bool { return s.Path == path }); i >= 0 {
+		g.sources[i].PointedAt = append(g.sources[i].PointedAt, lines)
+	}
 }
 
 // listedWhere gives nothing if more than so many match.

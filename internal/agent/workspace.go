@@ -32,6 +32,13 @@ func (w *workspace) entry(ctx context.Context, name string) (executor.FileInfo, 
 	return w.checked(ctx, name)
 }
 
+func (w *workspace) inDir(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(w.Dir, name)
+}
+
 func (w *workspace) is(ctx context.Context, typ executor.Type, path string) bool {
 	info, err := w.Stat(ctx, path)
 	return err == nil && info.Type == typ

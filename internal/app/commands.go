@@ -34,3 +34,9 @@ func (c *Call) ForgetVerdict(ctx context.Context, staged *change.Change, argv []
 func (c *Call) ReadOutput(id string, offset int64, pattern string) (output.Page, error) {
 	return c.outputs.Read(id, offset, pattern, c.Config.Limits.MaxResultChars)
 }
+
+// WholeOutput is ReadOutput in one page.
+func (c *Call) WholeOutput(id string) (output.Page, error) {
+	content, err := c.outputs.Content(id)
+	return output.Page{ID: id, TotalBytes: int64(len(content)), Text: string(content)}, err
+}

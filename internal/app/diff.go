@@ -27,16 +27,30 @@ func (c *Call) Patch(ctx context.Context, ops change.Ops, allowProtected bool) (
 	return patch.Bytes(), nil
 }
 
-// WholeDiff returns the patch of what a commit of the selection would write, and what that patch does not show.
-func (c *Call) WholeDiff(ctx context.Context, sel change.Selection, allowProtected bool) (patch []byte, notes []string, err error) {
-	ops, err := c.changes.AsTheyStand(ctx, c.Scope, sel)
+// WholeDiff returns all of what Diff pages, for a person, and what that does not show.
+func (c *Call) WholeDiff(ctx context.Context, sel change.Selection, opts DiffOptions) (patch []byte, notes []string, err error) {
+	view, err := c.view(ctx, sel, opts)
 	if err != nil {
 		return nil, nil, err
 	}
-	if patch, err = c.Patch(ctx, ops, allowProtected); err != nil {
-		return nil, nil, err
+	notes = view.Ops.Notes(advice.Of(ctx))
+	if view.IsPatch() {
+		patch, err = c.Patch(ctx, view.Ops, opts.AllowProtected)
+		return patch, notes, err
 	}
-	return patch, ops.Notes(advice.Of(ctx)), nil
+	var told bytes.Buffer
+	err = c.changes.WriteView(ctx, &told, view, view.Ops.PatchRoot())
+	return told.Bytes(), notes, err
+}
+
+func (c *Call) view(ctx context.Context, sel change.Selection, opts DiffOptions) (change.View, error) {
+	ops, err := c.changes.AsTheyStand(ctx, c.Scope, sel)
+	if err != nil {
+		return change.View{}, err
+	}
+	view, err := ops.Narrow(c.Scope, opts.Paths)
+	view.Summary = opts.Summary
+	return view, err
 }
 
 // Diff is one page of a change's patch, and what its reviewer should know.
@@ -63,21 +77,48 @@ type DiffOptions struct {
 	MaxBytes       int // of the Diff as JSON; zero: no limit
 	IncludeContent bool
 	AllowProtected bool // the patch that is to be applied has the protected files too
+	Summary        bool // the digest, in place of the patch
+	Paths          []string
+}
+
+// Digest is the form of a Diff with Summary. It has nothing that is empty, or that the caller knows.
+type Digest struct {
+	Summary     string          `json:"summary"`
+	NextOffset  int64           `json:"next_offset,omitempty"`
+	NewContent  *string         `json:"new_content,omitempty"`
+	NeedsReview bool            `json:"needs_review,omitempty"`
+	Note        string          `json:"note,omitempty"`
+	Unfinished  string          `json:"unfinished,omitempty"`
+	Verdict     *change.Verdict `json:"verdict,omitempty"`
+	PatchPath   string          `json:"patch_path,omitempty"` // in write mode, a commit needs none
+	PatchRoot   string          `json:"patch_root,omitempty"`
+}
+
+// Digest returns that.
+func (d *Diff) Digest() *Digest {
+	digest := &Digest{
+		Summary: d.Diff, NextOffset: d.NextOffset, NewContent: d.NewContent,
+		NeedsReview: d.NeedsReview, Note: d.Note, Unfinished: d.Unfinished, Verdict: d.Verdict,
+	}
+	if d.PatchPath != "" {
+		digest.PatchPath, digest.PatchRoot = d.PatchPath, d.PatchRoot
+	}
+	return digest
 }
 
 const maxNotes = 5
 
 // Diff describes a change, or one file of it.
 func (c *Call) Diff(ctx context.Context, sel change.Selection, opts DiffOptions) (*Diff, error) {
-	ops, err := c.changes.AsTheyStand(ctx, c.Scope, sel)
+	view, err := c.view(ctx, sel, opts)
 	if err != nil {
 		return nil, err
 	}
-	files := ops.Files()
+	ops, files := view.Ops, view.Ops.Files()
 	d := &Diff{
 		OpID: sel.SelectedID(), ChangeID: sel.ID, Path: ops.Path(), Kind: kindOf(files),
 		NeedsReview: slices.ContainsFunc(files, change.Op.NeedsReview), Unfinished: sel.Unfinished,
-		Standing: c.Standing(sel), WriteMode: c.Config.WriteMode, PatchRoot: ops.PatchRoot(),
+		Standing: change.NewReferee(c.Scope).StandingOf(sel.Change, ops), WriteMode: c.Config.WriteMode, PatchRoot: ops.PatchRoot(),
 	}
 	words := advice.Of(ctx)
 	notes := ops.Notes(words)
@@ -90,7 +131,7 @@ func (c *Call) Diff(ctx context.Context, sel change.Selection, opts DiffOptions)
 			notes = slices.Insert(notes, 0, "new_content is left out: "+whyNot)
 		}
 	}
-	patches, err := c.changes.Patches(ctx, ops, opts.AllowProtected)
+	patches, err := c.patches(ctx, view, opts.AllowProtected)
 	if err != nil {
 		return nil, err
 	}
@@ -105,6 +146,17 @@ func (c *Call) Diff(ctx context.Context, sel change.Selection, opts DiffOptions)
 	}
 	d.Diff, d.NextOffset, err = output.ReadPage(patches.Whole, opts.Offset, d.roomForPatch(opts.MaxBytes))
 	return d, err
+}
+
+// patches gives no patch to apply with a view of only some lines, nor with a digest where a commit does that.
+func (c *Call) patches(ctx context.Context, view change.View, allowProtected bool) (p change.Patches, err error) {
+	if len(view.Lines) == 0 && (!view.Summary || c.Config.WriteMode != config.Write) {
+		p, err = c.changes.Patches(ctx, view.Ops, allowProtected)
+	}
+	if err == nil && !view.IsPatch() {
+		p.Whole, err = c.changes.ViewFile(ctx, view, view.Ops.PatchRoot())
+	}
+	return p, err
 }
 
 // roomForPatch returns zero for no limit.

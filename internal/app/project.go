@@ -44,6 +44,12 @@ func (c *Call) SearchCode(ctx context.Context, at Place, q codebase.Query) (*cod
 	return inContainer(ctx, c, at, q, codebase.Search)
 }
 
+// ListCode is SearchCode in one of the lean forms.
+func (c *Call) ListCode(ctx context.Context, at Place, q codebase.Query) (*codebase.Listed, error) {
+	q.Unbounded = c.caller.IsPerson()
+	return inContainer(ctx, c, at, q, codebase.List)
+}
+
 // Docs returns the sections of the project's documentation on a topic.
 func (c *Call) Docs(ctx context.Context, at Place, q codebase.DocsQuery) (*codebase.Docs, error) {
 	return inContainer(ctx, c, at, q, codebase.GetDocs)

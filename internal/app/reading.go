@@ -4,10 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 
 	"understudy/internal/model"
 	"understudy/internal/reading"
 	"understudy/internal/reading/draft"
+	"understudy/internal/sandbox"
+	"understudy/internal/sys/fault"
 	"understudy/internal/text/fold"
 )
 
@@ -36,6 +40,28 @@ func (c *Call) Summarize(ctx context.Context, m ModelChoice, from reading.Source
 	return c.reader.Summarize(ctx, c.readingWith(m), from, req)
 }
 
+// SourcesOf returns a person's files as sources, wherever they are. A relative name starts at dir, unless it is an id.
+func (c *Call) SourcesOf(dir string, names []string) (from reading.Sources, err error) {
+	if !c.caller.IsPerson() {
+		return from, fault.Denied.Errorf("only a person may have a file outside the roots read")
+	}
+	for _, name := range names {
+		path := name
+		if !filepath.IsAbs(name) {
+			path = filepath.Join(dir, name)
+		}
+		switch _, absent := os.Lstat(path); {
+		case absent != nil && sandbox.MayBeID(name):
+			from.Paths = append(from.Paths, name)
+		case reading.IsOutside(c.Scope, path):
+			from.Given = append(from.Given, reading.Given{Name: path})
+		default:
+			from.Paths = append(from.Paths, path)
+		}
+	}
+	return from, nil
+}
+
 // Extract returns JSON for each source, which keeps to the schema if one is given.
 func (c *Call) Extract(ctx context.Context, m ModelChoice, from reading.Sources, instruction string, schema json.RawMessage) (*reading.Extracted, error) {
 	return c.reader.Extract(ctx, c.readingWith(m), from, instruction, schema)
@@ -46,9 +72,9 @@ func (c *Call) Classify(ctx context.Context, m ModelChoice, from reading.Sources
 	return c.reader.Classify(ctx, c.readingWith(m), from, labels, several)
 }
 
-// ReportOnFiles answers one instruction for each file of a glob, with the staged change on applied.
-func (c *Call) ReportOnFiles(ctx context.Context, m ModelChoice, glob, on, instruction string, maxFiles int) (*reading.Mapped, error) {
-	return c.reader.Map(ctx, c.readingWith(m), glob, on, instruction, maxFiles)
+// ReportOnFiles answers one instruction for each file of a glob.
+func (c *Call) ReportOnFiles(ctx context.Context, m ModelChoice, req reading.MapRequest) (*reading.Mapped, error) {
+	return c.reader.Map(ctx, c.readingWith(m), req)
 }
 
 // Draft follows one instruction over several files. It returns the answer, or stages it and says so.

@@ -5,6 +5,7 @@ import (
 
 	"understudy/internal/change"
 	"understudy/internal/config"
+	"understudy/internal/project/stage"
 	"understudy/internal/sys/fault"
 	"understudy/internal/text/advice"
 )
@@ -119,4 +120,9 @@ func (c *Call) listOp(ctx context.Context, staged *change.Change, op change.Op) 
 		CreatedAt: staged.CreatedAt.UnixMilli(), Source: staged.Source, DiffLines: added + removed,
 		NeedsReview: op.NeedsReview(), ReviewNote: op.ReviewNote(advice.Of(ctx)),
 	}
+}
+
+// Stage makes a change of the caller's own edits, all or nothing.
+func (c *Call) Stage(ctx context.Context, req stage.Request) (*stage.Staged, error) {
+	return stage.Stage(ctx, c.sandbox, c.changes, c.Scope, req)
 }

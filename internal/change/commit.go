@@ -39,6 +39,16 @@ type Committed struct {
 	Remarks []string `json:"-"` // what in Note is news
 }
 
+// BriefCommitted is what in a Committed is news.
+type BriefCommitted struct {
+	CommitID string   `json:"commit_id"`
+	Files    int      `json:"files"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Brief returns that.
+func (c *Committed) Brief() BriefCommitted { return BriefCommitted{c.CommitID, c.Files, c.Remarks} }
+
 // Commit writes a staged change, all or nothing. It refuses with fault.NotFound, Denied, Unverified, Protected or Conflict.
 func (s *Store) Commit(ctx context.Context, scope *policy.Scope, req CommitRequest) (*Committed, error) {
 	unlock, err := s.lock(ctx)

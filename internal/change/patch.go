@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -67,8 +68,21 @@ func (s *Store) WriteDiff(ctx context.Context, w io.Writer, ops Ops, allowProtec
 // notToApply starts a hunk of no file, for which git refuses a whole patch.
 const notToApply = "@@ -0,0 +0,0 @@ Not to be applied"
 
+// WriteHunks writes a patch that is only to be read: with so many lines of context, and no word of conflicts.
+func (s *Store) WriteHunks(ctx context.Context, w io.Writer, ops Ops, root string, contextLines int) error {
+	ops = slices.Clone(ops)
+	for i := range ops {
+		ops[i].Conflict = ""
+	}
+	return s.writeStyled(ctx, w, ops, root, patchStyle{OnlyUTF8, formatAt(root), contextLines})
+}
+
 func (s *Store) writePatch(ctx context.Context, w io.Writer, ops Ops, root string, enc Encoding) error {
-	out, style := bufio.NewWriter(w), patchStyle{enc, formatAt(root)}
+	return s.writeStyled(ctx, w, ops, root, patchStyle{enc, formatAt(root), udiff.DefaultContextLines})
+}
+
+func (s *Store) writeStyled(ctx context.Context, w io.Writer, ops Ops, root string, style patchStyle) error {
+	out := bufio.NewWriter(w)
 	if ops.firstConflict() != nil {
 		_, _ = out.WriteString(notToApply + ": a file below was edited on the host during the run.\n") // Flush has the error
 	}
@@ -102,18 +116,23 @@ func (s *Store) writePatch(ctx context.Context, w io.Writer, ops Ops, root strin
 
 // PatchFile returns the path of a file that holds the ops' patch, in UTF-8, with paths that start at root.
 func (s *Store) PatchFile(ctx context.Context, ops Ops, root string) (string, error) {
+	return s.keptFile(ops, fmt.Sprint(root, formatAt(root)), ".patch", func(w io.Writer) error { return s.writePatch(ctx, w, ops, root, OnlyUTF8) })
+}
+
+// keptFile writes a file once for some ops and a form.
+func (s *Store) keptFile(ops Ops, form, ending string, write func(io.Writer) error) (string, error) {
 	key := sha256.New()
-	fmt.Fprintln(key, root, formatAt(root), ops.Digest(), ops.inverse().Digest())
+	fmt.Fprintln(key, form, ops.Digest(), ops.inverse().Digest())
 	for _, op := range ops {
 		fmt.Fprintln(key, op.Conflict)
 	}
-	path := s.db.Path("patches", fmt.Sprintf("%x.patch", key.Sum(nil)[:8]))
+	path := s.db.Path("patches", fmt.Sprintf("%x%s", key.Sum(nil)[:8], ending))
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
 	}
-	temp, err := s.db.WriteTemp("patches", func(f *os.File) error { return s.writePatch(ctx, f, ops, root, OnlyUTF8) })
+	temp, err := s.db.WriteTemp("patches", func(f *os.File) error { return write(f) })
 	if err != nil {
-		return "", fmt.Errorf("write the patch: %w", err)
+		return "", fmt.Errorf("write the diff: %w", err)
 	}
 	return path, os.Rename(temp, path)
 }
@@ -125,7 +144,7 @@ func (s *Store) Lines(ctx context.Context, op Op) (added, removed int, err error
 	if err := errors.Join(beforeErr, afterErr); err != nil || text.IsBinary(before) || text.IsBinary(after) {
 		return 0, 0, err
 	}
-	for line := range strings.Lines(hunks(before, after)) {
+	for line := range strings.Lines(hunks(before, after, 0)) {
 		switch line[0] {
 		case '+':
 			added++
@@ -178,8 +197,9 @@ func formatAt(dir string) gitrepo.Format {
 }
 
 type patchStyle struct {
-	enc    Encoding
-	format gitrepo.Format
+	enc     Encoding
+	format  gitrepo.Format
+	context int // lines
 }
 
 func writeFilePatch(w io.Writer, name string, before, after version, style patchStyle) {
@@ -208,12 +228,14 @@ func writeFilePatch(w io.Writer, name string, before, after version, style patch
 		literal := gitdiff.BinaryFragment{Method: gitdiff.BinaryPatchLiteral, Size: int64(len(after.content)), RawData: packed.Bytes()}
 		fmt.Fprintf(w, "index %s..%s\nGIT binary patch\n%s", before.objectID(style.format), after.objectID(style.format), literal.String())
 	default:
-		fmt.Fprintf(w, "--- %s\n+++ %s\n%s", from, to, hunks(before.content, after.content))
+		fmt.Fprintf(w, "--- %s\n+++ %s\n%s", from, to, hunks(before.content, after.content, style.context))
 	}
 }
 
-func hunks(before, after []byte) string {
-	return strings.TrimPrefix(udiff.Unified("", "", string(before), string(after)), "--- \n+++ \n")
+func hunks(before, after []byte, contextLines int) string {
+	edits := udiff.Lines(string(before), string(after))
+	unified, _ := udiff.ToUnified("", "", string(before), edits, contextLines) // the edits are its own
+	return strings.TrimPrefix(unified, "--- \n+++ \n")
 }
 
 // quoteName quotes as git does, and also for a space, which git apply can misread.

@@ -2,6 +2,7 @@ package change
 
 import (
 	"context"
+	"slices"
 
 	"understudy/executor"
 	"understudy/internal/config"
@@ -75,4 +76,22 @@ func NewReceipt(ctx context.Context, c *Change, leftOut []executor.LeftOut, mode
 		r.StagedOps = append(r.StagedOps, ReceiptOp{ID: op.ID, Path: op.Abs(), Kind: op.Kind(), NeedsReview: op.NeedsReview()})
 	}
 	return r
+}
+
+// BriefReceipt is a Receipt for a caller that knows what it asked for, and what to do next.
+type BriefReceipt struct {
+	ChangeID    string             `json:"change_id,omitempty"`
+	Files       int                `json:"files,omitempty"`
+	NeedsReview bool               `json:"needs_review,omitempty"`
+	Unfinished  string             `json:"unfinished,omitempty"`
+	LeftOut     []executor.LeftOut `json:"left_out,omitempty"`
+}
+
+// Briefly counts the files, in place of naming them.
+func (r Receipt) Briefly() BriefReceipt {
+	b := BriefReceipt{ChangeID: r.ChangeID, Unfinished: r.Unfinished, LeftOut: r.LeftOut}
+	if r.Change != nil {
+		b.Files, b.NeedsReview = len(r.Change.Ops.Files()), slices.ContainsFunc(r.Change.Ops, Op.NeedsReview)
+	}
+	return b
 }

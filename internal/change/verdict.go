@@ -35,7 +35,7 @@ type Verdict struct {
 	TimedOut  bool     `json:"timed_out,omitempty"`
 	Reason    string   `json:"reason,omitempty"`  // why it is no pass, whatever the exit code
 	Rewrote   []string `json:"rewrote,omitempty"` // files that the check itself changed
-	Digest    string   `json:"digest"`            // of the ops that were checked
+	Digest    string   `json:"-"`                 // of the ops that were checked
 	CheckedAt int64    `json:"checked_at"`
 	// Stale is set if the change or the project is not as the check saw it. OK is then false.
 	Stale        bool   `json:"stale,omitempty"`
@@ -84,12 +84,15 @@ func (r *Referee) project(tops []string) string {
 }
 
 // Standing returns the verdicts on a change, or on one file of it.
-func (r *Referee) Standing(sel Selection) Standing {
-	s := Standing{Verdicts: slices.Clone(sel.checked)}
+func (r *Referee) Standing(sel Selection) Standing { return r.StandingOf(sel.Change, sel.ToCommit()) }
+
+// StandingOf returns the verdicts on some of a change's ops.
+func (r *Referee) StandingOf(c *Change, ops Ops) Standing {
+	s := Standing{Verdicts: slices.Clone(c.checked)}
 	if len(s.Verdicts) == 0 {
 		return s
 	}
-	digest, isPart := sel.Ops.Digest(), len(sel.ToCommit()) < len(sel.Ops)
+	digest, isPart := c.Ops.Digest(), len(ops.Files()) < len(c.Ops.Files())
 	for i := range s.Verdicts {
 		v := &s.Verdicts[i]
 		switch {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -56,4 +57,10 @@ func (u *ui) readInput(r *os.File) ([]byte, error) {
 		return nil, fmt.Errorf("%s is binary, or UTF-16 with no byte order mark; give text", name)
 	}
 	return data, nil
+}
+
+// isPiped reports whether an input is a pipe or a file, and so no terminal.
+func isPiped(input *os.File) bool {
+	info, err := input.Stat()
+	return err == nil && (info.Mode().IsRegular() || info.Mode()&fs.ModeNamedPipe != 0)
 }

@@ -56,7 +56,11 @@ func (u *ui) explain(ran sandbox.Ran, box executor.Info) {
 	for _, limit := range box.Unenforced {
 		u.warn("sandbox." + string(limit) + " is not enforced, since no cgroup is delegated to this user")
 	}
-	for _, hint := range ran.Hints {
+	u.hint(ran.Hints)
+}
+
+func (u *ui) hint(hints []string) {
+	for _, hint := range hints {
 		u.err.printf("%s %s\n", styled{yellow, "sandbox:"}, hint)
 	}
 }
@@ -68,25 +72,29 @@ func exitAs(ran sandbox.Ran) error {
 	return exitCode(ran.ExitCode)
 }
 
+const keepUsage = "stage the files that match this `GLOB` though git ignores them; may be repeated"
+
 func init() { register(working, (*ui).execCommand) }
 
 func (u *ui) execCommand() *cobra.Command {
 	var timeout seconds
 	var on string
+	var keep []string
 	cmd := u.command(&cobra.Command{
 		Use:   "exec -- ARGV…",
 		Short: "Run one command in a container, and stage what it wrote",
 		Long: "Run one command in a container, with this input and output, and stage what it wrote. " +
 			"The exit code is the command's, 124 after a timeout, or 125 if it could not be run.",
 		Example: `  understudy exec -- gofmt -w .
-  understudy exec -- sh -c 'make generate && make test'`,
+  understudy exec -- sh -c 'make generate && make test'
+  understudy exec --keep dist -- npm run build`,
 	}, 1, anyNumber, func(ctx context.Context, argv []string) error {
 		dir, err := u.here()
 		if err != nil {
 			return err
 		}
 		command := u.personsCommand(argv, timeout)
-		command.Dir, command.Stdin, command.On = dir, os.Stdin, on
+		command.Dir, command.Stdin, command.On, command.Keep = dir, os.Stdin, on, keep
 		result, err := u.call.RunCommand(ctx, "exec", command)
 		if cut, ok := errors.AsType[*sandbox.Interrupted](err); ok && errors.Is(err, syscall.EPIPE) {
 			u.receipt(cut.Receipt)
@@ -106,6 +114,7 @@ func (u *ui) execCommand() *cobra.Command {
 	u.exitsWith(cmd, couldNotRun)
 	u.allowsHosts(cmd)
 	cmd.Flags().StringVar(&on, "on", "", "apply the staged change `ID` first")
+	cmd.Flags().StringArrayVar(&keep, "keep", nil, keepUsage)
 	cmd.Flags().Var(&timeout, "timeout", "end the command after this `TIME`, such as 90s or 10m")
 	cmd.Flags().SetInterspersed(false)
 	return cmd

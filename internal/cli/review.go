@@ -32,20 +32,21 @@ func (u *ui) reviewCommand() *cobra.Command {
 	var checks, outputs []string
 	var format string
 	cmd := &cobra.Command{
-		Use:   "review --base REF",
+		Use:   "review --base REF | --change ID",
 		Short: "Review a change: what newly fails, and what a model finds in its diff",
-		Long: "Review the work tree against its merge base with REF. Each check runs on both, in containers, and a model reads the diff. " +
+		Long: "Review the work tree against its merge base with REF, or a staged change against the project. Each check runs on both, in containers, and a model reads the diff. " +
 			"It exits 1 if a check shows a new failure, 2 if something could not be checked, and otherwise 0.",
 		Example: `  understudy review --base origin/main --check "go test ./..." --fix
-  understudy review --base origin/main --check "npm test" --no-model --output json=/tmp/review.json`,
+  understudy review --base origin/main --check "npm test" --no-model --output json=/tmp/review.json
+  understudy review --change 3f2a`,
 	}
 	u.exitsWith(cmd, reviewCouldNotRun)
 	u.command(cmd, 0, 0, func(ctx context.Context, _ []string) error {
 		if u.json {
 			format = "json"
 		}
-		if req.Base == "" {
-			return usageError(cmd, "--base is missing")
+		if (req.Base == "") == (req.Change == "") {
+			return usageError(cmd, "give either --base or --change")
 		}
 		for _, given := range append(outputs, format+"=-") {
 			if name, file, _ := strings.Cut(given, "="); !slices.Contains(render.Formats, name) || file == "" {
@@ -77,6 +78,7 @@ func (u *ui) reviewCommand() *cobra.Command {
 	})
 	flags := cmd.Flags()
 	flags.StringVar(&req.Base, "base", "", "the branch or commit that the change is for, as a `REF`")
+	flags.StringVar(&req.Change, "change", "", "review the staged change `ID`, in place of the work tree")
 	flags.StringArrayVar(&checks, "check", nil, "a `COMMAND` that should exit 0; may be repeated")
 	flags.StringVar(&req.FailOn, "fail-on", reviewbot.FailOn[0], "`WHICH` findings fail the run: check, any (the model's too) or none")
 	flags.StringSliceVar(&req.Accept, "accept", nil, "let the finding or gap with this `ID` through; may be repeated")

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -54,7 +53,7 @@ func (u *ui) runCommand() *cobra.Command {
 			}
 			task.Checks = append(task.Checks, argv)
 		}
-		if info, err := os.Stdin.Stat(); err == nil && (info.Mode().IsRegular() || info.Mode()&fs.ModeNamedPipe != 0) {
+		if isPiped(os.Stdin) {
 			slow := time.AfterFunc(5*time.Second, func() {
 				newScreen(os.Stderr).printf("Waiting for the input that is piped in to end. If there is none, add </dev/null.\n")
 			})
@@ -76,13 +75,15 @@ func (u *ui) runCommand() *cobra.Command {
 	u.allowsHosts(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&task.Unchecked, "no-check", false, "leave out the project's own check")
-	flags.StringArrayVar(&task.Files, "file", nil, "put this `FILE` in the prompt; may be repeated")
+	flags.StringArrayVar(&task.Files, "file", nil, "put this `FILE`, or FILE:FIRST-LAST, in the prompt; may be repeated")
 	flags.StringArrayVar(&checks, "check", nil, "a `COMMAND` that must pass on the result, or the model retries; may be repeated")
 	flags.StringArrayVar(&task.WriteGlobs, "write", nil, "change only what matches this `GLOB`; may be repeated")
 	flags.IntVar(&task.Attempts, "attempts", 0, "make up to `N` fresh tries, until one passes the check")
 	flags.StringVar((*string)(&task.Strategy), "strategy", "auto", "`HOW` the model works: loop gives it tools, direct shows it the code, auto chooses")
 	flags.StringSliceVar(&task.Escalate, "escalate", nil, "after a failed attempt, go on with the next of these `MODELS`")
 	flags.StringVar(&task.ForEach, "for-each", "", "do the task once for each file that matches `GLOB`; {file} stands for it")
+	flags.StringVar(&task.Containing, "containing", "", "of those, take only the files that hold `TEXT`")
+	flags.StringArrayVar(&task.Keep, "keep", nil, keepUsage)
 	flags.StringVar(&task.On, "on", "", "start from the staged change `ID`")
 	flags.StringVar(&task.ContinueFrom, "continue", "", "go on from the change `ID` and its conversation")
 	flags.BoolVar(&task.SelfVerify, "self-verify", false, "have the model review its own work")

@@ -167,7 +167,7 @@ func (s *screen) patch(patch []byte) {
 		switch {
 		case strings.HasPrefix(line, "@@"):
 			st, inHunk = cyan, true
-		case strings.HasPrefix(line, "diff --git "):
+		case strings.HasPrefix(line, "diff --git "), strings.HasPrefix(line, "=== "):
 			st, inHunk = bold, false
 		case !inHunk:
 			st = bold

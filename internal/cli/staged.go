@@ -3,12 +3,14 @@ package cli
 import (
 	"context"
 	"math"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"understudy/internal/app"
 	"understudy/internal/change"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 )
 
 func init() { register(deciding, (*ui).stagedCommand, (*ui).diffCommand, (*ui).discardCommand) }
@@ -42,26 +44,36 @@ func (u *ui) stagedCommand() *cobra.Command {
 }
 
 func (u *ui) diffCommand() *cobra.Command {
-	var allowProtected bool
-	cmd := u.command(&cobra.Command{
-		Use:   "diff [ID]",
+	var opts app.DiffOptions
+	cmd := &cobra.Command{
+		Use:   "diff [ID] [PATH…]",
 		Short: "Show a staged change, or the newest, as a patch",
+		Long: "Show a staged change, or the newest, as a patch. Each PATH is a file, a folder, a glob or FILE:FIRST-LAST, and narrows it. " +
+			"For a PATH that looks like an id, put -- before it.",
 		Example: `  understudy diff
-  understudy diff 3f2a`,
+  understudy diff 3f2a
+  understudy diff --summary 3f2a src`,
 		ValidArgsFunction: u.completeID,
-	}, 0, 1, func(ctx context.Context, args []string) error {
-		sel, err := u.namedOrNewest(ctx, args)
+	}
+	u.command(cmd, 0, anyNumber, func(ctx context.Context, args []string) error {
+		ids := 0
+		if len(args) > 0 && cmd.ArgsLenAtDash() != 0 && idForm.MatchString(args[0]) {
+			ids = 1
+		}
+		sel, err := u.namedOrNewest(ctx, args[:ids])
 		if err != nil {
 			return err
 		}
-		if u.json {
-			diff, err := u.call.Diff(ctx, sel, app.DiffOptions{AllowProtected: allowProtected})
-			if err != nil {
+		for _, path := range args[ids:] {
+			if path, err = filepath.Abs(path); err != nil {
 				return err
 			}
-			return u.show(diff, nil)
+			opts.Paths = append(opts.Paths, path)
 		}
-		patch, notes, err := u.call.WholeDiff(ctx, sel, allowProtected)
+		if u.json {
+			return u.showDiffAsJSON(ctx, sel, opts)
+		}
+		patch, notes, err := u.call.WholeDiff(ctx, sel, opts)
 		if err != nil {
 			return err
 		}
@@ -70,8 +82,22 @@ func (u *ui) diffCommand() *cobra.Command {
 		u.err.standing(sel.Change, u.call.Standing(sel))
 		return u.out.failure
 	})
-	cmd.Flags().BoolVar(&allowProtected, "allow-protected", false, "let git apply the patch though it has files that need review")
+	cmd.Flags().BoolVar(&opts.AllowProtected, "allow-protected", false, "let git apply the patch though it has files that need review")
+	cmd.Flags().BoolVar(&opts.Summary, "summary", false, "show each repeated edit once, with its count, and then all others")
 	return cmd
+}
+
+var idForm = lazy.Compile(`^[0-9a-fA-F]*$`)
+
+func (u *ui) showDiffAsJSON(ctx context.Context, sel change.Selection, opts app.DiffOptions) error {
+	diff, err := u.call.Diff(ctx, sel, opts)
+	switch {
+	case err != nil:
+		return err
+	case opts.Summary:
+		return u.show(diff.Digest(), nil)
+	}
+	return u.show(diff, nil)
 }
 
 func (u *ui) namedOrNewest(ctx context.Context, args []string) (change.Selection, error) {

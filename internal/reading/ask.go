@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"understudy/internal/model"
+	"understudy/internal/sandbox"
 )
 
 // Question is an instruction with one answer, in prose, for all of its input.
@@ -91,12 +92,21 @@ type MappedFile struct {
 	Outcome
 }
 
-// Map answers an instruction for each of the first maxFiles files that match a glob.
-func (r *Reader) Map(ctx context.Context, call Call, glob, on, instruction string, maxFiles int) (*Mapped, error) {
-	if strings.TrimSpace(instruction) == "" {
+// MapRequest is one instruction for each of some files.
+type MapRequest struct {
+	Files       sandbox.Selector
+	MaxFiles    int // if set, only the first so many
+	Pattern     Pattern
+	On          string
+	Instruction string
+}
+
+// Map answers an instruction for each file by itself.
+func (r *Reader) Map(ctx context.Context, call Call, req MapRequest) (*Mapped, error) {
+	if strings.TrimSpace(req.Instruction) == "" {
 		return nil, errNoInstruction
 	}
-	in, matched, err := r.loadMatches(ctx, call, glob, on, maxFiles)
+	in, matched, err := r.loadMatches(ctx, call, req)
 	if err != nil {
 		return nil, err
 	}
@@ -104,10 +114,9 @@ func (r *Reader) Map(ctx context.Context, call Call, glob, on, instruction strin
 	if err != nil {
 		return nil, err
 	}
-	in.Warnings = matched.Warnings
 	results := make([]MappedFile, len(in.Docs))
 	outcomes, totals, err := c.each(ctx, in, func(i int, r *reading) error {
-		found, err := r.prose(ctx, Question{Instruction: instruction})
+		found, err := r.prose(ctx, Question{Instruction: req.Instruction})
 		if results[i].Result, results[i].Quotes = found.answer, tally(found.inline); found.cut {
 			r.outcome.Warnings = append(r.outcome.Warnings, "the result was cut off by the length limit")
 		}

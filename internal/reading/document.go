@@ -22,8 +22,9 @@ type Document struct {
 	Err    error  // why it cannot be read; then it has no content
 
 	content  string
-	matched  bool  // by a glob or a folder, rather than named
-	bytes    int64 // that the caller is spared
+	matched  bool       // by a glob or a folder, rather than named
+	bytes    int64      // that the caller is spared
+	narrowed *narrowing // nil if content is all of the source
 	coverage Coverage
 	warnings []string
 	pieces   []piece // nil until it is laid out
@@ -51,6 +52,8 @@ const (
 type Coverage struct {
 	Whole        bool `json:"whole"`
 	Lines        int  `json:"lines"`
+	MatchedLines int  `json:"matched_lines,omitempty"` // by the pattern
+	UnreadLines  int  `json:"unread_lines,omitempty"`  // that the pattern or the range left out
 	FoldedLines  int  `json:"folded_lines,omitempty"`  // repeats, shown as a count
 	OmittedBytes int  `json:"omitted_bytes,omitempty"` // only if the caller asked for a cut
 	Parts        int  `json:"parts"`
@@ -107,12 +110,13 @@ func (d *Document) layOut(lines iter.Seq[fold.Line]) error {
 }
 
 func (d *Document) addLine(line fold.Line) {
+	number, isGap := d.inSource(line.Number)
 	for rest, goesOn := line.Text, false; rest != "" || !goesOn; goesOn = true {
 		start := text.Head(rest, pieceBytes)
 		if end := strings.LastIndexAny(start, " \t,;"); len(start) < len(rest) && end > pieceBytes/2 {
 			start = start[:end+1] // a part may end here
 		}
-		d.pieces = append(d.pieces, piece{text: start, number: int32(line.Number), goesOn: goesOn, isMark: line.Repeats > 0})
+		d.pieces = append(d.pieces, piece{text: start, number: int32(number), goesOn: goesOn, isMark: isGap || line.Repeats > 0})
 		rest = rest[len(start):]
 	}
 }

@@ -149,9 +149,12 @@ func (c *caller) read(ctx context.Context, docs []*Document, work func(*reading)
 		return Outcome{Usage: o.Usage}, err
 	}
 	for _, d := range docs {
-		o.Coverage.Lines += d.coverage.Lines
-		o.Coverage.FoldedLines += d.coverage.FoldedLines
-		o.Coverage.OmittedBytes += d.coverage.OmittedBytes
+		c := d.covered()
+		o.Coverage.Lines += c.Lines
+		o.Coverage.MatchedLines += c.MatchedLines
+		o.Coverage.UnreadLines += c.UnreadLines
+		o.Coverage.FoldedLines += c.FoldedLines
+		o.Coverage.OmittedBytes += c.OmittedBytes
 		o.Warnings = append(o.Warnings, d.warnings...)
 		usage.Of(ctx)(usage.Totals{DelegatedBytes: d.bytes})
 	}

@@ -19,28 +19,6 @@ type side struct{ *testrun.Observed }
 
 func (s side) run() Run { return Run{s.ExitCode, s.TimedOut, s.DurationMs} }
 
-// namesNothing reports a failure that is no test's and no line's.
-func (s side) namesNothing() bool {
-	return !slices.ContainsFunc(s.Failures, func(f testrun.Failure) bool { return !f.NotRun })
-}
-
-// hides says how a failure could hide a new one, if it could.
-func (s side) hides() string {
-	switch {
-	case s.TimedOut:
-		return "it does not end in time"
-	case s.Stopped:
-		return "it ends before all its tests have run"
-	case s.Doubt != "":
-		return s.Doubt
-	case s.HeldBack:
-		return "what comes after the failing tests does not run"
-	case s.namesNothing():
-		return "it names no test or line"
-	}
-	return ""
-}
-
 // compared is a check with its new failures.
 type compared struct {
 	Checked
@@ -101,7 +79,7 @@ func (v *run) compare(ctx context.Context, command Command) (*compared, error) {
 }
 
 func (v *run) conclude(c *compared, base, head side) {
-	hides := cmp.Or(head.hides(), base.Doubt)
+	hides := cmp.Or(head.Hides(), base.Doubt)
 	switch {
 	case c.how != "" || c.New > 0:
 		c.Status = NewlyFails
@@ -160,7 +138,7 @@ func (v *run) worsening(base, now side) (w worsening) {
 		w.how = "it no longer ends in time"
 	case base.OK() && !now.OK():
 		w.how = fmt.Sprintf("it now fails, with exit code %d", now.ExitCode)
-	case now.Stopped && !base.Stopped && (base.OK() || base.hides() == ""):
+	case now.Stopped && !base.Stopped && (base.OK() || base.Hides() == ""):
 		w.how = "it now ends before all its tests have run"
 	case now.OK() && now.Passed == 0 && base.Passed > 0:
 		w.how = "it exits 0, but no test runs any more"

@@ -38,7 +38,7 @@ func (v *run) fix(ctx context.Context, c *compared) {
 		v.warn("no fix was tried for `%s`: only tests changed, and no failure names a source file", c.Command)
 		return
 	}
-	var soFar string
+	soFar := v.stagedID()
 	defer func() { v.discard(ctx, soFar) }()
 	for i, cause := range causes[:min(len(causes), maxCauses)] {
 		v.tell("fixing failure %d of %d of %s", i+1, len(causes), c.Command)
@@ -76,7 +76,7 @@ func (v *run) offer(ctx context.Context, c *compared, fixed *change.Change) bool
 
 // discard drops work that did not pass. If that fails, it stays staged.
 func (v *run) discard(ctx context.Context, id string) {
-	if id != "" {
+	if id != "" && id != v.stagedID() {
 		_, _ = v.Changes.Discard(context.WithoutCancel(ctx), v.scope, id)
 	}
 }

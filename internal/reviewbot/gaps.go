@@ -148,7 +148,11 @@ func (v *run) noteUninstalled(runners []string) {
 	s := v.subject
 	for _, name := range s.names() {
 		ecosystem := lockfile.Of(name)
-		if ecosystem != nil && ecosystem.MayServe(runners) && lockfile.Differs(name, s.now[name], s.was[name]) && !v.keyFiles().Cover(s.abs(name)) {
+		differs := ecosystem != nil && ecosystem.MayServe(runners) && lockfile.Differs(name, s.now[name], s.was[name])
+		switch isKey := v.keyFiles().Cover(s.abs(name)); {
+		case s.staged != nil && (differs || isKey):
+			v.gap("%s changed, and a staged change's own packages are not installed, so both sides ran on the project's", name)
+		case differs && !isKey:
 			v.gap("%s changed, and both sides ran on whatever packages are installed here; name the install in sandbox.setup, so that each side has its own", name)
 		}
 	}

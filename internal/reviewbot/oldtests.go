@@ -60,7 +60,7 @@ func (v *run) tryOldTests(ctx context.Context, command Command, c *compared, run
 	}
 	found := v.worsening(q.base, old)
 	found.failures = slices.DeleteFunc(found.failures, func(f testrun.Failure) bool { return f.Linted })
-	if len(found.failures) == 0 && (found.how == "" || !old.namesNothing()) {
+	if len(found.failures) == 0 && (found.how == "" || !old.NamesNothing()) {
 		return nil
 	}
 	q.traces, q.newTests = v.subject.traces(), newTests
@@ -121,7 +121,7 @@ func (q *inquiry) explain(ctx context.Context, found worsening, old side, oldTes
 			hidden.failures = append(hidden.failures, f)
 		}
 	}
-	if old.Stopped || old.TimedOut || old.namesNothing() || slices.ContainsFunc(found.failures, func(f testrun.Failure) bool { return f.NotRun }) {
+	if old.Stopped || old.TimedOut || old.NamesNothing() || slices.ContainsFunc(found.failures, func(f testrun.Failure) bool { return f.NotRun }) {
 		if err := q.explainUnrun(ctx, old); err != nil {
 			return err
 		}

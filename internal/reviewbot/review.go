@@ -18,6 +18,7 @@ import (
 	"understudy/internal/reading"
 	"understudy/internal/sandbox"
 	"understudy/internal/sys/gitrepo"
+	"understudy/internal/text/advice"
 	"understudy/policy"
 )
 
@@ -31,11 +32,12 @@ type Reviewer struct {
 	Changes   *change.Store
 }
 
-// Request is what to review, and how. Only Base is required.
+// Request is what to review, and how. One of Base and Change is required.
 type Request struct {
 	By          policy.Caller // who chose Checks
 	Dir         string
 	Base        string
+	Change      string // the id of a staged change, to be held against the project as it is
 	Checks      []Command
 	Timeout     config.Seconds // of one run of a check
 	Conventions []string       // files of the base; nil: the usual ones
@@ -64,22 +66,28 @@ type run struct {
 	report  *Report
 }
 
-// Review compares the work tree, with what is not committed, to its merge base with req.Base.
+// Review compares the work tree, with what is not committed, to its merge base with req.Base, or a staged change to the project.
 func (r *Reviewer) Review(ctx context.Context, scope *policy.Scope, req Request) (_ *Report, err error) {
-	if req.NoModel && (req.Fix || len(req.Checks) == 0) {
-		return nil, errors.New("--no-model needs a --check, and cannot go with --fix")
+	switch words := advice.Of(ctx); {
+	case req.Base == "" && req.Change == "":
+		return nil, fmt.Errorf("%s is empty; give the id of a staged change", words.Name("op_id"))
+	case req.NoModel && len(req.Checks) == 0:
+		return nil, fmt.Errorf("%s needs %s", words.Name("no_model"), words.Name("checks"))
+	case req.NoModel && req.Fix:
+		return nil, errors.New("--no-model cannot go with --fix")
 	}
 	if req.FailOn = cmp.Or(req.FailOn, FailOn[0]); !slices.Contains(FailOn, req.FailOn) {
 		return nil, fmt.Errorf("--fail-on takes one of %s", strings.Join(FailOn, ", "))
 	}
 	v := &run{Reviewer: r, Request: req, report: &Report{Checks: []Checked{}, Findings: []Finding{}, Gaps: []Gap{}, Fixes: []Fix{}, Unread: []Unread{}, Warnings: []string{}}}
-	if v.scope, err = r.confine(scope, req.Dir); err != nil {
+	if req.Change != "" {
+		err = v.describeStaged(ctx, scope)
+	} else {
+		err = v.describeWorkTree(ctx, scope)
+	}
+	if err != nil {
 		return nil, err
 	}
-	if err := v.describe(ctx); err != nil {
-		return nil, err
-	}
-	v.scope = v.scope.Limited(v.subject.needs)
 	v.report.Base, v.report.Head, v.report.Files = v.subject.base, v.subject.head, len(v.subject.files)
 	var failing []*compared
 	for _, command := range req.Checks {
@@ -106,6 +114,17 @@ func (r *Reviewer) Review(ctx context.Context, scope *policy.Scope, req Request)
 	v.accept()
 	v.report.settle(req.FailOn)
 	return v.report, nil
+}
+
+func (v *run) describeWorkTree(ctx context.Context, scope *policy.Scope) (err error) {
+	if v.scope, err = v.confine(scope, v.Dir); err != nil {
+		return err
+	}
+	if err := v.describe(ctx); err != nil {
+		return err
+	}
+	v.scope = v.scope.Limited(v.subject.needs)
+	return nil
 }
 
 // accept sets aside what a maintainer has let through.

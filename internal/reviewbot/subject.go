@@ -12,6 +12,7 @@ import (
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
 	"understudy/executor"
+	"understudy/internal/change"
 	"understudy/internal/project/testfile"
 	"understudy/internal/sandbox"
 	"understudy/internal/sandbox/lockfile"
@@ -26,6 +27,8 @@ type subject struct {
 	files       []*gitdiff.File
 	conventions string
 	needs       *policy.Dependencies // the base's
+
+	staged *change.Change // nil for the work tree
 
 	// The content on each side of those changed files that bear on a check, by name.
 	was, now map[string][]byte
@@ -97,12 +100,17 @@ func (s *subject) renamed() map[string]string {
 	return renamed
 }
 
-func (v *run) readVersions(ctx context.Context, session *sandbox.Session) (err error) {
+// bearingNames returns the changed files whose content bears on a check.
+func (v *run) bearingNames() []string {
 	s, keys := v.subject, v.keyFiles()
-	names := slices.DeleteFunc(s.names(), func(name string) bool {
+	return slices.DeleteFunc(s.names(), func(name string) bool {
 		isTest := testfile.IsTest(name) && policy.IsSource(name)
 		return !isTest && !testfile.Splits(name) && lockfile.Of(name) == nil && !slices.Contains(keys, s.abs(name))
 	})
+}
+
+func (v *run) readVersions(ctx context.Context, session *sandbox.Session) (err error) {
+	s, names := v.subject, v.bearingNames()
 	if s.was, err = readFiles(ctx, session, s.base, names); err != nil {
 		return err
 	}
@@ -149,6 +157,9 @@ func (s *subject) crossedBy(isTest func(name string) bool) (oldTests, newTests v
 
 // open starts a container on a version. What git ignores, such as installed packages, stays.
 func (v *run) open(ctx context.Context, of version) (*sandbox.Session, error) {
+	if v.subject.staged != nil {
+		return v.openStaged(ctx, of)
+	}
 	var opening sandbox.Opening
 	if of.isBase {
 		opening.Filling = executor.FillsTrusted
@@ -202,14 +213,18 @@ func (s *subject) make(ctx context.Context, session *sandbox.Session, of version
 			return err
 		}
 	}
+	if err := s.putMixed(ctx, session, of); err != nil || !of.hasBase {
+		return err
+	}
+	_, err := git(ctx, session, "update-ref", "--no-deref", "HEAD", s.base)
+	return err
+}
+
+func (s *subject) putMixed(ctx context.Context, session *sandbox.Session, of version) error {
 	for _, name := range slices.Sorted(maps.Keys(of.mixed)) {
 		if err := session.Put(ctx, s.abs(name), executor.File, 0, bytes.NewReader(of.mixed[name])); err != nil {
 			return err
 		}
 	}
-	if !of.hasBase {
-		return nil
-	}
-	_, err := git(ctx, session, "update-ref", "--no-deref", "HEAD", s.base)
-	return err
+	return nil
 }

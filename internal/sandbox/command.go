@@ -27,6 +27,7 @@ type Command struct {
 	Timeout config.Seconds // zero: the configured one, or none for a caller who watches
 	By      policy.Caller  // who chose it
 	On      string         // a change to apply first; not for Exec
+	Keep    []string       // globs of files to stage though git ignores them; only for Run
 
 	Env     []string
 	Gateway http.Handler
@@ -64,12 +65,17 @@ type Ran struct {
 	StderrID   string `json:"stderr_id,omitempty"`
 	DurationMs int64  `json:"duration_ms"`
 
-	Limit        policy.Limit `json:"limit,omitempty"` // the one that ended it
-	RefusedHosts []string     `json:"refused_hosts,omitempty"`
-	Hints        []string     `json:"hints,omitempty"` // where the sandbox may be why it failed
+	Hindrances
 
 	Refused []executor.Refusal `json:"-"`
 	timeout time.Duration
+}
+
+// Hindrances is the part that the container had in how a command ended.
+type Hindrances struct {
+	Limit        policy.Limit `json:"limit,omitempty"` // the one that ended it
+	RefusedHosts []string     `json:"refused_hosts,omitempty"`
+	Hints        []string     `json:"hints,omitempty"` // where the sandbox may be why it failed
 }
 
 // Exec runs a command in the session's container. cmd.Dir is a real path, or empty.
@@ -95,7 +101,8 @@ func (s *Session) Exec(ctx context.Context, cmd Command) (Ran, error) {
 	exit, err := s.Run(ctx, command)
 	out.flush()
 	errOut.flush()
-	ran := Ran{ExitCode: exit.Code, TimedOut: exit.Limit == policy.LimitTime, DurationMs: exit.Duration.Milliseconds(), Limit: exit.Limit, Refused: exit.Refused, timeout: command.Timeout}
+	ran := Ran{ExitCode: exit.Code, TimedOut: exit.Limit == policy.LimitTime, DurationMs: exit.Duration.Milliseconds(), Refused: exit.Refused, timeout: command.Timeout}
+	ran.Limit = exit.Limit
 	for _, r := range exit.Refused {
 		ran.RefusedHosts = append(ran.RefusedHosts, r.Host)
 	}
@@ -106,12 +113,44 @@ func (s *Session) Exec(ctx context.Context, cmd Command) (Ran, error) {
 	return ran, err
 }
 
+// Abridge leaves of a stream that has more than so many bytes only its last line, and the id of all of it.
+func (s *Sandbox) Abridge(ran Ran, most int) Ran {
+	abridge := func(printed, id string) (string, string) {
+		var err error
+		if len(printed) > most && id == "" {
+			id, err = s.outputs.Save(printed)
+		}
+		if len(printed) <= most || err != nil { // what cannot be saved stays in the result
+			return printed, id
+		}
+		return output.LastLine(printed), id
+	}
+	ran.Stdout, ran.StdoutID = abridge(ran.Stdout, ran.StdoutID)
+	ran.Stderr, ran.StderrID = abridge(ran.Stderr, ran.StderrID)
+	return ran
+}
+
 // CommandResult is the result of a command in a container of its own.
 type CommandResult struct {
 	Ran
 	Sandbox executor.Info `json:"sandbox"`
 	change.Receipt
 	Warnings []string `json:"warnings,omitempty"`
+}
+
+// BriefResult is a CommandResult with nothing that is empty, or that the caller knows.
+type BriefResult struct {
+	ExitCode int    `json:"exit_code"`
+	Stdout   string `json:"stdout,omitempty"` // if it was cut, it names its id
+	Stderr   string `json:"stderr,omitempty"`
+	Hindrances
+	change.BriefReceipt
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Brief returns that.
+func (r *CommandResult) Brief() BriefResult {
+	return BriefResult{r.ExitCode, r.Stdout, r.Stderr, r.Hindrances, r.Briefly(), r.Warnings}
 }
 
 // Run runs one command in a fresh container and stages what it wrote, under the name of source.
@@ -124,6 +163,9 @@ func (s *Sandbox) Run(ctx context.Context, scope *policy.Scope, source string, c
 		return nil, err
 	}
 	defer session.End()
+	if err := session.KeepMatching(ctx, cmd.Keep); err != nil {
+		return nil, err
+	}
 	cmd.Dir = ""
 	ran, runErr := session.Exec(ctx, cmd)
 	if isExposed(runErr) {

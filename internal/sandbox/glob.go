@@ -7,12 +7,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"understudy/executor"
 	"understudy/internal/sys/fault"
+	"understudy/internal/text"
 )
 
 var globEscapes = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`, ",", `\,`, "!", `\!`)
@@ -34,13 +36,44 @@ func AsNamed(dir, glob string) string {
 	return glob
 }
 
+// Selector chooses files by their paths and, if Containing is set, by a text that they hold.
+type Selector struct{ Glob, Containing string }
+
+// Check says why it cannot be used.
+func (sel Selector) Check() error {
+	if strings.ContainsAny(sel.Containing, "\r\n") || len(sel.Containing) > maxContaining {
+		return fmt.Errorf("containing must be one line, of at most %d bytes", maxContaining)
+	}
+	return nil
+}
+
+const maxContaining = 500
+
+// Narrow turns a search for files into one for those that hold the text.
+func (sel Selector) Narrow(q executor.Query) executor.Query {
+	if sel.Containing != "" {
+		q.Names, q.Once, q.Pattern = false, true, text.LiteralPattern(sel.Containing)
+	}
+	return q
+}
+
+func (sel Selector) String() string {
+	if sel.Containing == "" {
+		return strconv.Quote(sel.Glob)
+	}
+	return fmt.Sprintf("%q with the text %q", sel.Glob, sel.Containing)
+}
+
 // Glob lists the container's files that match, in order. A relative glob starts at each root.
 // Which of those that git ignores count is as for SearchAsAsked.
-func (s *Session) Glob(ctx context.Context, glob string) (paths []string, note string, err error) {
+func (s *Session) Glob(ctx context.Context, glob Selector) (paths []string, note string, err error) {
+	if err := glob.Check(); err != nil {
+		return nil, "", err
+	}
 	limit := s.Config.Limits.MaxGlobMatches
 	var notes []string
 	for _, root := range s.Scope.Roots() {
-		base, pattern := doublestar.SplitPattern(AsNamed(root.Path, filepath.ToSlash(glob)))
+		base, pattern := doublestar.SplitPattern(AsNamed(root.Path, filepath.ToSlash(glob.Glob)))
 		dir := filepath.FromSlash(base)
 		if !filepath.IsAbs(dir) {
 			dir = filepath.Join(root.Path, dir)
@@ -55,7 +88,7 @@ func (s *Session) Glob(ctx context.Context, glob string) (paths []string, note s
 		if slices.Contains([]string{"*", "**", "**/*"}, pattern) {
 			q.Asked = dir
 		}
-		found, more, err := s.SearchAsAsked(ctx, q)
+		found, more, err := s.SearchAsAsked(ctx, glob.Narrow(q))
 		if err != nil {
 			return nil, "", err
 		}
@@ -64,12 +97,12 @@ func (s *Session) Glob(ctx context.Context, glob string) (paths []string, note s
 		}
 		slices.Sort(paths)
 		if paths = slices.Compact(paths); found.More || len(paths) > limit {
-			return nil, "", fault.OverLimit.Errorf("more than %d files match %q; narrow it, or raise limits.max_glob_matches", limit, glob)
+			return nil, "", fault.OverLimit.Errorf("more than %d files match %s; narrow it, or raise limits.max_glob_matches", limit, glob)
 		}
 		notes = append(notes, more...)
 	}
 	if len(paths) == 0 {
-		return nil, "", fmt.Errorf("no file matches %q; ** stands for any folders, and denied files never match", glob)
+		return nil, "", fmt.Errorf("no file matches %s; ** stands for any folders, and denied files never match", glob)
 	}
 	return paths, strings.Join(notes, "; "), nil
 }
@@ -98,7 +131,7 @@ type Matched struct {
 }
 
 // MapFiles returns the files that match. Unless most asks for only the first so many, more than limits.max_map_files are an error.
-func (s *Session) MapFiles(ctx context.Context, glob string, most int) (m Matched, err error) {
+func (s *Session) MapFiles(ctx context.Context, glob Selector, most int) (m Matched, err error) {
 	if most < 0 {
 		return m, errors.New("max_files must be more than 0")
 	}
@@ -115,7 +148,7 @@ func (s *Session) MapFiles(ctx context.Context, glob string, most int) (m Matche
 		m.Warnings = append(m.Warnings, fmt.Sprintf("%d files match, and max_files takes the first %d; the next is %s", len(paths), most, s.Show(paths[most])))
 	}
 	if limit := s.Config.Limits.MaxMapFiles; len(m.Paths) > limit {
-		return Matched{}, fault.OverLimit.Errorf("%d files match %q, past the limit of %d; narrow the glob, or raise limits.max_map_files", len(paths), glob, limit)
+		return Matched{}, fault.OverLimit.Errorf("%d files match %s, past the limit of %d; narrow the glob, or raise limits.max_map_files", len(paths), glob, limit)
 	}
 	return m, nil
 }

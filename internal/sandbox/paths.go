@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"understudy/executor"
+	"understudy/internal/text"
 	"understudy/policy"
 )
 
@@ -26,6 +27,21 @@ func (s *Session) Resolve(ctx context.Context, name string) (string, executor.Ty
 		return "", "", err
 	}
 	return info.Path, info.Type, s.Check(info.Path)
+}
+
+// CutRange parts PATH:FIRST-LAST, unless a file has that very name.
+func (s *Session) CutRange(ctx context.Context, name string) (path string, lines text.Range, err error) {
+	path, lines, err = text.CutRange(name)
+	if path != name && s.Has(ctx, name) {
+		return name, text.Range{}, nil
+	}
+	return path, lines, err
+}
+
+// Has reports whether a caller's path names something in the roots.
+func (s *Session) Has(ctx context.Context, name string) bool {
+	_, kind, err := s.Resolve(ctx, name)
+	return err == nil && kind != executor.Absent
 }
 
 // Check is the scope's, and also knows what is hidden for its content, or for a link to it.

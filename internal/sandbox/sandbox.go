@@ -75,12 +75,13 @@ type Session struct {
 	// Finishes is set if the work is to finish the change that it is on, so that what it stages is not unfinished for that.
 	Finishes bool
 
-	sandbox  *Sandbox
-	renewing *renewing
-	on       *change.Change // nil: the tree as it is
-	kept     []string
-	base     change.Ops
-	warnings []string
+	sandbox   *Sandbox
+	renewing  *renewing
+	on        *change.Change // nil: the tree as it is
+	kept      []string
+	keepGlobs []string
+	base      change.Ops
+	warnings  []string
 
 	filling    executor.Filling
 	distrusted []string
@@ -144,12 +145,11 @@ func (s *Session) End() {
 	})
 }
 
-// Keep marks a path as written on purpose, so that it is staged even if git ignores it.
-func (s *Session) Keep(path string) { s.kept = append(s.kept, path) }
-
 // Stage stops the container and stages what it wrote, even if ctx has ended.
 func (s *Session) Stage(ctx context.Context, origin change.Origin) (change.Receipt, error) {
-	ctx, opts := context.WithoutCancel(ctx), s.diffOptions()
+	ctx = context.WithoutCancel(ctx)
+	origin.Unfinished = cmp.Or(origin.Unfinished, s.keepLast(ctx))
+	opts := s.diffOptions()
 	opts.Roots, opts.Only, opts.Since = s.Scope.Tops(), s.allowed(ctx), s.Since
 	origin.On, origin.Finishes = s.on, s.Finishes
 	c, leftOut, err := s.sandbox.changes.Stage(ctx, s.Scope, s.Container, opts, origin)

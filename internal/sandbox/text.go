@@ -1,11 +1,16 @@
 package sandbox
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 
+	"understudy/internal/config"
+	"understudy/internal/sys/fault"
 	"understudy/internal/text"
 )
 
@@ -18,11 +23,61 @@ func (s *Session) ReadText(ctx context.Context, path string) (content string, si
 	if err != nil {
 		return "", 0, err
 	}
+	return AsText(s.Show(path), data, s.Config.Limits.MaxReadBytes)
+}
+
+// Passage is what a file says, or a range of its lines.
+type Passage struct {
+	Path  string // the real one
+	Lines text.Range
+	Text  string
+}
+
+// ReadNamed is ReadText for a caller's path, which may end in :FIRST-LAST.
+func (s *Session) ReadNamed(ctx context.Context, name string) (p Passage, err error) {
+	if name, p.Lines, err = s.CutRange(ctx, name); err != nil {
+		return p, err
+	}
+	if p.Path, _, err = s.Resolve(ctx, name); err != nil {
+		return p, err
+	}
+	content, _, err := s.ReadText(ctx, p.Path)
+	if err != nil {
+		return p, err
+	}
+	excerpt, err := p.Lines.Cut(s.Show(p.Path), content)
+	p.Text = excerpt.Text
+	return p, err
+}
+
+const gzipMagic = "\x1f\x8b"
+
+// AsText returns what the bytes of the file of that name say, and their size. It unpacks gzip, up to a limit.
+func AsText(name string, data []byte, limit config.Size) (content string, size int64, err error) {
+	if bytes.HasPrefix(data, []byte(gzipMagic)) {
+		if data, err = gunzip(name, data, int64(limit)); err != nil {
+			return "", 0, err
+		}
+	}
 	decoded := text.Decode(data)
 	if text.IsBinary(decoded) {
-		return "", 0, fmt.Errorf("%s %w", s.Show(path), ErrBinary)
+		return "", 0, fmt.Errorf("%s %w", name, ErrBinary)
 	}
 	return string(decoded), int64(len(data)), nil
+}
+
+func gunzip(name string, packed []byte, limit int64) (data []byte, err error) {
+	r, err := gzip.NewReader(bytes.NewReader(packed))
+	if err == nil {
+		data, err = io.ReadAll(io.LimitReader(r, limit+1))
+	}
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s is a damaged gzip file: %w", name, err)
+	case int64(len(data)) > limit:
+		return nil, fault.OverLimit.Errorf("%s unpacks past the limit of %d bytes (limits.max_read_bytes)", name, limit)
+	}
+	return data, nil
 }
 
 // ReadToEdit returns a file's bytes as they are, if text can be put among them.

@@ -1,11 +1,13 @@
 package text
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/norm"
 )
 
 // Decode returns a file's text as UTF-8 with no byte order mark. A file that has no mark is taken as it is.
@@ -35,4 +37,10 @@ func Lines(content string) []string {
 		lines[last-1], lines[last] = lines[last-1]+"\n", ""
 	}
 	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
+}
+
+// LiteralPattern returns the regular expression that matches a text, whether its accents are composed or not.
+func LiteralPattern(s string) string {
+	forms := []string{regexp.QuoteMeta(s), regexp.QuoteMeta(norm.NFC.String(s)), regexp.QuoteMeta(norm.NFD.String(s))}
+	return strings.Join(slices.Compact(forms), "|")
 }

@@ -28,12 +28,18 @@ func stat(path string) (info executor.FileInfo, err error) {
 		return info, err
 	}
 	st, err := os.Lstat(info.Path)
-	if err == nil {
-		info.Type = executor.TypeOf(st.Mode())
-	} else if !securejoin.IsNotExist(err) {
+	if securejoin.IsNotExist(err) {
+		return info, nil
+	} else if err != nil {
 		return info, err
 	}
-	return info, nil
+	switch info.Type = executor.TypeOf(st.Mode()); info.Type {
+	case executor.File:
+		info.Mode = st.Mode().Perm()
+	case executor.Symlink:
+		info.Link, err = os.Readlink(info.Path)
+	}
+	return info, err
 }
 
 func readDir(path string) ([]executor.DirEntry, error) {

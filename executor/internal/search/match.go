@@ -81,6 +81,9 @@ func (m *matcher) file(path string, found *executor.Found) {
 				match.Before, match.After = around(data[:start], data[end:], m.query.Context, eol)
 				found.Matches = append(found.Matches, match)
 			}
+			if m.query.Once {
+				break
+			}
 		}
 		start = end
 	}

@@ -80,7 +80,7 @@ func fileAccess(r *rig) {
 	Equal(r, info, executor.FileInfo{Path: at("dir/new/file"), Target: at("dir/new/file")})
 	info, err = r.box.Stat(ctx, at("link"))
 	Check(r, err)
-	Equal(r, info, executor.FileInfo{Type: executor.Symlink, Path: at("link"), Target: at("dir")})
+	Equal(r, info, executor.FileInfo{Type: executor.Symlink, Path: at("link"), Target: at("dir"), Link: "dir"})
 	entries, err := r.box.ReadDir(ctx, at("dir"))
 	Check(r, err)
 	Equal(r, entries, []executor.DirEntry{{Name: "a", Type: executor.File}, {Name: "deep", Type: executor.Dir}})

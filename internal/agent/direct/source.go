@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"understudy/internal/project/testrun"
+	"understudy/internal/text"
 	"understudy/internal/text/edit"
 	"understudy/internal/text/lazy"
 	"understudy/internal/text/outline"
@@ -13,13 +14,14 @@ import (
 
 // Source is a file of the project.
 type Source struct {
-	Path     string
-	Name     string // as the model sees it
-	Content  string // as it is on disk
-	IsNew    bool
-	IsTest   bool
-	Writable bool
-	Mention  Mention
+	Path      string
+	Name      string // as the model sees it
+	Content   string // as it is on disk
+	IsNew     bool
+	IsTest    bool
+	Writable  bool
+	Mention   Mention
+	PointedAt []text.Range // the lines that the caller gave
 
 	outline *outline.File // nil where its definitions are not known
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"understudy/internal/text"
 	"understudy/internal/text/lazy"
 	"understudy/internal/text/outline"
 	"understudy/internal/text/rank"
@@ -56,6 +57,7 @@ type suspect struct {
 
 // What speaks for a part, by weight.
 const (
+	inRange     = 30
 	inTask      = 12
 	inStack     = 10
 	inStatement = 7
@@ -174,6 +176,11 @@ func (x index) weigh(task Task, c clue) weights {
 			if p.Source == at.Source && (p.isWhole() || p.Holds(at.line)) {
 				w.raise(p, inStack*math.Pow(0.8, float64(depth)))
 			}
+		}
+	}
+	for _, p := range x.parts {
+		if slices.ContainsFunc(p.PointedAt, text.Range{First: p.Doc + 1, Last: p.End}.Overlaps) {
+			w.raise(p, inRange)
 		}
 	}
 	x.mention(w, strings.Join(c.statement, "\n"), inStatement, nil)

@@ -47,7 +47,7 @@ func brief(ctx context.Context, session *sandbox.Session, task Task) (_ string, 
 		}
 	}
 	for _, name := range task.Files {
-		if _, err := resolve(session, name); err != nil {
+		if _, err := session.Scope.Resolve(inDir(session, name)); err != nil {
 			return "", nil, fmt.Errorf("files: %w", err)
 		}
 		fmt.Fprintf(&b, "Relevant: %s\n", name)
@@ -55,18 +55,14 @@ func brief(ctx context.Context, session *sandbox.Session, task Task) (_ string, 
 	return b.String(), notes, nil
 }
 
-func resolve(session *sandbox.Session, name string) (string, error) {
-	if !filepath.IsAbs(name) {
-		name = filepath.Join(session.Dir, name)
+func inDir(session *sandbox.Session, name string) string {
+	if filepath.IsAbs(name) {
+		return name
 	}
-	return session.Scope.Resolve(name)
+	return filepath.Join(session.Dir, name)
 }
 
 func read(ctx context.Context, session *sandbox.Session, name string) (string, error) {
-	path, err := resolve(session, name)
-	if err != nil {
-		return "", err
-	}
-	content, _, err := session.ReadText(ctx, path)
-	return edit.Plain(content), err
+	passage, err := session.ReadNamed(ctx, inDir(session, name))
+	return edit.Plain(passage.Text), err
 }

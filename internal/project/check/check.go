@@ -8,7 +8,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 
 	"understudy/executor"
@@ -46,8 +45,8 @@ func (c Spec) checking() change.Checking {
 	if c.Tests == nil {
 		return change.Checking{Argv: c.Argv, Dir: c.Dir}
 	}
-	request, _ := json.Marshal(c.Tests) // strings only
-	return change.Checking{Argv: strings.Fields("run_tests " + c.Tests.Runner + " " + c.Tests.Filter), Dir: c.Dir, Tests: string(request)}
+	request, _ := json.Marshal(c.Tests) // it is plain data
+	return change.Checking{Argv: c.Tests.Words(), Dir: c.Dir, Tests: string(request)}
 }
 
 // Outcome is a check's run on a change, and the verdict on that.
@@ -59,6 +58,8 @@ type Outcome struct {
 
 	// PutBack is the failed run with the tests as they were, if that is the Reason.
 	PutBack *testrun.Run
+	// Compared is set if the tests failed, and only the new failures are asked for.
+	Compared *Comparison
 	// Undecided is set if no edit to the code could give a pass.
 	Undecided bool
 }
@@ -127,6 +128,8 @@ func (s *Series) judge(ctx context.Context, ops change.Ops, bases []*change.Chan
 	return o, nil
 }
 
+const notAllPassed = "it exits 0, but its tests did not all run and pass"
+
 func (t *trial) conclude(ctx context.Context) (*Outcome, error) {
 	lockfiles, err := t.lockfiles(ctx)
 	if err != nil {
@@ -143,9 +146,14 @@ func (t *trial) conclude(ctx context.Context) (*Outcome, error) {
 	switch why := t.uninstalled(lockfiles, own); {
 	case why != "":
 		o.Verdict.Reason, o.Undecided = why, true
+	case own.ofTests && t.check.Tests.NewOnly && own.Failed > 0:
+		o.Compared, err = t.compare(ctx, own)
+		if own.OK() {
+			o.Verdict.Reason = notAllPassed
+		}
 	case !own.OK():
 	case !own.passed():
-		o.Verdict.Reason = "it exits 0, but its tests did not all run and pass"
+		o.Verdict.Reason = notAllPassed
 	case t.hidesFailures(own):
 		o.Verdict.Reason = "it exits 0 with " + text.Count(own.TestsFailed(), "test") + " failing"
 	default:

@@ -197,7 +197,7 @@ func TestRunTestsOnAChangeIsACheck(t *testing.T) {
 	NeedPrograms(t, "node")
 	r := newRig(t, "", Tree{"a.js": "module.exports = 1", "a.test.js": `require("node:test")("two", () => require("assert").equal(require("./a"), 2))`})
 	run := func(id, filter string) *testrun.Result {
-		result, err := r.checker.RunTests(t.Context(), r.Scope, testrun.New(output.NewStore(r.DB, 1<<20), r.DB), "", id, testrun.Request{Runner: "node", Filter: filter})
+		result, err := r.checker.RunTests(t.Context(), r.Scope, testrun.New(output.NewStore(r.DB, 1<<20), r.DB), "", id, testrun.Request{Runner: "node", Filters: []string{filter}})
 		Check(t, err)
 		return result
 	}

@@ -1,17 +1,23 @@
 package check
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 
 	"understudy/executor"
 	"understudy/internal/project/testrun"
 	"understudy/internal/sandbox"
+	"understudy/internal/text/advice"
 	"understudy/policy"
 )
 
 // RunTests runs the tests of the folder dir. With the id of a change as on, that is a check of the change.
 func (c *Checker) RunTests(ctx context.Context, scope *policy.Scope, tester *testrun.Tester, dir, on string, req testrun.Request) (*testrun.Result, error) {
-	if on == "" {
+	if on == "" && req.NewOnly {
+		words := advice.Of(ctx)
+		return nil, fmt.Errorf("%s compares a change with the project; give the change's id as %s", words.Name("new_only"), words.Name("on"))
+	} else if on == "" {
 		return c.runTestsHere(ctx, scope, tester, dir, req)
 	}
 	verified, err := c.Verify(ctx, scope, on, Spec{Command: sandbox.Command{Dir: dir}, Tests: &req})
@@ -19,15 +25,23 @@ func (c *Checker) RunTests(ctx context.Context, scope *policy.Scope, tester *tes
 		return nil, err
 	}
 	o := verified.Outcome
-	result, err := tester.Conclude(req, o.Verdict.Dir, o.Run)
-	result.Judged(o.Verdict)
+	compared := cmp.Or(o.Compared, &Comparison{New: o.Failures})
+	result, err := tester.Conclude(req, o.Verdict.Dir, o.Run, compared.New)
+	if o.Compared.isClean() && !o.Verdict.Stale {
+		result.Status = testrun.NoNewFailures
+	} else {
+		result.Judged(o.Verdict)
+	}
+	if compared.Doubt != "" {
+		result.Warnings = append(result.Warnings, "there may be other new failures: "+compared.Doubt)
+	}
 	result.Warnings = append(result.Warnings, verified.Warnings...)
 	return result, err
 }
 
 func (c *Checker) runTestsHere(ctx context.Context, scope *policy.Scope, tester *testrun.Tester, dir string, req testrun.Request) (*testrun.Result, error) {
 	opening := sandbox.Opening{Dir: dir}
-	if req.Filter == "" && req.Runner == "" { // no part of the command is the caller's
+	if req.IsUsual() {
 		opening.Filling = executor.FillsTrusted
 	} else {
 		c.warm(ctx, scope, Spec{Command: sandbox.Command{Dir: dir}, Tests: &req})
@@ -41,7 +55,7 @@ func (c *Checker) runTestsHere(ctx context.Context, scope *policy.Scope, tester 
 	if err != nil {
 		return nil, err
 	}
-	result, err := tester.Conclude(req, session.Dir, run)
+	result, err := tester.Conclude(req, session.Dir, run, run.Failures)
 	result.Warnings = append(result.Warnings, session.Warnings()...)
 	return result, err
 }

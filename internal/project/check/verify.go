@@ -12,27 +12,9 @@ import (
 	"understudy/executor"
 	"understudy/internal/change"
 	"understudy/internal/project/testrun"
-	"understudy/internal/sandbox"
 	"understudy/internal/sys/gitrepo"
-	"understudy/internal/text"
 	"understudy/policy"
 )
-
-// Result is the outcome of a check or, of several, that of the first that did not pass.
-type Result struct {
-	OK       bool   `json:"ok"`
-	Reason   string `json:"reason,omitempty"` // why not, whatever the exit code
-	ChangeID string `json:"change_id"`
-	sandbox.Ran
-	Rewrote  []string `json:"rewrote,omitempty"`
-	Restored []string `json:"restored"` // always empty: nothing on the host is touched
-	change.Standing
-	Sandbox  executor.Info `json:"sandbox"`
-	Note     string        `json:"note"`
-	Warnings []string      `json:"warnings,omitempty"`
-
-	Outcome *Outcome `json:"-"`
-}
 
 // Verify runs a check in a fresh container with a whole change applied, and keeps the
 // verdict with the change. What the check writes is dropped. With no command, the change's checks run again.
@@ -63,14 +45,14 @@ func (c *Checker) Verify(ctx context.Context, scope *policy.Scope, id string, ch
 		if result.Outcome == nil || result.OK {
 			result.take(o)
 		}
-		if referee.Knows(o.Verdict.Tops, o.Verdict.Project); check.On != "" || foundNone(one, o) {
+		if referee.Knows(o.Verdict.Tops, o.Verdict.Project); check.On != "" || foundNone(one, o) || o.Compared.isClean() {
 			continue
 		}
 		if err := c.changes.Record(ctx, sel.Change, o.Verdict); err != nil {
 			return nil, fmt.Errorf("keep the verdict: %w", err)
 		}
 	}
-	if check.On != "" {
+	if result.shorten(c.sandbox); check.On != "" {
 		result.Note = "It ran with another change applied first, so no verdict is kept with this one."
 		return result, nil
 	}
@@ -80,29 +62,7 @@ func (c *Checker) Verify(ctx context.Context, scope *policy.Scope, id string, ch
 
 // foundNone reports a search for tests that came to nothing, which says nothing of the change.
 func foundNone(check Spec, o *Outcome) bool {
-	return check.Tests != nil && check.Tests.Filter != "" && o.Status() == testrun.NoneRan && o.Failed == 0
-}
-
-func (r *Result) take(o *Outcome) {
-	v := o.Verdict
-	r.Outcome, r.OK, r.Reason, r.Rewrote = o, v.OK, cmp.Or(v.Reason, v.StaleBecause), v.Rewrote
-	r.Ran, r.Sandbox, r.Warnings = o.Ran, o.Sandbox, o.Warnings
-}
-
-func (r *Result) explain(ops change.Ops) error {
-	r.Note = "It ran in a fresh container with the change applied; the project is untouched."
-	if len(r.Rewrote) > 0 {
-		r.Note += " The check itself changed the files under rewrote, and those edits are not staged."
-	}
-	if r.OK && r.Verdict != nil && !r.Verdict.OK {
-		r.Note += " This check passed, but the change has not: see verdict."
-	}
-	drifted, err := ops.Drifted()
-	if len(drifted) > 0 {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("%s of this change, such as %s, changed on the host since it was staged; a commit will refuse that",
-			text.Count(len(drifted), "file"), drifted[0]))
-	}
-	return err
+	return check.Tests != nil && check.Tests.IsFiltered() && o.Status() == testrun.NoneRan && o.Failed == 0
 }
 
 func (c *Checker) checksOf(scope *policy.Scope, sel change.Selection, check Spec) (_ []Spec, err error) {

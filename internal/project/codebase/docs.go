@@ -108,11 +108,8 @@ func (d *Docs) read(ctx context.Context, session *sandbox.Session, files []strin
 		if !filepath.IsAbs(name) {
 			name = filepath.Join(session.Dir, name)
 		}
-		file, _, err := session.Resolve(ctx, name)
-		content, size := "", int64(0)
-		if err == nil {
-			content, size, err = session.ReadText(ctx, file)
-		}
+		passage, err := session.ReadNamed(ctx, name)
+		file, content, size := passage.Path, passage.Text, int64(len(passage.Text))
 		if n := strings.Count(content, "\n"); lines+n > maxDocLines {
 			content, err = "", fault.OverLimit.Errorf("%s was not read: it would take the docs past the limit of %d lines", name, maxDocLines)
 		} else {

@@ -8,13 +8,10 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
 
 	"understudy/executor"
 	"understudy/internal/sandbox"
@@ -28,8 +25,10 @@ type Query struct {
 	Text       string
 	IsRegex    bool
 	Glob       string
-	MaxResults int  // zero: 30
-	Context    *int // nil: 2
+	MaxResults int  // zero: for Matches 30, and else all that fit a result
+	Context    *int // nil: for Matches 2, and else none
+	Form       Form
+	Unbounded  bool // it is for a person, so it need not fit a result
 }
 
 // Match is a line that was found.
@@ -58,7 +57,7 @@ var generated = []string{
 
 var escape = lazy.Compile(`\\[pP]\{\w+\}|\\.`)
 
-func (q Query) compile(ctx context.Context, session *sandbox.Session) (executor.Query, error) {
+func (q Query) compile(ctx context.Context, session *sandbox.Session, most int) (executor.Query, error) {
 	query := executor.Query{
 		Pattern: q.Text, Glob: strings.TrimPrefix(strings.TrimPrefix(q.Glob, session.Dir+"/"), "./"),
 		Max: cmp.Or(q.MaxResults, 30), Context: *cmp.Or(q.Context, new(2)), AnyDepth: true, Count: true,
@@ -68,12 +67,11 @@ func (q Query) compile(ctx context.Context, session *sandbox.Session) (executor.
 		return query, errors.New("query must be one line, of 1 to 500 characters")
 	case len(query.Glob) > 200 || path.IsAbs(query.Glob) || slices.Contains(strings.Split(query.Glob, "/"), ".."):
 		return query, errors.New("path_glob must be relative to the project, with no .., and have at most 200 characters")
-	case query.Max < 1 || query.Max > 200 || query.Context < 0 || query.Context > 10:
-		return query, errors.New("max_results must be from 1 to 200, and context_lines from 0 to 10")
+	case query.Max < 1 || query.Max > most || query.Context < 0 || query.Context > 10:
+		return query, fmt.Errorf("max_results must be from 1 to %d, and context_lines from 0 to 10", most)
 	}
 	if !q.IsRegex {
-		forms := slices.Compact([]string{regexp.QuoteMeta(q.Text), regexp.QuoteMeta(norm.NFC.String(q.Text)), regexp.QuoteMeta(norm.NFD.String(q.Text))})
-		query.Pattern = strings.Join(forms, "|")
+		query.Pattern = text.LiteralPattern(q.Text)
 	}
 	if !strings.ContainsFunc(escape.ReplaceAllString(query.Pattern, ""), unicode.IsUpper) {
 		query.Pattern = "(?i)" + query.Pattern
@@ -93,24 +91,32 @@ func (q Query) compile(ctx context.Context, session *sandbox.Session) (executor.
 	return query, nil
 }
 
+func (q Query) run(ctx context.Context, session *sandbox.Session, query executor.Query) (found executor.Found, warnings []string, err error) {
+	found, notes, err := session.SearchAsAsked(ctx, query)
+	warnings = slices.Concat(session.Warnings(), notes)
+	if query.Names, query.Ignored, query.Count = true, true, false; err == nil && found.Total == 0 && strings.Contains(q.Glob, "/") {
+		if files, err := session.Search(ctx, query); err == nil && files.Total == 0 {
+			warnings = append(warnings, "path_glob selects no file that is not denied")
+		}
+	}
+	return found, warnings, err
+}
+
+const maxMatches = 200
+
 // Search counts every match, and returns the first. To fit the limit on a result it gives up context before matches.
 func Search(ctx context.Context, session *sandbox.Session, workspace string, q Query) (*Found, error) {
-	query, err := q.compile(ctx, session)
+	query, err := q.compile(ctx, session, maxMatches)
 	if err != nil {
 		return nil, err
 	}
-	raw, notes, err := session.SearchAsAsked(ctx, query)
+	raw, warnings, err := q.run(ctx, session, query)
 	if err != nil {
 		return nil, err
 	}
-	found := &Found{Workspace: workspace, Matches: []Match{}, Total: raw.Total, Files: raw.Files, Warnings: slices.Concat(session.Warnings(), notes)}
+	found := &Found{Workspace: workspace, Matches: []Match{}, Total: raw.Total, Files: raw.Files, Warnings: warnings}
 	for _, m := range raw.Matches {
 		found.Matches = append(found.Matches, Match{filepath.ToSlash(session.Show(m.Path)), m.Line, m.Text, append([]string{}, m.Before...), append([]string{}, m.After...)})
-	}
-	if query.Names, query.Ignored, query.Count = true, true, false; raw.Total == 0 && query.Glob != "" {
-		if files, err := session.Search(ctx, query); err == nil && files.Total == 0 && strings.Contains(q.Glob, "/") {
-			found.Warnings = append(found.Warnings, "path_glob selects no file that is not denied")
-		}
 	}
 	room, lines := session.Config.Limits.MaxResultChars-200, query.Context
 	for ; output.Size(found) > room && lines > 0; lines-- {

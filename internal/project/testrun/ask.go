@@ -17,7 +17,7 @@ const reportsDir = "/tmp/understudy-reports"
 // It only adds flags: the tests' environment and the exit code stay as they are.
 type asker struct {
 	session *sandbox.Session
-	filter  filter
+	selection
 
 	calls   []call
 	helpers []helper
@@ -81,6 +81,11 @@ const rerunTests = `allprojects { tasks.withType(Test).configureEach { outputs.u
 func (a *asker) runner(runner string, at place, w words) words {
 	c := call{runner: runner, optional: at.optional}
 	report := fmt.Sprintf("%s/%d.report", reportsDir, len(a.calls))
+	if runner == "node" { // it takes no flag after a file
+		w = w.insert(slices.Index(w.values(), "--test")+1, a.args...)
+	} else {
+		w = w.with(a.args...)
+	}
 	switch {
 	case runner == "go" && !at.piped && !w.has("-json"):
 		w, c.events, c.verbose = w.insert(2, "-json"), true, w.has("-v")
@@ -100,13 +105,13 @@ func (a *asker) runner(runner string, at place, w words) words {
 		w = w.ensure("--fail-at-end", "-fae", "-ff", "--fail-fast", "-fn", "--fail-never")
 	case runner == "gradle":
 		lenient := ""
-		if a.filter.name != "" { // one project of several may have the test
+		if a.name != "" { // one project of several may have the test
 			lenient = "filter.failOnNoMatchingTests = false"
 		}
 		w = w.ensure("--continue").with("--init-script", a.help(".gradle", fmt.Sprintf(rerunTests, lenient)))
 	}
 	a.calls = append(a.calls, c)
-	w, err := a.filter.apply(runner, w)
+	w, err := a.apply(runner, w)
 	if err != nil {
 		a.refusal = err
 	}

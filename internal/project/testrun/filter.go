@@ -116,8 +116,8 @@ func (f filter) refusal(who string) error {
 	return fmt.Errorf("%s cannot be given the filter %q; try a test's name, another runner, or no filter", who, f.path+f.name)
 }
 
-// handOn gives the filter as an argument to a command with no known runner, unless it would be lost on the way.
-func (p project) handOn(ctx context.Context, f filter, s suite) ([]string, error) {
+// handOn gives a selection as arguments to a command with no known runner, unless they would be lost on the way.
+func (p project) handOn(ctx context.Context, f selection, s suite) ([]string, error) {
 	last, argv := literal(s.argv...), slices.Clip(s.argv)
 	if c, ok := parseScriptCall(p.abs(s.dir), last); ok {
 		m, _ := readManifest(ctx, p.Session, c.dir)
@@ -127,9 +127,16 @@ func (p project) handOn(ctx context.Context, f filter, s suite) ([]string, error
 		}
 	}
 	if len(last) == 0 || isShell(last) || slices.Contains([]string{"make", "npm", "npm-run-all", "run-s", "run-p", "turbo"}, programName(last.at(0))) {
-		return nil, f.refusal("`" + text.JoinCommand(s.argv) + "`, in which no known runner was found,")
+		who := "`" + text.JoinCommand(s.argv) + "`, in which no known runner was found,"
+		if len(f.args) > 0 {
+			return nil, errors.New(who + " cannot be given args; try another runner")
+		}
+		return nil, f.refusal(who)
 	}
-	return append(argv, f.path+f.name), nil
+	if argv = append(argv, f.args...); f.filter != (filter{}) {
+		argv = append(argv, f.path+f.name)
+	}
+	return argv, nil
 }
 
 var takesValue = lazy.Compile(`^(-r|--require|--import|--(experimental-)?loader|--env-file|--conditions|--test-(reporter|reporter-destination|concurrency|timeout|name-pattern))$`)

@@ -77,7 +77,11 @@ func brief(r Report, printed string, limit int) string {
 	if len(printed) <= limit || r.Failed == 0 || r.TestsFailed() < r.Failed { // a compiler's own words are the clearest
 		return output.Gist(printed, limit)
 	}
-	brief, groups := "", Groups(r.Failures)
+	return describe(Groups(r.Failures), limit)
+}
+
+func describe(groups []Group, limit int) string {
+	brief := ""
 	for i, g := range groups {
 		one := g.Describe(max(limit/(2*min(len(groups), 4)), 80))
 		if len(brief)+len(one) > limit && i > 0 {

@@ -40,13 +40,13 @@ func Observe(ctx context.Context, session *sandbox.Session, cmd sandbox.Command)
 	if err := cmd.Check(session.Config); err != nil {
 		return nil, err
 	}
-	a, argv := ask(ctx, session, cmp.Or(cmd.Dir, session.Dir), cmd.Argv, filter{})
+	a, argv := ask(ctx, session, cmp.Or(cmd.Dir, session.Dir), cmd.Argv, selection{})
 	cmd.Argv = argv
 	return a.observe(ctx, cmd)
 }
 
-func ask(ctx context.Context, session *sandbox.Session, dir string, argv []string, only filter) (_ *asker, rewritten []string) {
-	a := &asker{session: session, filter: only}
+func ask(ctx context.Context, session *sandbox.Session, dir string, argv []string, only selection) (_ *asker, rewritten []string) {
+	a := &asker{session: session, selection: only}
 	return a, a.command(ctx, place{dir: filepath.ToSlash(dir)}, literal(argv...)).values()
 }
 
@@ -240,6 +240,38 @@ func writerOf(first executor.Match) string {
 
 // Brief shortens what a failed command printed to about limit bytes: to its groups of failed tests, if it has any.
 func (o *Observed) Brief(limit int) string { return brief(o.Report, o.Printed, limit) }
+
+const causeBytes = 1200
+
+// Cause is Brief for a caller: it gives the groups even of a short output.
+func (o *Observed) Cause() string {
+	if o.Failed > 0 && o.TestsFailed() == o.Failed && !o.TimedOut {
+		return describe(Groups(o.Failures), causeBytes)
+	}
+	return o.Brief(causeBytes)
+}
+
+// NamesNothing reports a failure that is no test's and no line's.
+func (o *Observed) NamesNothing() bool {
+	return !slices.ContainsFunc(o.Failures, func(f Failure) bool { return !f.NotRun })
+}
+
+// Hides says how a run's failure could hide a new one, if it could.
+func (o *Observed) Hides() string {
+	switch {
+	case o.TimedOut:
+		return "it does not end in time"
+	case o.Stopped:
+		return "it ends before all its tests have run"
+	case o.Doubt != "":
+		return o.Doubt
+	case o.HeldBack:
+		return "what comes after the failing tests does not run"
+	case o.NamesNothing():
+		return "it names no test or line"
+	}
+	return ""
+}
 
 func (r *Report) doubt(format string, args ...any) {
 	r.Doubt = cmp.Or(r.Doubt, fmt.Sprintf(format, args...))

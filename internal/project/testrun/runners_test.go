@@ -43,7 +43,7 @@ func (r rig) try(on string, req Request) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.tester.Conclude(req, session.Dir, run)
+	return r.tester.Conclude(req, session.Dir, run, run.Failures)
 }
 
 // run wants "status passed/failed/skipped", or only its start.
@@ -72,6 +72,12 @@ type fixture struct {
 	Source, Tests  string
 	Name           string // of the test of the sum
 	Line           int    // where that fails
+}
+
+// argsFor returns the runner's own way to choose the test of the sum.
+func (f fixture) argsFor(runner string) []string {
+	command := literal("test", "--test")
+	return slices.DeleteFunc(filter{name: f.Name}.byName(runner, command).values(), func(arg string) bool { return command.has(arg) })
 }
 
 func TestSlowRealRunners(t *testing.T) {
@@ -105,12 +111,14 @@ func TestSlowRealRunners(t *testing.T) {
 			if runner == "mocha" { // only its text is known
 				return
 			}
-			r.run("", Request{Filter: f.Name}, "failed 0/1/")
-			r.run("", Request{Filter: "NoSuchTest"}, "none_ran 0/0/")
+			r.run("", Request{Filters: []string{f.Name}}, "failed 0/1/")
+			r.run("", Request{Filters: []string{"NoSuchTest"}}, "none_ran 0/0/")
+			r.run("", Request{Filters: []string{"NoSuchTest", f.Name}}, "failed 0/1/")
+			r.run("", Request{Args: f.argsFor(runner)}, "failed 0/1/")
 			if runner != "maven" {
-				r.run("", Request{Filter: f.Tests}, "failed 1/3/1")
+				r.run("", Request{Filters: []string{f.Tests}}, "failed 1/3/1")
 			}
-			r.run(r.stage("sed -i 's/a - b/a + b/' "+f.Source), Request{Filter: f.Name}, "passed 1/0/")
+			r.run(r.stage("sed -i 's/a - b/a + b/' "+f.Source), Request{Filters: []string{f.Name}}, "passed 1/0/")
 			if runner == "pytest" {
 				r.run(r.stage(`sed -i 's/assert add.*/pytest.exit("bye", returncode=0)/' `+f.Tests), Request{}, "failed 1/")
 				r.run(r.stage(`echo '{"scripts": {"test": "node --test"}}' >package.json; echo 'require("node:test")("a", () => {})' >a.test.js`), Request{}, "failed 2/3/1")
@@ -171,7 +179,7 @@ func TestGoWorkspacesAndFilters(t *testing.T) {
 		"a/a_test.go": "package a\n\nimport (\n\"os\"\n\"testing\"\n)\n\n" + `func TestA(t *testing.T) { t.Run("in", func(t *testing.T) { t.Fail() }) }; func TestExits(*testing.T) { os.Exit(3) }`,
 	})
 	WantText(t, r.run("", Request{}, "failed 0/2/0").Warnings[0], "ended early")
-	r.run("", Request{Filter: "TestA/nosuch"}, "none_ran 0/0/0")
+	r.run("", Request{Filters: []string{"TestA/nosuch"}}, "none_ran 0/0/0")
 }
 
 func TestNodeScripts(t *testing.T) {
@@ -182,8 +190,8 @@ func TestNodeScripts(t *testing.T) {
 	}
 	r := newRig(t, "", files)
 	Equal(t, r.run("", Request{}, "failed 1/1/0").Groups[0].Tests, []string{"index.js"})
-	r.run("", Request{Filter: "checks/a.js"}, "passed 1/0/0")
-	r.run("", Request{Filter: "adds"}, "passed 1/0/")
+	r.run("", Request{Filters: []string{"checks/a.js"}}, "passed 1/0/0")
+	r.run("", Request{Filters: []string{"adds"}}, "passed 1/0/")
 	files["package.json"] = `{"scripts": {"pretest": "cp checks/b.js checks/a.js", "test": "node --test checks/a.js"}}`
 	newRig(t, "", files).run("", Request{}, "failed 0/1/0")
 }
@@ -205,7 +213,7 @@ func TestOtherCommands(t *testing.T) {
 	r.run("", Request{Runner: "node"}, "none_ran 0/0/0")
 	WantText(t, r.run("", Request{Command: []string{"no-such-runner"}}, "none_ran").Hints[0], "no-such-runner")
 	for filter, why := range map[string]string{"--config=x": "flag", " -k": "flag", "../a": "..", "/etc": "relative", "@args": "letters", "a;b": "letters", "a\n-b": "letters"} {
-		_, err := r.try("", Request{Filter: filter})
+		_, err := r.try("", Request{Filters: []string{filter}})
 		WantError(t, err, why)
 	}
 	_, err := r.tester.Summarize(r.Scope, "../state.db", 0)
@@ -280,7 +288,7 @@ func TestSlowNoSuccessWhileATestFails(t *testing.T) {
 		"a posttest": {scripts(node + `, "posttest": "false"`), Request{}, "failed 1/"},
 		"a chain, filtered": {
 			with(scripts(`"test": "node --test && npm run check", "check": "true"`), Tree{"b.test.js": `require("node:test")("fails", () => { throw 1 })`}),
-			Request{Filter: "a.test.js"}, "passed 1/0/0",
+			Request{Filters: []string{"a.test.js"}}, "passed 1/0/0",
 		},
 		"a workspace with a root package": {Tree{
 			"Cargo.toml": crate + "\"top\"\n[workspace]\nmembers = [\"m\"]\n", "src/lib.rs": "#[test] fn a() {}",

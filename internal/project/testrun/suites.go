@@ -238,7 +238,7 @@ func (p project) usual(ctx context.Context, runner, dir string) []string {
 		}
 		return []string{"go", "test", "./..."}
 	case "vitest", "jest", "node":
-		if a, _ := ask(ctx, p.Session, p.abs(dir), script, filter{}); a.starts(runner) {
+		if a, _ := ask(ctx, p.Session, p.abs(dir), script, selection{}); a.starts(runner) {
 			return script
 		} else if runner == "node" {
 			return []string{"node", "--test"}

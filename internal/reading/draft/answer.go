@@ -19,6 +19,7 @@ import (
 type Request struct {
 	Instruction string
 	Paths       []string
+	Pattern     reading.Pattern
 	Trim        bool
 	On          string
 	Output      Output
@@ -39,7 +40,7 @@ func (d *Drafter) Answer(ctx context.Context, call reading.Call, req Request) (_
 			return "", err
 		}
 	}
-	in, err := reading.Load(ctx, session, reading.Sources{Paths: req.Paths})
+	in, err := reading.Load(ctx, session, reading.Sources{Paths: req.Paths, Pattern: req.Pattern})
 	if err == nil && path != "" {
 		err = errors.Join(in.Unread(), reserve(ctx, session, path))
 	}
@@ -79,9 +80,12 @@ func heading(a *reading.Answer) string {
 		if c.CachedParts > 0 {
 			facts = append(facts, fmt.Sprintf("%d cached", c.CachedParts))
 		}
-		if c.Whole {
+		switch {
+		case c.Whole:
 			facts = append(facts, "read whole")
-		} else {
+		case c.UnreadLines > 0:
+			facts = append(facts, fmt.Sprintf("%d of %s and %d bytes left out", c.UnreadLines, text.Count(c.Lines, "line"), c.OmittedBytes))
+		default:
 			facts = append(facts, fmt.Sprintf("truncated: %d bytes left out", c.OmittedBytes))
 		}
 	}

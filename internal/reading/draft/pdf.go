@@ -37,11 +37,8 @@ func (d *Drafter) PDF(ctx context.Context, scope *policy.Scope, req PDFRequest) 
 	if err != nil {
 		return "", err
 	}
-	source, _, err := session.Resolve(ctx, req.Markdown)
-	if err != nil {
-		return "", err
-	}
-	markdown, _, err := session.ReadText(ctx, source)
+	passage, err := session.ReadNamed(ctx, req.Markdown)
+	source, markdown := passage.Path, passage.Text
 	if err != nil {
 		return "", err
 	} else if len(markdown) > maxMarkdownBytes {

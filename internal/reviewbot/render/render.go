@@ -112,7 +112,11 @@ func plain(r *reviewbot.Report) string {
 	for _, line := range remarks(r) {
 		fmt.Fprintf(&b, "\nnote: %s", text.OneLine(line))
 	}
-	fmt.Fprintf(&b, "\n%s changed since %.8s: %s.\n", text.Count(r.Files, "file"), text.OneLine(r.Base), verdict(r))
+	since := fmt.Sprintf("since %.8s", r.Base)
+	if r.Base == reviewbot.ProjectBase {
+		since = fmt.Sprintf("in %.8s", r.Head)
+	}
+	fmt.Fprintf(&b, "\n%s changed %s: %s.\n", text.Count(r.Files, "file"), text.OneLine(since), verdict(r))
 	return strings.ReplaceAll(strings.TrimLeft(b.String(), "\n"), "##[", "## [")
 }
 

@@ -3,7 +3,6 @@ package output
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"understudy/internal/text"
@@ -66,12 +65,7 @@ func (s *Store) saveJSON(data []byte) (string, error) {
 	if err := json.Indent(&lines, data, "", ""); err != nil {
 		return "", err
 	}
-	id, f, err := s.create()
-	if err != nil {
-		return "", err
-	}
-	_, err = lines.WriteTo(f)
-	return id, errors.Join(err, f.Close())
+	return s.Save(lines.String())
 }
 
 // shorten returns a copy of decoded JSON in which no string or list has much more than limit bytes.

@@ -55,3 +55,11 @@ func Gist(printed string, limit int) string {
 	}
 	return strings.Join(out, "\n")
 }
+
+const lastLineBytes = 200
+
+// LastLine returns the last line of an output that is not blank.
+func LastLine(printed string) string {
+	printed = strings.TrimSpace(text.StripEscapes(printed))
+	return text.Shorten(strings.TrimSpace(printed[strings.LastIndexAny(printed, "\r\n")+1:]), lastLineBytes)
+}

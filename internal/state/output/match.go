@@ -10,10 +10,23 @@ import (
 	"sync/atomic"
 	"time"
 
+	"understudy/internal/sys/fault"
 	"understudy/internal/text"
 )
 
 const maxPatternBytes = 1000
+
+// CompilePattern compiles a caller's argument of that name.
+func CompilePattern(pattern string) (*regexp.Regexp, error) {
+	if len(pattern) > maxPatternBytes {
+		return nil, fault.OverLimit.Errorf("pattern is past the limit of %d bytes", maxPatternBytes)
+	}
+	re, err := regexp.Compile(pattern)
+	if err != nil {
+		return nil, fmt.Errorf("pattern: %w; put a backslash before special characters", err)
+	}
+	return re, nil
+}
 
 var maxSearchTime = 20 * time.Second
 

@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"regexp"
 	"strings"
 
 	"understudy/internal/state"
@@ -45,6 +44,45 @@ func (s *Store) create() (id string, f *os.File, err error) {
 	return id, f, err
 }
 
+// IsID reports whether a name has the form of a saved output's id.
+func IsID(name string) bool { return idPattern.MatchString(name) }
+
+func (s *Store) find(id string) (path string, size int64, err error) {
+	path = s.db.Path(folder, id)
+	var info fs.FileInfo
+	if err = fs.ErrNotExist; IsID(id) {
+		info, err = os.Stat(path)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", 0, fault.NotFound.Errorf("unknown output id %q: it has expired, or is not one; use the out_… id from a result that was cut, or a reversible_key", text.Shorten(id, 40))
+	} else if err != nil {
+		return "", 0, err
+	}
+	return path, info.Size(), nil
+}
+
+// Content returns all of a saved output.
+func (s *Store) Content(id string) ([]byte, error) {
+	path, _, err := s.find(id)
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
+}
+
+// Save keeps a text under a new id.
+func (s *Store) Save(content string) (id string, err error) {
+	id, f, err := s.create()
+	if err != nil {
+		return "", err
+	}
+	_, err = f.WriteString(content)
+	if err = errors.Join(err, f.Close()); err != nil {
+		return "", err
+	}
+	return id, nil
+}
+
 // Page is part of a saved output.
 type Page struct {
 	ID         string `json:"id"`
@@ -57,28 +95,19 @@ type Page struct {
 // Read returns the text from a byte offset on or, with a pattern, the lines
 // there that match it, each behind its own offset. The page fits maxBytes of JSON.
 func (s *Store) Read(id string, offset int64, pattern string, maxBytes int) (page Page, err error) {
-	path := s.db.Path(folder, id)
-	var info fs.FileInfo
-	if err = fs.ErrNotExist; idPattern.MatchString(id) {
-		info, err = os.Stat(path)
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return page, fault.NotFound.Errorf("unknown output id %q: it has expired, or is not one; use the out_… id from a result that was cut, or a reversible_key", text.Shorten(id, 40))
-	} else if err != nil {
+	path, size, err := s.find(id)
+	if err != nil {
 		return page, err
 	}
-	page = Page{ID: id, TotalBytes: info.Size()}
+	page = Page{ID: id, TotalBytes: size}
 	room := maxBytes - 150
 	if pattern == "" {
 		page.Text, page.NextOffset, err = ReadPage(path, offset, room)
 		return page, err
 	}
-	if len(pattern) > maxPatternBytes {
-		return page, fault.OverLimit.Errorf("pattern is past the limit of %d bytes", maxPatternBytes)
-	}
-	re, err := regexp.Compile(pattern)
+	re, err := CompilePattern(pattern)
 	if err != nil {
-		return page, fmt.Errorf("pattern: %w; put a backslash before special characters", err)
+		return page, err
 	}
 	if page.Text, page.NextOffset, err = matchingLines(path, offset, re, room); page.Text == "" {
 		page.Note = "No line matches."

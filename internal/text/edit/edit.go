@@ -129,7 +129,7 @@ func locate(content, search string) (span, error) {
 			return span{start: found[0][0], end: found[0][1], exact: i == 0, byLines: i == 2}, nil
 		}
 	}
-	return span{}, &mismatch{"the search text is not in the file; copy the text exactly", excerpt(content, nearestLine(content, search), search)}
+	return span{}, &mismatch{"the search text is not in the file; copy the text exactly", Nearest(content, search)}
 }
 
 // firstTwo finds matches that overlap too. With byLines, each starts a line.

@@ -20,7 +20,11 @@ func Conform(old, content string) string {
 	if restyled := restyle(content, styleOf(old)); strings.TrimSpace(Plain(restyled)) != strings.TrimSpace(Plain(old)) {
 		content = restyled
 	}
-	content = endLike(old, content)
+	return KeepEncoding(old, endLike(old, content))
+}
+
+// KeepEncoding gives new content only the line ends and the byte order mark of the text that it replaces.
+func KeepEncoding(old, content string) string {
 	if strings.HasPrefix(old, text.BOM) {
 		content = text.BOM + strings.TrimPrefix(content, text.BOM)
 	}

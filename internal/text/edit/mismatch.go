@@ -56,3 +56,8 @@ func nearestLine(content, search string) int {
 	}
 	return best + 1
 }
+
+// Nearest returns the lines of content that are most like some others.
+func Nearest(content, lines string) string {
+	return excerpt(content, nearestLine(content, lines), lines)
+}

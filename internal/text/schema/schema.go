@@ -62,6 +62,24 @@ func flatten(s *jsonschema.Schema) {
 	}
 }
 
+// Short returns the schema without the fields that are tagged rare:"true". It allows other arguments, so that a client passes those on.
+func (in Input[T]) Short() *jsonschema.Schema {
+	short := in.Schema.CloneSchemas()
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[T]()) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); field.Tag.Get("rare") == "true" {
+			delete(short.Properties, name)
+			short.PropertyOrder = slices.DeleteFunc(slices.Clone(short.PropertyOrder), func(other string) bool { return other == name })
+		}
+	}
+	short.AdditionalProperties = nil
+	for _, property := range short.Properties {
+		if property.Items != nil {
+			property.Items.AdditionalProperties = nil
+		}
+	}
+	return short
+}
+
 // Decode checks and reads arguments. One that is null counts as absent, and one may come as JSON text: see Unquote.
 func (in Input[T]) Decode(arguments json.RawMessage) (args T, err error) {
 	arguments = Unquote(arguments, in.Schema)

@@ -1,0 +1,131 @@
+package reviewbot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bluekeyes/go-gitdiff/gitdiff"
+
+	"understudy/internal/change"
+	"understudy/internal/sandbox"
+	"understudy/internal/sys/fault"
+	"understudy/internal/text/advice"
+	"understudy/policy"
+)
+
+// ProjectBase stands in a report for the commit that a staged change does not have.
+const ProjectBase = "project"
+
+// describeStaged takes the project as it is for the base. It needs no git.
+func (v *run) describeStaged(ctx context.Context, scope *policy.Scope) (err error) {
+	sel, err := v.Changes.Find(ctx, scope, v.Change)
+	if err != nil {
+		return err
+	}
+	ops, err := v.Changes.AsTheyStand(ctx, scope, change.Selection{Change: sel.Change})
+	if err != nil {
+		return err
+	}
+	if drifted, err := ops.Drifted(); err != nil {
+		return err
+	} else if len(drifted) > 0 {
+		return fault.Conflict.Errorf("%s has changed on the host since the change was staged; do the work again, and review that", drifted[0])
+	}
+	if slices.ContainsFunc(ops, func(op change.Op) bool { return op.Root != ops[0].Root }) {
+		return errors.New("the change has files in several roots, and a review takes one")
+	}
+	s := &subject{top: ops[0].Root, base: ProjectBase, head: sel.ID, staged: sel.Change}
+	if v.scope, v.subject = scope, s; scope.Roots()[0].Path != s.top { // relative paths start at the first
+		v.scope = scope.Narrow(s.top)
+	}
+	var patch strings.Builder
+	if err := v.Changes.WriteHunks(ctx, &patch, ops, s.top, contextLines); err != nil {
+		return err
+	}
+	if s.files, _, err = gitdiff.Parse(strings.NewReader(patch.String())); err != nil {
+		return err
+	}
+	for _, note := range ops.Notes(advice.Of(ctx)) {
+		v.warn("%s", note)
+	}
+	if sel.Unfinished != "" {
+		v.gap("the run that made the change did not finish: %s", sel.Unfinished)
+	}
+	if err := v.readStagedVersions(ctx); err != nil {
+		return err
+	}
+	s.conventions, err = v.readProjectsConventions(ctx)
+	return err
+}
+
+func (v *run) stagedID() string {
+	if v.subject.staged == nil {
+		return ""
+	}
+	return v.subject.staged.ID
+}
+
+func (v *run) readStagedVersions(ctx context.Context) error {
+	s, ops := v.subject, v.subject.staged.Ops.ByPath()
+	s.was, s.now = map[string][]byte{}, map[string][]byte{}
+	for _, name := range v.bearingNames() {
+		was, errOld := v.Changes.Content(ctx, ops[s.abs(name)].Old)
+		now, errNew := v.Changes.Content(ctx, ops[s.abs(name)].New)
+		if err := errors.Join(errOld, errNew); err != nil {
+			return err
+		}
+		s.was[name], s.now[name] = was, now
+	}
+	return nil
+}
+
+func (v *run) readProjectsConventions(ctx context.Context) (all string, err error) {
+	if v.NoModel {
+		return "", nil
+	}
+	session, err := v.Sandbox.OpenAs(ctx, v.scope, sandbox.Opening{Bare: true})
+	if err != nil {
+		return "", err
+	}
+	defer session.End()
+	names := v.Conventions
+	if names == nil {
+		names = usualConventions
+	}
+	for _, name := range names {
+		passage, err := session.ReadNamed(ctx, name)
+		if err != nil && v.Conventions != nil {
+			return "", fmt.Errorf("--conventions: %w", err)
+		}
+		all += passage.Text + "\n"
+	}
+	return strings.TrimSpace(all), nil
+}
+
+// openStaged applies the ops that a version does not take from the base.
+func (v *run) openStaged(ctx context.Context, of version) (*sandbox.Session, error) {
+	s := v.subject
+	session, err := v.Sandbox.Open(ctx, v.scope, "")
+	if err != nil {
+		return nil, err
+	}
+	isFromBase := map[string]bool{}
+	for _, name := range of.fromBase {
+		for path := s.abs(name); path != s.top; path = filepath.Dir(path) {
+			isFromBase[path] = true
+		}
+	}
+	ops := slices.DeleteFunc(slices.Clone(s.staged.Ops), func(op change.Op) bool { return of.isBase || isFromBase[op.Abs()] })
+	if err = session.Apply(ctx, ops); err == nil {
+		err = s.putMixed(ctx, session, of)
+	}
+	if err != nil {
+		session.End()
+		return nil, fmt.Errorf("make %s: %w", of.name, err)
+	}
+	return session, nil
+}

@@ -1,0 +1,69 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"understudy/executor"
+	"understudy/internal/sys/fault"
+)
+
+// Keep marks a path as written on purpose, so that it is staged even if git ignores it.
+func (s *Session) Keep(path string) { s.kept = append(s.kept, path) }
+
+const (
+	maxKeepGlobs = 100
+	maxKept      = 50_000
+)
+
+// KeepMatching is Keep for the files that match now, or will when the session stages. A glob starts at
+// the session's folder, and a folder stands for all in it. What is denied is left out all the same.
+func (s *Session) KeepMatching(ctx context.Context, globs []string) error {
+	if len(globs) > maxKeepGlobs {
+		return fault.OverLimit.Errorf("keep has %d globs, past the limit of %d", len(globs), maxKeepGlobs)
+	}
+	for _, given := range globs {
+		glob := path.Clean(strings.TrimPrefix(filepath.ToSlash(given), filepath.ToSlash(s.Dir)+"/"))
+		if glob == "." || !filepath.IsLocal(glob) {
+			return fmt.Errorf("keep: %q must name something in %s, such as dist or *.xml", given, s.Dir)
+		}
+		s.keepGlobs = append(s.keepGlobs, glob)
+	}
+	_, err := s.keepMatches(ctx)
+	return err
+}
+
+// keepMatches returns the globs that match nothing.
+func (s *Session) keepMatches(ctx context.Context) (unmatched []string, err error) {
+	for _, glob := range s.keepGlobs {
+		found, err := s.Search(ctx, executor.Query{Glob: fmt.Sprintf("{%s,%[1]s/**}", AsNamed(s.Dir, glob)), Names: true, Ignored: true, Max: maxKept})
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("keep: %w", err)
+		case found.More:
+			return nil, fault.OverLimit.Errorf("keep: more than %d files match %q", maxKept, glob)
+		case len(found.Matches) == 0:
+			unmatched = append(unmatched, glob)
+		}
+		for _, m := range found.Matches {
+			s.Keep(m.Path)
+		}
+	}
+	return unmatched, nil
+}
+
+// keepLast is keepMatches for the end of the work. If it fails, the work is staged as unfinished.
+func (s *Session) keepLast(ctx context.Context) (unfinished string) {
+	unmatched, err := s.keepMatches(ctx)
+	if err != nil {
+		return err.Error()
+	}
+	for _, glob := range slices.Compact(unmatched) {
+		s.warnings = append(s.warnings, fmt.Sprintf("keep: no file matches %q", glob))
+	}
+	return ""
+}
