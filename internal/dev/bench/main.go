@@ -4,6 +4,7 @@
 package main
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"log"
@@ -18,11 +19,13 @@ import (
 
 var (
 	binary    = flag.String("binary", "bin/understudy", "the understudy to measure")
-	only      = flag.String("only", "", "run the parts that match: true, tracked, history, docker, large, projects, caches, commit, server, output, step, reading, real, search, ignore, stale, load")
+	only      = flag.String("only", "", "run the parts that match: true, tracked, history, docker, large, projects, caches, commit, server, output, step, reading, real, search, ignore, stale, load, digest, bytes")
 	rounds    = flag.Int("rounds", 21, "samples of each quick measurement")
 	realModel = flag.String("model", "", "a `MODEL` of the Ollama at OLLAMA_HOST, for the rows that need a real one")
 	realKB    = flag.Int("model-kb", 200, "the size of the log that it reads")
 	history   = flag.String("history", "", "a git repository, `DIR`, of 10,000 commits or more; only a clone of it is changed")
+	clones    = flag.String("clones", "", "a `DIR` that has the clones for the part bytes, or is to keep them")
+	verbose   = flag.Bool("v", false, "print each call of the part bytes, and its result")
 	scratch   string
 )
 
@@ -37,6 +40,7 @@ func main() {
 	*binary = Must(filepath.Abs(*binary))
 	scratch = Must(os.MkdirTemp("/var/tmp", "understudy-bench-"))
 	defer os.RemoveAll(scratch)
+	*clones = Must(filepath.Abs(cmp.Or(*clones, scratch)))
 
 	fmt.Printf("| work | measured | against | target | |\n|---|---|---|---|---|\n")
 	for _, part := range []struct {
@@ -46,7 +50,7 @@ func main() {
 		{"true", benchTrue}, {"tracked", benchTracked}, {"history", benchHistory},
 		{"docker", benchDocker}, {"large", benchLarge}, {"projects", func() { benchProjects(projects) }},
 		{"caches", benchCaches}, {"commit", benchCommit}, {"server", benchServer}, {"output", benchOutput}, {"step", benchStep}, {"reading", benchReading}, {"real", benchRealReading},
-		{"search", benchSearch}, {"ignore", benchIgnore}, {"stale", benchStale}, {"load", benchLoad},
+		{"search", benchSearch}, {"ignore", benchIgnore}, {"stale", benchStale}, {"load", benchLoad}, {"digest", benchDigest}, {"bytes", benchBytes},
 	} {
 		if regexp.MustCompile(*only).MatchString(part.name) {
 			part.run()

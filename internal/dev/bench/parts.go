@@ -7,6 +7,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -128,8 +129,8 @@ func editAll(s server, n int) sample {
 		Check(Run("/", "sync"))
 		began := time.Now()
 		staged := s.run("sh", "-c", fmt.Sprintf("find src -type f -exec sed -i '1s/.*/%d/' {} +", began.UnixNano()))
-		if done := s.call("commit_write", fmt.Sprintf(`{"op_id":%q,"path":".","summary":"bench"}`, staged.ChangeID)); done.Files != n {
-			log.Panicf("%d files were committed, not %d", done.Files, n)
+		if done := s.call("commit_write", fmt.Sprintf(`{"op_id":%q,"path":".","summary":"bench"}`, staged.ChangeID)); string(done.Files) != strconv.Itoa(n) {
+			log.Panicf("%s files were committed, not %d", done.Files, n)
 		}
 		return time.Since(began) - time.Duration(staged.DurationMs)*time.Millisecond
 	}

@@ -19,7 +19,7 @@ type server struct{ *Server }
 // configFile writes a config that is the default, but for a wider whitelist.
 func configFile() string {
 	config := filepath.Join(scratch, "config.yaml")
-	Check(os.WriteFile(config, []byte("state_dir: state\nagent_sync_grace_ms: 36000000\nwrite_mode: write\ncommand_whitelist: {commands: {'true': , sh: , head: }}"), 0o600))
+	Check(os.WriteFile(config, []byte("state_dir: state\nagent_sync_grace_ms: 36000000\nwrite_mode: write\ncommand_whitelist: {commands: {'true': , sh: , head: , sed: }}"), 0o600))
 	return config
 }
 
@@ -34,7 +34,9 @@ type result struct {
 	ExitCode   int               `json:"exit_code"`
 	DurationMs int64             `json:"duration_ms"`
 	ChangeID   string            `json:"change_id"`
-	Files      int               `json:"files"`
+	Files      json.RawMessage   `json:"files"` // a count, or a list
+	Success    bool              `json:"success"`
+	Cause      string            `json:"cause"`
 	Summaries  []reading.Summary `json:"summaries"`
 
 	text string

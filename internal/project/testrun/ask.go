@@ -78,6 +78,12 @@ func isShell(w words) bool {
 // rerunTests has Gradle run tests that it takes for up to date, since it would write no report of them.
 const rerunTests = `allprojects { tasks.withType(Test).configureEach { outputs.upToDateWhen { false }; outputs.cacheIf { false }; %s } }`
 
+// hideFlags is a filter that lets every test through, in the forms of Jest 29 and 30. Jest loads it before
+// any test, so that those which run in its own process do not find our flags among their arguments.
+const hideFlags = `process.argv = process.argv.filter(arg => arg !== "--json" && !arg.includes("` + reportsDir + `/"))
+module.exports = paths => ({filtered: [...paths, ...paths.map(test => ({test}))]})
+`
+
 func (a *asker) runner(runner string, at place, w words) words {
 	c := call{runner: runner, optional: at.optional}
 	report := fmt.Sprintf("%s/%d.report", reportsDir, len(a.calls))
@@ -94,6 +100,9 @@ func (a *asker) runner(runner string, at place, w words) words {
 	case runner == "jest" && !w.has("--json", "--outputFile"):
 		if w, c.report = w.with("--json", "--outputFile="+report), report; programName(w.at(0)) == "react-scripts" {
 			w = w.ensure("--watchAll=false")
+		}
+		if !w.has("--filter") {
+			w = w.with("--filter=" + a.help(".cjs", hideFlags))
 		}
 	case runner == "pytest" && !w.has("--junitxml", "--junit-xml", "no:junitxml"):
 		w, c.report = w.with("--junitxml="+report, "--override-ini=junit_family=xunit1", "--continue-on-collection-errors"), report

@@ -119,6 +119,10 @@ func TestSlowRealRunners(t *testing.T) {
 				r.run("", Request{Filters: []string{f.Tests}}, "failed 1/3/1")
 			}
 			r.run(r.stage("sed -i 's/a - b/a + b/' "+f.Source), Request{Filters: []string{f.Name}}, "passed 1/0/")
+			if runner == "jest" {
+				r.run(r.stage(`echo 'test("a", () => expect(process.argv.slice(2).sort()).toEqual(["--runInBand", "argv.test.js"]))' >argv.test.js`),
+					Request{Filters: []string{"argv.test.js"}, Args: []string{"--runInBand"}}, "passed 1/0/0")
+			}
 			if runner == "pytest" {
 				r.run(r.stage(`sed -i 's/assert add.*/pytest.exit("bye", returncode=0)/' `+f.Tests), Request{}, "failed 1/")
 				r.run(r.stage(`echo '{"scripts": {"test": "node --test"}}' >package.json; echo 'require("node:test")("a", () => {})' >a.test.js`), Request{}, "failed 2/3/1")
