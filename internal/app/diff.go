@@ -2,15 +2,19 @@ package app
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"unicode/utf8"
 
+	"golang.org/x/sync/errgroup"
+
 	"understudy/executor"
 	"understudy/internal/change"
 	"understudy/internal/config"
 	"understudy/internal/state/output"
+	"understudy/internal/sys/bounded"
 	"understudy/internal/text"
 	"understudy/internal/text/advice"
 )
@@ -150,12 +154,20 @@ func (c *Call) Diff(ctx context.Context, sel change.Selection, opts DiffOptions)
 
 // patches gives no patch to apply with a view of only some lines, nor with a digest where a commit does that.
 func (c *Call) patches(ctx context.Context, view change.View, allowProtected bool) (p change.Patches, err error) {
+	var both errgroup.Group
 	if len(view.Lines) == 0 && (!view.Summary || c.Config.WriteMode != config.Write) {
-		p, err = c.changes.Patches(ctx, view.Ops, allowProtected)
+		both.Go(func() (err error) {
+			defer bounded.CatchPanic(&err)
+			p, err = c.changes.Patches(ctx, view.Ops, allowProtected)
+			return err
+		})
 	}
-	if err == nil && !view.IsPatch() {
-		p.Whole, err = c.changes.ViewFile(ctx, view, view.Ops.PatchRoot())
+	var toRead string
+	if !view.IsPatch() {
+		toRead, err = c.changes.ViewFile(ctx, view, view.Ops.PatchRoot())
 	}
+	err = cmp.Or(both.Wait(), err)
+	p.Whole = cmp.Or(toRead, p.Whole)
 	return p, err
 }
 

@@ -108,12 +108,13 @@ func search(command, query, output string) step {
 	return step{name: "search", command: command, tool: "call_tool", arguments: arguments{Name: "search_codebase", Arguments: &arguments{Query: query, Output: output}}}
 }
 
-func (j job) rename(string) []step {
+func (j job) rename(root string) []step {
 	edit := fmt.Sprintf(`s/\b%s\b/%s/g`, j.name, j.renamed)
-	argv := []string{"sh", "-c", fmt.Sprintf("git grep -lz %s | xargs -0 sed -i '%s'", j.name, edit)}
+	command := fmt.Sprintf("git grep -lz %s | xargs -0 sed -i '%s'", j.name, edit)
+	argv := append([]string{"sed", "-i", edit}, strings.Fields(shell(root, "git grep -l "+j.name, true))...) // the default whitelist has no shell
 	return []step{
 		search("git grep -l "+j.name, j.name, "files"),
-		{name: "rename", command: argv[2], tool: "run_command", arguments: arguments{Argv: argv, Brief: true}},
+		{name: "rename", command: command, tool: "run_command", arguments: arguments{Argv: argv, Brief: true}},
 	}
 }
 
