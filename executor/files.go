@@ -83,6 +83,7 @@ type Query struct {
 	Ignored  bool // also search what git ignores, but for a node_modules that it does not track
 	Context  int  // lines to return on each side of a match
 	Count    bool // go on past Max, to count
+	Entries  bool // with Names: also find empty folders, and links in place of what they lead to
 	Once     bool // return only the first match of each file, and count only that
 
 	Named     map[string]bool // if set, only files with one of these names

@@ -60,8 +60,8 @@ func TestTheCallerWritesTheTestAndTheModelMakesItPass(t *testing.T) {
 	failed := resultOf[testrun.Brief](s, "run_tests", `{"on":"`+test+`","brief":true}`)
 	WantText(t, failed.Cause, "FAILED adds", "-1 == 3", "at a.test.js:2")
 
-	done := resultOf[agent.Result](s, "run_local_agent", `{"task":"Fix sum.","strategy":"loop","on":"`+test+`","check":["node","--test"],"files":["sum.js:1"]}`)
-	Equal(t, done.Check.Passed, true)
+	done := resultOf[agent.Brief](s, "run_local_agent", `{"task":"Fix sum.","brief":true,"strategy":"loop","on":"`+test+`","check":["node","--test"],"files":["sum.js:1"]}`)
+	Equal(t, done.Check.Passed && done.Files == 2, true)
 	WantText(t, s.said("commit_write", `{"op_id":"`+done.ChangeID+`","path":".","summary":"s","brief":true}`), `"files":2}`)
 	Equal(t, len(ReadTree(t, p.Root)), 2)
 }
@@ -86,6 +86,9 @@ func TestFiltersArgsAndNewFailures(t *testing.T) {
 	harmless, outcome := newOnly("sum.js", "2 * a", "a + a")
 	Equal(t, outcome, "no_new_failures 2/0/1 []")
 	Equal(t, resultOf[app.Diff](s, "get_diff", `{"op_id":"`+harmless+`"}`).Verdict, nil) // the exit code was no pass
+	WantText(t, run(`{"new_only":true,"filters":["adds","nosuch"],"on":"`+harmless+`"}`), "none_ran")
+	WantText(t, run(`{"args":["--bogus"],"on":"`+harmless+`"}`), "none_ran")
+	Equal(t, resultOf[app.Diff](s, "get_diff", `{"op_id":"`+harmless+`"}`).Verdict, nil) // nor do those speak of the change
 	harmful, outcome := newOnly("sum.js", "2 * a", "3 * a")
 	Equal(t, outcome, "failed 1/1/1 []")
 	Equal(t, resultOf[app.Diff](s, "get_diff", `{"op_id":"`+harmful+`"}`).Verdict.OK, false)
@@ -137,12 +140,12 @@ func TestSearchAnswersAsGitGrepDoes(t *testing.T) {
 
 func TestADiffIsToldAndNarrowed(t *testing.T) {
 	far := strings.Repeat("-\n", 20)
-	server, p := newServerWith(t, withShell, Tree{"src/a": "old(1)\n" + far + "old(2)\n", "src/b": "old(3)\n", "c": "c\n", "d": "moves\n", "e": "e\n", "pic": "\x00"})
+	server, p := newServerWith(t, withShell, Tree{"src/a": "old(1)\n" + far + "old(2)\n", "src/b": "old(3)\n", "c": "c\n", "d": "moves\n", "i": far + "old(4)\n", "e": "e\n", "pic": "\x00"})
 	s := connect(t, server, newClient(), "")
-	id := resultOf[change.Receipt](s, "run_command", `{"argv":["sh","-c","sed -i s/old/new/ src/*; chmod +x c; mv d f; rm e; echo >>pic; ln -s c g; mkdir h"]}`).ChangeID
+	id := resultOf[change.Receipt](s, "run_command", `{"argv":["sh","-c","mv i j; sed -i s/old/new/ src/* j; chmod +x c; mv d f; rm e; echo >>pic; ln -s c g; mkdir h"]}`).ChangeID
 	diff := func(more string) string { return `{"op_id":"` + id + `",` + more + `}` }
 	digest := resultOf[app.Digest](s, "get_diff", diff(`"summary":true`))
-	Equal(t, digest.Summary, "3 lines in 2 files: `old` became `new` (src/a:1, src/a:22, src/b:1)\n"+`=== c: now executable
+	Equal(t, digest.Summary, "4 lines in 3 files: `old` became `new` (j:21, src/a:1, src/a:22, src/b:1)\n"+`=== c: now executable
 === e: deleted file
 @@ -1 +1 @@
 -e
@@ -152,6 +155,7 @@ func TestADiffIsToldAndNarrowed(t *testing.T) {
 +c
 \ No newline at end of file
 === h: new folder
+=== j: moved from i
 === pic: binary, 2 bytes in place of 1
 `)
 	Shell(t, p.Root, `git apply --check "$1"`, digest.PatchPath)
@@ -170,13 +174,13 @@ func TestADiffIsToldAndNarrowed(t *testing.T) {
 func TestKeepStagesWhatGitIgnores(t *testing.T) {
 	server, _ := newServerWith(t, withShell, Tree{".gitignore": "dist\n*.xml\n*.tmp\n", "dist/stale": "", "dist/same": "s\n"})
 	s := connect(t, server, newClient(), "")
-	const build = `"argv":["sh","-c","rm -r dist; mkdir -p dist/js; echo s >dist/same; echo a | tee dist/js/a coverage.xml b.tmp"]`
+	const build = `"argv":["sh","-c","rm -r dist; mkdir -p dist/js dist/empty; ln -s a dist/js/link; echo s >dist/same; echo a | tee dist/js/a coverage.xml b.tmp"]`
 	built := resultOf[sandbox.CommandResult](s, "run_command", `{`+build+`,"keep":["dist/","*.xml","nosuch"]}`)
 	var staged []string
 	for _, op := range built.StagedOps {
 		staged = append(staged, string(op.Kind)+" "+op.Path[strings.LastIndex(op.Path, "/")+1:])
 	}
-	Equal(t, staged, []string{"create coverage.xml", "create a", "delete stale"})
+	Equal(t, staged, []string{"create coverage.xml", "create empty", "create a", "create link", "delete stale"})
 	WantText(t, fmt.Sprint(built.LeftOut, built.Warnings), "b.tmp", `no file matches "nosuch"`)
 	Equal(t, resultOf[sandbox.CommandResult](s, "run_command", `{"argv":["cat","dist/js/a"],"on":"`+built.ChangeID+`"}`).Stdout, "a\n")
 	denied := resultOf[sandbox.CommandResult](s, "run_command", `{"argv":["sh","-c","echo a >dist/.env"],"keep":["dist/.env"]}`)

@@ -42,6 +42,7 @@ type runLocalAgentArgs struct {
 	TimeoutS     config.Seconds `json:"timeout_s,omitempty"`
 	RunAsync     bool           `json:"run_async,omitempty" jsonschema:"return a job_id at once" rare:"true"`
 	onChange
+	brevity
 	generation
 }
 
@@ -63,16 +64,17 @@ func agentTools() []tool {
 	return []tool{
 		define("run_local_agent", stages,
 			"Have a local model do a small, exact task in a container, and stage its change. Give check: the model can be wrong, and check.passed cannot. Not for design or security work.",
-			func(ctx context.Context, c *app.Call, args runLocalAgentArgs) (*agent.Result, error) {
+			func(ctx context.Context, c *app.Call, args runLocalAgentArgs) (any, error) {
 				if len(args.Check) > 0 {
 					args.Checks = append([][]string{args.Check}, args.Checks...)
 				}
-				return c.RunAgent(ctx, agent.Task{
+				result, err := c.RunAgent(ctx, agent.Task{
 					Text: args.Task, Context: args.Context, Files: args.Files, Paths: args.Paths, Dir: args.Cwd, AllowedTools: args.AllowedTools,
 					Provider: args.Provider, Params: args.params(), MaxSteps: args.MaxSteps, Timeout: args.TimeoutS,
 					Checks: args.Checks, WriteGlobs: args.WriteGlobs, Attempts: args.Attempts, Strategy: args.Strategy, Escalate: args.Escalate, SelfVerify: args.Verify == "self",
 					On: args.On, ContinueFrom: args.ContinueFrom, ForEach: args.ForEach, Containing: args.Containing, Keep: args.Keep,
 				})
+				return inForm(args.brevity, result, err)
 			}).steered(),
 		define("propose_edit", stages,
 			"Have a local model make one small edit to one file, and stage it. Not for several files, or with a check: use run_local_agent.",

@@ -58,7 +58,10 @@ func (d *draft) writePart(ctx context.Context, m model.Model) (string, error) {
 		d.result.Lines = d.lines.String()
 	}
 	content, err := d.write(ctx, m)
-	return excerpt.With(content), err
+	if !d.lines.IsAll() {
+		content = edit.KeepEncoding(excerpt.With(d.old), excerpt.With(content))
+	}
+	return content, err
 }
 
 func (d *draft) locate(maxBytes int) error {

@@ -50,6 +50,25 @@ type Result struct {
 	transcript []model.Message
 }
 
+// Brief is a Result without what tells only how the run went.
+type Brief struct {
+	FinalAnswer string `json:"final_answer,omitempty"`
+	Aborted     string `json:"aborted,omitempty"`
+	change.BriefReceipt
+	Diff           string        `json:"diff,omitempty"`
+	Check          *CheckResult  `json:"check,omitempty"`
+	Tried          string        `json:"tried,omitempty"`
+	Verification   *Verification `json:"verification,omitempty"`
+	ContextWarning string        `json:"context_warning,omitempty"`
+	Warnings       []string      `json:"warnings,omitempty"`
+	Note           string        `json:"note,omitempty"`
+}
+
+// Brief returns that.
+func (r *Result) Brief() Brief {
+	return Brief{r.FinalAnswer, r.Aborted, r.Briefly(), r.Diff, r.Check, r.Tried, r.Verification, r.ContextWarning, r.Warnings, r.Note}
+}
+
 // Step is one reply of the model that called tools.
 type Step struct {
 	Step      int       `json:"step"`

@@ -21,6 +21,7 @@ import (
 	"understudy/executor"
 	"understudy/internal/sys/gitrepo"
 	"understudy/internal/text"
+	"understudy/internal/text/align"
 )
 
 // PatchRoot returns the folder that a patch's paths start from. In a
@@ -233,7 +234,15 @@ func writeFilePatch(w io.Writer, name string, before, after version, style patch
 }
 
 func hunks(before, after []byte, contextLines int) string {
-	edits := udiff.Lines(string(before), string(after))
+	old, now := slices.Collect(strings.Lines(string(before))), slices.Collect(strings.Lines(string(after)))
+	offsets := make([]int, len(old)+1)
+	for i, line := range old {
+		offsets[i+1] = offsets[i] + len(line)
+	}
+	var edits []udiff.Edit
+	for _, d := range align.Lists(old, now) {
+		edits = append(edits, udiff.Edit{Start: offsets[d.Start], End: offsets[d.End], New: strings.Join(now[d.ReplStart:d.ReplEnd], "")})
+	}
 	unified, _ := udiff.ToUnified("", "", string(before), edits, contextLines) // the edits are its own
 	return strings.TrimPrefix(unified, "--- \n+++ \n")
 }

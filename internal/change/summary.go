@@ -14,14 +14,21 @@ import (
 // digestOf returns the text that tells the ops in few words.
 func (s *Store) digestOf(ctx context.Context, v View, root string) (string, error) {
 	var d digest.Digest
-	moves := v.Ops.moves()
+	sources, err := s.sourcesOf(ctx, v.Ops)
+	if err != nil {
+		return "", err
+	}
+	isMoved := map[string]bool{}
+	for _, source := range sources {
+		isMoved[source.ID] = true
+	}
 	for _, op := range v.Ops.Files() {
-		f := digest.File{Name: nameIn(root, op), Within: v.Lines[op.Abs()]}
-		if other, isMoved := moves[op.ID]; isMoved {
-			if f.Remark = digest.Moved(nameIn(root, other)); op.Kind() == Create {
-				d.Add(f)
-			}
+		if isMoved[op.ID] {
 			continue
+		}
+		f := digest.File{Name: nameIn(root, op), Within: v.Lines[op.Abs()]}
+		if source, has := sources[op.ID]; has {
+			op.Old, f.From = source.Old, nameIn(root, source)
 		}
 		before, beforeErr := s.version(ctx, op.Old)
 		after, afterErr := s.version(ctx, op.New)
@@ -29,10 +36,13 @@ func (s *Store) digestOf(ctx context.Context, v View, root string) (string, erro
 			return "", err
 		}
 		remarks := op.remarks()
-		if before.binary(OnlyUTF8) || after.binary(OnlyUTF8) {
+		switch {
+		case op.Old.Digest == op.New.Digest:
+		case before.binary(OnlyUTF8) || after.binary(OnlyUTF8):
 			remarks = append(remarks, fmt.Sprintf("binary, %d bytes in place of %d", op.New.Size, op.Old.Size))
-		} else if f.Old, f.New = string(before.content), string(after.content); op.Old.Type == executor.Symlink || op.New.Type == executor.Symlink {
-			f.Verbatim = true
+		default:
+			f.Old, f.New = string(before.content), string(after.content)
+			f.Verbatim = op.Old.Type == executor.Symlink || op.New.Type == executor.Symlink
 		}
 		f.Remark = strings.Join(remarks, ", ")
 		d.Add(f)
@@ -67,20 +77,4 @@ func (op Op) remarks() (remarks []string) {
 		remarks = append(remarks, "no longer executable")
 	}
 	return remarks
-}
-
-// moves pairs each deleted file with a new one that is the same, and that with it, by their ids.
-func (ops Ops) moves() map[string]Op {
-	gone, moves := map[executor.State][]Op{}, map[string]Op{}
-	for _, op := range ops {
-		if op.Old.Type == executor.File && op.New.Type == executor.Absent && op.Old.Size > 0 {
-			gone[op.Old] = append(gone[op.Old], op)
-		}
-	}
-	for _, op := range ops {
-		if same := gone[op.New]; len(same) > 0 && op.Old.Type == executor.Absent {
-			moves[op.ID], moves[same[0].ID], gone[op.New] = same[0], op, same[1:]
-		}
-	}
-	return moves
 }

@@ -53,6 +53,7 @@ var words = advice.Words{
 		"num_ctx":         "the config's num_ctx",
 		"on":              "--on",
 		"only":            "--only",
+		"path_glob":       "the glob",
 		"paths":           "the task's text",
 		"timeout_s":       "--timeout",
 		"unused_days":     "--unused-days",

@@ -100,6 +100,9 @@ func (w *walker) folder(ctx context.Context, p place) {
 	has := func(name string) bool {
 		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
 	}
+	if err == nil && len(entries) == 0 && w.query.Entries && w.selects(p.path, filepath.Base(p.path)) {
+		w.paths = append(w.paths, p.path)
+	}
 	if has(".git") && p.path != w.query.Path {
 		if repo, ok := gitrepo.At(p.path); ok {
 			p.ignore, p.index = repo.IgnoreAbove(p.path), indexOf(repo)
@@ -116,7 +119,7 @@ func (w *walker) folder(ctx context.Context, p place) {
 		case name == ".git":
 		case e.IsDir():
 			w.enter(ctx, p, name, p.real+"/"+name)
-		case e.Type().IsRegular():
+		case e.Type().IsRegular(), w.query.Entries:
 			w.file(p, name, p.real+"/"+name)
 		case e.Type()&fs.ModeSymlink != 0:
 			w.links = append(w.links, link{p, name})
@@ -150,7 +153,7 @@ func (w *walker) file(in place, name, real string) {
 	} else {
 		w.taken = append(w.taken, real)
 	}
-	if w.paths = append(w.paths, path); len(w.paths) == batchFiles {
+	if w.paths = append(w.paths, path); len(w.paths) >= batchFiles {
 		w.flush()
 	}
 }

@@ -100,6 +100,9 @@ func (f file) termsOf(instruction string) (terms []term) {
 	for _, m := range quotation.FindAllStringSubmatch(instruction, -1) {
 		if quoted := strings.Join(m[1:], ""); word.FindString(quoted) != quoted {
 			add(quoted, true, func(string) bool { return true })
+			if len(terms) > 0 && terms[len(terms)-1].text == quoted { // its words say no more than it does
+				instruction = strings.Replace(instruction, m[0], " ", 1)
+			}
 		}
 	}
 	for _, w := range word.FindAllString(instruction, -1) {

@@ -14,11 +14,13 @@ import (
 	"github.com/aymanbagabas/go-udiff/lcs"
 
 	"understudy/internal/text"
+	"understudy/internal/text/align"
 )
 
 // File is one file's two versions, as text. One that is absent is empty.
 type File struct {
 	Name     string // with slashes
+	From     string // the name that it had, if that was another
 	Old, New string
 	Verbatim bool         // it is in no group
 	Remark   string       // what its lines do not show, such as that it is new
@@ -27,15 +29,16 @@ type File struct {
 
 // Digest gathers files. The zero Digest is ready.
 type Digest struct {
-	files  []*file
-	spaces group
+	files       []*file
+	spaces      group
+	changesEnds bool // some of those are of line ends
 }
 
 // file holds the blocks that no group has taken.
 type file struct {
-	name, remark string
-	blocks       []block
-	whole        []block // in place of those, if no group may take any of it
+	name, from, remark string
+	blocks             []block
+	whole              []block // in place of those, if no group may take any of it
 }
 
 // block is some lines, and those that took their place.
@@ -46,6 +49,11 @@ type block struct {
 
 func (b block) slice(d lcs.Diff) block {
 	return block{b.old[d.Start:d.End], b.now[d.ReplStart:d.ReplEnd], b.oldAt + d.Start, b.nowAt + d.ReplStart}
+}
+
+func (b block) changesEnds() bool {
+	isCRLF := func(line string) bool { return strings.HasSuffix(line, "\r\n") }
+	return len(b.old) > 0 && len(b.now) > 0 && slices.ContainsFunc(b.old, isCRLF) != slices.ContainsFunc(b.now, isCRLF)
 }
 
 // place is a line of a file's new version, from 1.
@@ -64,7 +72,7 @@ type group struct {
 // Add takes a file in.
 func (d *Digest) Add(f File) {
 	whole := block{old: slices.Collect(strings.Lines(f.Old)), now: slices.Collect(strings.Lines(f.New))}
-	added := &file{name: f.Name, remark: f.Remark}
+	added := &file{name: f.Name, from: f.From, remark: f.Remark}
 	d.files = append(d.files, added)
 	if f.Verbatim || f.Old == "" || f.New == "" {
 		if f.Old != f.New {
@@ -79,6 +87,7 @@ func (d *Digest) Add(f File) {
 			continue
 		}
 		rest, respaced := spacing.part(b)
+		d.changesEnds = d.changesEnds || len(respaced) > 0 && b.changesEnds()
 		for _, line := range respaced {
 			d.spaces.places = append(d.spaces.places, place{f.Name, line + 1})
 		}
@@ -88,7 +97,7 @@ func (d *Digest) Add(f File) {
 
 // differing returns the blocks of a diff.
 func differing(whole block) (blocks []block) {
-	for _, diff := range align(whole.old, whole.now) {
+	for _, diff := range align.Lists(whole.old, whole.now) {
 		b := whole.slice(diff)
 		b.old, b.now = slices.Clone(b.old), slices.Clone(b.now) // so that the other lines are not kept
 		blocks = append(blocks, b)
@@ -103,7 +112,11 @@ func (d *Digest) String() string {
 	if d.spaces.edit, d.spaces.unit = "only whitespace changed", "line"; len(d.spaces.places) > 0 {
 		groups = append(groups, &d.spaces)
 	}
+	if d.changesEnds {
+		d.spaces.edit += ", line ends among it"
+	}
 	var b strings.Builder
+	b.WriteString(takeMoves(d.files))
 	for _, g := range groups {
 		b.WriteString(g.String())
 	}
@@ -161,9 +174,6 @@ func shown(name string) string {
 	}
 	return name
 }
-
-// Moved returns the remark on a file that has only a new name.
-func Moved(from string) string { return "moved from " + shown(from) }
 
 func (f *file) write(w *strings.Builder) {
 	blocks := slices.Concat(f.whole, f.blocks)

@@ -45,6 +45,12 @@ func TestARenameIsOneLineAndTheOddEditShows(t *testing.T) {
 `)
 }
 
+func TestAFileOfLikeRecordsKeepsItsLinesInStep(t *testing.T) {
+	old := strings.Repeat("{\n  \"kind\": \"a\",\n  \"on\": true,\n  \"n\": 1\n},\n", 300)
+	f := File{Name: "a.json", Old: old, New: strings.ReplaceAll(old, "true,\n", "true,\n  \"extra\": 0,\n")}
+	Equal(t, digestOf(f), "300 places in 1 file: the same edit (a.json)\n+  \"extra\": 0,\n")
+}
+
 func TestWhatIsTold(t *testing.T) {
 	thrice := func(old, now string) (files []File) {
 		for _, name := range []string{"a.js", "b.js", "c.js"} {
@@ -59,11 +65,13 @@ func TestWhatIsTold(t *testing.T) {
 		"3 lines in 3 files: `async ` became nothing" + places:                         thrice("async function N\n", "function N\n"),
 		"3 lines in 3 files: `a1` became \"a\\u200b1\"" + places:                       thrice("N(a1)\n", "N(a\u200b1)\n"),
 		"3 places in 3 files: the same edit" + places + "+// One\n+// licence\n":       thrice("N\n", "// One\n// licence\nN\n"),
-		"3 lines in 3 files: only whitespace changed" + places:                         thrice("if(N){\r\n", "  if (N) {\n"),
+		"3 lines in 3 files: only whitespace changed, line ends among it" + places:     thrice("if(N){\r\n", "  if (N) {\n"),
 		"=== \"a\\n=== b\": new file\n@@ -1 +1 @@\n+x\n\\ No newline at end of file\n": {{Name: "a\n=== b", New: "x", Remark: "new file"}},
 	} {
 		Equal(t, digestOf(files...), want)
 	}
+	moved := []File{{Name: "src/a", From: "lib/a"}, {Name: "src/x/b", From: "lib/x/b"}, {Name: "src/c", From: "lib/c", Remark: "now executable"}, {Name: "src/e", From: "lib/d"}}
+	Equal(t, digestOf(moved...), "3 files moved from lib/ to src/\n=== src/c: now executable\n=== src/e: moved from lib/d\n")
 }
 
 func TestOnlyWhitespaceThatMeansNothingIsGrouped(t *testing.T) {
@@ -83,6 +91,16 @@ func TestOnlyWhitespaceThatMeansNothingIsGrouped(t *testing.T) {
 		{"a.sh", "rm -rf /usr/lib\n", "rm -rf /usr /lib\n", false},
 		{"a.sh", "rm \\\nx\n", "rm \\ \nx\n", false},
 		{"a.sh", "rm  x \n", "rm x\n", true},
+		{"a.sh", "rm \\\nx\n", "rm \\\n\nx\n", false},
+		{"Makefile", "a:\n\tb\n", "a:\n    b\n", false},
+		{"a.go", "//go:embed a\n", "// go:embed a\n", false},
+		{"a.go", "a:=1   // one\n", "a := 1 // one\n", true},
+		{"a.go", "s := `\n  a: 1\n`\n", "s := `\na: 1\n`\n", false},
+		{"a.py", "s = \"\"\"\na b\n\"\"\"\n", "s = \"\"\"\na  b\n\"\"\"\n", false},
+		{"a.js", "s.split(/, /)\n", "s.split(/,/)\n", false},
+		{"a.css", ".a .b {}\n", ".a.b {}\n", false},
+		{"a.c", "#define F(x) x\n", "#define F (x) x\n", false},
+		{"a.tsv", "a\t\tb\n", "a\tb\n", false},
 	} {
 		if got := digestOf(File{Name: c.name, Old: c.old, New: c.now}); strings.Contains(got, "===") == c.isGrouped {
 			t.Errorf("%+v: got %s", c, got)

@@ -10,6 +10,7 @@ import (
 	"github.com/aymanbagabas/go-udiff/lcs"
 
 	"understudy/internal/text"
+	"understudy/internal/text/align"
 )
 
 // swap replaces each run of those tokens in a line.
@@ -197,7 +198,7 @@ func (r rule) part(b block) (rest []block, explained []int) {
 			}
 		}
 	}
-	for _, d := range align(made, b.now) {
+	for _, d := range align.Lists(made, b.now) {
 		skip(d.Start)
 		rest, i, j = append(rest, b.slice(d)), d.End, d.ReplEnd
 	}

@@ -8,6 +8,7 @@ import (
 	"understudy/executor"
 	"understudy/internal/project/testrun"
 	"understudy/internal/sandbox"
+	"understudy/internal/text"
 	"understudy/internal/text/advice"
 	"understudy/policy"
 )
@@ -27,10 +28,16 @@ func (c *Checker) RunTests(ctx context.Context, scope *policy.Scope, tester *tes
 	o := verified.Outcome
 	compared := cmp.Or(o.Compared, &Comparison{New: o.Failures})
 	result, err := tester.Conclude(req, o.Verdict.Dir, o.Run, compared.New)
-	if o.Compared.isClean() && !o.Verdict.Stale {
-		result.Status = testrun.NoNewFailures
-	} else {
+	switch {
+	case !o.Compared.isClean() || o.Verdict.Stale:
 		result.Judged(o.Verdict)
+	case o.MissesSome():
+		result.Status = testrun.NoneRan
+	default:
+		result.Status = testrun.NoNewFailures
+	}
+	if v := verified.Verdict; verified.OK && v != nil && v.Failed() {
+		result.Warnings = append(result.Warnings, "the change has not passed its check `"+text.JoinCommand(v.Argv)+"`")
 	}
 	if compared.Doubt != "" {
 		result.Warnings = append(result.Warnings, "there may be other new failures: "+compared.Doubt)

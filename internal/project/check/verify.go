@@ -62,7 +62,7 @@ func (c *Checker) Verify(ctx context.Context, scope *policy.Scope, id string, ch
 
 // foundNone reports a search for tests that came to nothing, which says nothing of the change.
 func foundNone(check Spec, o *Outcome) bool {
-	return check.Tests != nil && check.Tests.IsFiltered() && o.Status() == testrun.NoneRan && o.Failed == 0
+	return check.Tests != nil && (check.Tests.IsFiltered() || len(check.Tests.Args) > 0) && o.Status() == testrun.NoneRan && o.Failed == 0
 }
 
 func (c *Checker) checksOf(scope *policy.Scope, sel change.Selection, check Spec) (_ []Spec, err error) {

@@ -17,6 +17,7 @@ import (
 	"understudy/internal/sandbox"
 	"understudy/internal/state/output"
 	"understudy/internal/text"
+	"understudy/internal/text/advice"
 	"understudy/internal/text/lazy"
 )
 
@@ -94,9 +95,9 @@ func (q Query) compile(ctx context.Context, session *sandbox.Session, most int) 
 func (q Query) run(ctx context.Context, session *sandbox.Session, query executor.Query) (found executor.Found, warnings []string, err error) {
 	found, notes, err := session.SearchAsAsked(ctx, query)
 	warnings = slices.Concat(session.Warnings(), notes)
-	if query.Names, query.Ignored, query.Count = true, true, false; err == nil && found.Total == 0 && strings.Contains(q.Glob, "/") {
+	if query.Names, query.Ignored, query.Count = true, true, false; err == nil && found.Total == 0 && query.Glob != "" {
 		if files, err := session.Search(ctx, query); err == nil && files.Total == 0 {
-			warnings = append(warnings, "path_glob selects no file that is not denied")
+			warnings = append(warnings, advice.Of(ctx).Name("path_glob")+" selects no file that is not denied")
 		}
 	}
 	return found, warnings, err

@@ -90,10 +90,9 @@ func (t *tree) delete(ctx context.Context, name string) error {
 	if info.Type == executor.Absent {
 		return fmt.Errorf("%s does not exist", name)
 	}
-	for path := range t.touched {
-		if policy.Within(info.Path, path) {
-			return fmt.Errorf("%s is both changed and deleted", t.Show(path))
-		}
+	holds := func(path string) bool { return policy.Within(info.Path, path) }
+	if t.touched[info.Path] || info.Type == executor.Dir && slices.ContainsFunc(slices.Collect(maps.Keys(t.touched)), holds) {
+		return fmt.Errorf("%s is both changed and deleted", name)
 	}
 	return t.remove(ctx, info.Path)
 }
@@ -166,7 +165,7 @@ func applyParts(name, content string, parts []part) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		content = excerpt.With(lines)
+		content = edit.KeepEncoding(content, excerpt.With(lines))
 	}
 	return content, nil
 }

@@ -25,6 +25,9 @@ func applyHunks(hunks []*gitdiff.TextFragment, content string) (string, error) {
 		old, now := sides(h)
 		stated := int(h.OldPosition) - min(len(old), 1) // a hunk with no old line names the one before it
 		at, err := place(plain, old, stated+shift, done)
+		if err == nil && isApplied(h, plain, at, now) {
+			err = misplaced("is in the file already")
+		}
 		if err != nil {
 			return "", fmt.Errorf("hunk %d %w. The nearest lines are:\n%s", i+1, err, edit.Nearest(content, edit.Plain(strings.Join(old, ""))))
 		}
@@ -35,6 +38,18 @@ func applyHunks(hunks []*gitdiff.TextFragment, content string) (string, error) {
 		done, shift = at+len(old), at-stated
 	}
 	return result.String() + strings.Join(lines[done:], ""), nil
+}
+
+// isApplied knows lines that were added at a file's start or end, where the context alone still matches.
+func isApplied(h *gitdiff.TextFragment, lines []string, at int, now string) bool {
+	if h.LinesDeleted > 0 || (h.LeadingContext == 0) == (h.TrailingContext == 0) {
+		return false
+	}
+	if h.LeadingContext == 0 {
+		at -= int(h.LinesAdded)
+	}
+	end := at + int(h.NewLines)
+	return at >= 0 && end <= len(lines) && strings.Join(lines[at:end], "") == edit.Plain(now)
 }
 
 func inStyleOf(old, content string) string {

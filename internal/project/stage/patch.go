@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
@@ -33,37 +32,43 @@ type patched struct {
 	moves    bool
 }
 
-// patch reads every file before it writes any, since git's patches all start from one tree.
-func (t *tree) patch(ctx context.Context, patch string) error {
-	files, isGits, err := parsePatch(patch)
+func (t *tree) patch(ctx context.Context, given string) error {
+	p, err := parsePatch(given, func(name string) bool { return t.Has(ctx, inTop(t.Dir, name)) })
 	if err != nil {
 		return err
 	}
 	top := t.Dir
-	if repo, ok := gitrepo.Find(top); ok && isGits {
+	if repo, ok := gitrepo.Find(top); ok && p.isGits {
 		top = repo.Top
 	}
+	for _, files := range p.commits {
+		if err := t.patchCommit(ctx, top, files); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// patchCommit reads every file before it writes any, since they all start from one tree.
+// A file that comes again starts another, as where two patches were joined.
+func (t *tree) patchCommit(ctx context.Context, top string, files []*gitdiff.File) error {
 	var waiting []patched
+	isWaiting := map[string]bool{}
 	for _, f := range files {
-		again := func(p patched) bool { return p.names(top, f) }
-		if !f.IsRename && !f.IsCopy && slices.ContainsFunc(waiting, again) { // as in a series of patches
+		subject := cmp.Or(f.OldName, f.NewName)
+		if isWaiting[subject] && !f.IsCopy {
 			if err := t.settle(ctx, waiting); err != nil {
 				return err
 			}
-			waiting = nil
+			waiting, isWaiting = nil, map[string]bool{}
 		}
 		p, err := t.patchFile(ctx, top, f)
 		if err != nil {
 			return fmt.Errorf("the patch does not apply: %w", err)
 		}
-		waiting = append(waiting, p)
+		waiting, isWaiting[cmp.Or(f.NewName, f.OldName)] = append(waiting, p), true
 	}
 	return t.settle(ctx, waiting)
-}
-
-// names reports whether p writes the file that f is about, or deletes it.
-func (p patched) names(top string, f *gitdiff.File) bool {
-	return cmp.Or(p.to, p.from) == inTop(top, cmp.Or(f.NewName, f.OldName))
 }
 
 func inTop(top, name string) string {

@@ -44,10 +44,10 @@ func (r rig) commit(req Request) {
 func TestEachKindOfEdit(t *testing.T) {
 	r := newRig(t, "", Tree{
 		"crlf": "\ufeffone\r\ntwo\r\n", "run": Executable + "a\n", "link": Link + "run", "gone/a": "a", "twice": "x\ny\nx\nz\nlast", "a:1": "named\n",
-		"whole": "a\r\n", "moved": "0\n0\none\ntwo\n", ".gitignore": "out\n",
+		"whole": "a\r\n", "open": "a\r\nb", "moved": "0\n0\none\ntwo\n", ".gitignore": "out\n",
 	})
 	r.commit(Request{
-		Writes: []Write{{"out/new", "made"}, {"whole", "b\nc\n"}, {"twice:1-2", "1"}, {"twice:5", "end"}},
+		Writes: []Write{{"out/new", "made"}, {"whole", "b\nc\n"}, {"twice:1-2", "1"}, {"twice:5", "end"}, {"open:2", "x\ny"}},
 		Patch:  "--- a/moved\n+++ b/moved\n@@ -1,2 +1,2 @@\n one\n-two\n+2",
 		Edits: []Edit{
 			{"crlf", "two\n", "2\n3\n"}, {"link", "a", "b"}, {"twice:3-4", "x", "3"}, {"twice:3-4", "z", "4"}, {"out/new", "made", "mended"}, {"a:1", "named", "kept"},
@@ -56,7 +56,7 @@ func TestEachKindOfEdit(t *testing.T) {
 	})
 	WantTree(t, r.Root, Tree{
 		"crlf": "\ufeffone\r\n2\r\n3\r\n", "run": Executable + "b\n", "link": Link + "run", "twice": "1\n3\n4\nend", "a:1": "kept\n",
-		"whole": "b\r\nc\r\n", "moved": "0\n0\none\n2\n", ".gitignore": "out\n", "out/new": "mended",
+		"whole": "b\r\nc\r\n", "open": "a\r\nx\r\ny", "moved": "0\n0\none\n2\n", ".gitignore": "out\n", "out/new": "mended",
 	})
 }
 
@@ -87,6 +87,10 @@ func TestBadInputStagesNothing(t *testing.T) {
 		"must count its hunk's lines":                    {Patch: head + "@@\n-two\n+2\n"},
 		"it makes a, which exists":                       {Patch: "--- /dev/null\n+++ b/a\n@@ -0,0 +1 @@\n+new\n"},
 		"which deletes it":                               {Patch: "--- a/a\n+++ /dev/null\n@@ -1 +0,0 @@\n-one\n"},
+		"is in the file already":                         {Patch: head + "@@ -1,2 +1,3 @@\n one\n two\n+one\n"},
+		"hunk 1 is in the file":                          {Patch: head + "@@ -1,2 +1,3 @@\n+one\n two\n one\n"},
+		"no a/ and b/":                                   {Patch: "diff --git dir/a dir/a\n--- dir/a\n+++ dir/a\n@@ -2 +2 @@\n-two\n+2\n"},
+		"does not hold all that differs":                 {Patch: "Binary files a/bin and b/bin differ\n" + head + "@@ -2 +2 @@\n-two\n+2\n"},
 		"git diff --binary":                              {Patch: "diff --git a/bin b/bin\nindex 1234567..7654321 100644\nBinary files a/bin and b/bin differ\n"},
 	} {
 		req.Writes = append([]Write{{"first", "x"}}, req.Writes...)
@@ -108,6 +112,23 @@ func TestAPatchAppliesHoweverItWasSaved(t *testing.T) {
 			r.commit(Request{Patch: saved})
 			WantTree(t, r.Root, Tree{"a": strings.ReplaceAll("one\n\n2\n", "\n", end)})
 		}
+	}
+}
+
+func TestPatchesAsPeopleMakeThem(t *testing.T) {
+	NeedPrograms(t, "git", "diff")
+	const series = `git init -q; git add .; git commit -qm 0; sed -i s/1/one/ "d/a b"; git commit -qam 1; git mv "d/a b" c; git commit -qm 2; git mv c e; git commit -qm 3; `
+	for script, want := range map[string]Tree{
+		`sed s/1/one/ "d/a b" | diff -u "d/a b" -`:                                                             {"d/a b": "one\n"},
+		`echo one >new; diff -u "d/a b" new; rm new`:                                                           {"d/a b": "one\n"},
+		`echo one >"d/a b.new"; diff -u "d/a b" "d/a b.new"; rm d/*.new`:                                       {"d/a b": "one\n"},
+		`mkdir old new; cp -r d old; echo n >new/n; TZ=UTC diff -ruN old new; rm -r old new`:                   {"n": "n\n"},
+		series + `git format-patch -3 --stdout; git reset -q --hard HEAD~3; rm -rf .git`:                       {"e": "one\n"},
+		series + `for n in 2 1 0; do git diff HEAD~$n~ HEAD~$n; done; git reset -q --hard HEAD~3; rm -rf .git`: {"e": "one\n"},
+	} {
+		r := newRig(t, "", Tree{"d/a b": "1\n"})
+		r.commit(Request{Patch: Shell(t, r.Root, "set +e; "+script+"; true")})
+		WantTree(t, r.Root, want)
 	}
 }
 

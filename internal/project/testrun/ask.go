@@ -87,6 +87,9 @@ module.exports = paths => ({filtered: [...paths, ...paths.map(test => ({test}))]
 func (a *asker) runner(runner string, at place, w words) words {
 	c := call{runner: runner, optional: at.optional}
 	report := fmt.Sprintf("%s/%d.report", reportsDir, len(a.calls))
+	if flags := nameFlags[runner]; a.name != "" && literal(a.args...).has(flags...) {
+		a.refusal = fmt.Errorf("%s in args would take the place of the filter %q; give only one of them", flags[0], a.name)
+	}
 	if runner == "node" { // it takes no flag after a file
 		w = w.insert(slices.Index(w.values(), "--test")+1, a.args...)
 	} else {

@@ -92,6 +92,12 @@ func (f filter) apply(runner string, w words) (words, error) {
 	return w.with(f.path), nil
 }
 
+// nameFlags are those by which a runner chooses tests by name. It heeds only the last.
+var nameFlags = map[string][]string{
+	"go": {"-run", "--run", "-test.run"}, "pytest": {"-k"}, "mocha": {"--grep", "-g"}, "maven": {"-Dtest"},
+	"jest": {"--testNamePattern", "-t"}, "vitest": {"--testNamePattern", "-t"},
+}
+
 func (f filter) byName(runner string, w words) words {
 	switch runner {
 	case "go":

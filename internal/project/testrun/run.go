@@ -139,7 +139,7 @@ func (p project) runSuite(ctx context.Context, run *Run, s suite, only selection
 	}
 	runners := slices.DeleteFunc(a.runners(), func(name string) bool { return !slices.Contains(Runners, name) })
 	run.suites = append(run.suites, SuiteResult{
-		Dir: s.dir, Runner: cmp.Or(strings.Join(runners, ", "), s.runner), Command: text.JoinCommand(s.argv), ExitCode: o.ExitCode, Passed: o.Passed, Failed: o.Failed,
+		Dir: s.dir, Runner: cmp.Or(strings.Join(runners, ", "), s.runner), Command: text.JoinCommand(slices.Concat(s.argv, only.args)), ExitCode: o.ExitCode, Passed: o.Passed, Failed: o.Failed,
 	})
 	if o.Failed == 0 && o.Passed == 0 && !o.TimedOut && foundNone.MatchString(o.Printed) {
 		o.ExitCode, o.Stopped = 0, false
@@ -159,6 +159,9 @@ func (r *Run) take(o *Observed) {
 		r.Printed += o.Printed
 	}
 }
+
+// MissesSome reports whether one of its filters chose no test.
+func (r *Run) MissesSome() bool { return len(r.unmatched) > 0 }
 
 // Status is one of the states of a run.
 func (r *Run) Status() string {

@@ -184,6 +184,8 @@ func TestGoWorkspacesAndFilters(t *testing.T) {
 	})
 	WantText(t, r.run("", Request{}, "failed 0/2/0").Warnings[0], "ended early")
 	r.run("", Request{Filters: []string{"TestA/nosuch"}}, "none_ran 0/0/0")
+	_, err := r.try("", Request{Filters: []string{"TestA"}, Args: []string{"-run=TestB"}})
+	WantError(t, err, "-run in args would take the place")
 }
 
 func TestNodeScripts(t *testing.T) {
