@@ -17,22 +17,22 @@ func TestGitIsNotCopiedByAnOlderScan(t *testing.T) {
 		root, kept := testkit.Dir(t), testkit.Dir(t)
 		scope := testkit.Scope(t, root)
 		var scanner Scanner
-		on := func() (shelf.Shelf, error) { return shelf.Shelf(kept), nil }
+		opts := ScanOptions{Shelf: func() (shelf.Shelf, error) { return shelf.Shelf(kept), nil }}
 		scan := func() ([]*Tree, error) {
-			return scanner.Scan(t.Context(), scope, scope.Shown(), ScanOptions{Shelf: on})
+			return scanner.Scan(t.Context(), scope, scope.Shown(), opts)
 		}
 		testkit.Shell(t, root, `git init -q; echo a >a; git add a; git commit -qm first`)
 		before, err := scan()
 		testkit.Check(t, err)
 
 		secret := testkit.Shell(t, root, `echo SECRET >target; `+link+` target .env; git add -f .; git commit -qm linked; git rev-parse HEAD:target | cut -c3-`)
-		if err := CopyGit(t.Context(), new(history.Copier), before, scan, on); !errors.Is(err, ErrOutdated) {
+		if err := CopyGit(t.Context(), new(history.Copier), before, scan, opts.Shelf); !errors.Is(err, ErrOutdated) {
 			t.Errorf("%s: got %v", link, err)
 		}
 		testkit.Equal(t, testkit.Shell(t, kept, `find . -name $1`, secret), "")
 
 		after, err := scan()
 		testkit.Check(t, err)
-		testkit.Check(t, CopyGit(t.Context(), new(history.Copier), after, scan, on))
+		testkit.Check(t, CopyGit(t.Context(), new(history.Copier), after, scan, opts.Shelf))
 	}
 }

@@ -92,12 +92,13 @@ func (t *tree) settle(ctx context.Context, files []patched) error {
 		if p.to == "" {
 			continue
 		}
-		if info, err := t.entry(ctx, p.to); err != nil { // the patch may have made a link on the way to it
+		info, err := t.entry(ctx, p.to) // the patch may have made a link on the way to it
+		if err != nil {
 			return err
-		} else if p.from != p.to && info.Type != executor.Absent {
+		} else if p.from != info.Path && info.Type != executor.Absent {
 			return fmt.Errorf("the patch does not apply: it makes %s, which exists", t.Show(p.to))
 		}
-		if err := t.put(ctx, p.to, p.typ, p.mode, p.content); err != nil {
+		if err := t.put(ctx, info.Path, p.typ, p.mode, p.content); err != nil {
 			return err
 		}
 	}
