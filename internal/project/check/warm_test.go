@@ -56,7 +56,7 @@ func TestSlowACargoCheckBuildsTheChangeAndNotTheCache(t *testing.T) {
 	Shell(t, r.Root, `cargo generate-lockfile --offline`)
 	test := checkOf("cargo", "test", "--offline")
 	result := r.verify(r.stage(`echo 'pub const N: u8 = 1;' >src/lib.rs`), test)
-	Equal(t, []bool{result.OK, strings.Contains(result.Stderr, "Compiling app"), strings.Contains(result.Stderr, "Compiling part")}, []bool{true, true, false})
+	Equal(t, []bool{result.OK, strings.Contains(result.Outcome.Printed, "Compiling app"), strings.Contains(result.Outcome.Printed, "Compiling part")}, []bool{true, true, false})
 	Equal(t, r.verify(r.stage(`echo 'pub const N: u8 = 2;' >src/lib.rs; touch -d 2001-01-01 src/lib.rs`), test).OK, false)
 
 	Tree{"part/src/lib.rs": "pub const ONE: u8 = 3;\n"}.Write(t, r.Root)
