@@ -110,7 +110,7 @@ func (r *rootfs) addDirs() error {
 			continue
 		}
 		if dir.Access == host.Bound && !dir.Partial {
-			r.masked = append(r.masked, dir.Hide...)
+			r.masked = append(r.masked, r.layout.masks[i].Hide...)
 			if err := r.mount(specs.Mount{Destination: s.path, Source: s.path, Options: []string{"rbind", "rro", "rnosuid", "rnodev"}}); err != nil {
 				return err
 			}

@@ -195,14 +195,33 @@ func (b *builder) show(dir Dir) bool {
 	if b.scope.Shows(real) {
 		return true
 	}
-	if below := b.mountBelow(real); below != "" && dir.Access == ReadOnly && !dir.Vet {
+	if below := b.mountBelow(real); below != "" && dir.canBeBound() {
 		dir.Access = Bound
 	} else if below != "" {
-		b.Warnings = append(b.Warnings, fmt.Sprintf("%s is not in the container, since it holds the mount %s", real, below))
+		b.leaveOut(real, below)
 		return true
 	}
 	b.Dirs = append(b.Dirs, dir)
 	return true
+}
+
+// canBeBound reports whether a bind mount can stand in for the overlay. It can hide a file, but neither replace one nor shut off a socket.
+func (d Dir) canBeBound() bool {
+	if isSystem(d.Path) { // the system's folder around it is bound already
+		return !d.Vet || d.Programs
+	}
+	return d.Access == ReadOnly && !d.Vet
+}
+
+// leaveOut drops a folder that holds a mount.
+func (b *builder) leaveOut(dir, mount string) {
+	if isSystem(dir) && !slices.Contains(systemDirs, dir) { // or it would show there, with its secrets
+		b.hide = append(b.hide, dir)
+	}
+	warning := fmt.Sprintf("%s is not in the container, since it holds the mount %s", dir, mount)
+	if !slices.Contains(b.Warnings, warning) {
+		b.Warnings = append(b.Warnings, warning)
+	}
 }
 
 func (b *builder) mountBelow(dir string) string {
