@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"runtime"
 	"slices"
 	"strings"
@@ -124,6 +125,9 @@ func (o *OllamaGPU) observe(s *server, cards []gpu.Card) {
 	o.Runners, o.GPUsInUse = []Runner{}, []string{}
 	for _, p := range s.runners {
 		open, err := p.FileDescriptorTargets()
+		if _, gone := p.Stat(); errors.Is(gone, fs.ErrNotExist) { // Ollama starts short-lived ones to look for cards
+			continue
+		}
 		runner := Runner{PID: p.PID}
 		if err == nil {
 			runner.Slots = []string{}

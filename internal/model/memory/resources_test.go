@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"os"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/prometheus/procfs"
 
 	"understudy/gpu"
 	. "understudy/gpu/gputest"
@@ -134,6 +137,19 @@ func TestTheCardsThatRunnersHoldAreTheBudget(t *testing.T) {
 	Check(t, err)
 	Equal(t, r.OllamaGPU.Runners, []Runner{{801, []string{IntelBuiltIn, Radeon}}})
 	Equal(t, r.Budget(), Budget{MB: 20480, Source: "GPU in use " + Radeon})
+}
+
+func TestARunnerThatHasEndedHoldsNoCard(t *testing.T) {
+	root := Dir(t)
+	process(801, 800, 997, "ollama runner").Write(t, root)
+	procs, err := procfs.NewFS(root + "/proc")
+	Check(t, err)
+	runner, err := procs.Proc(801)
+	Check(t, err)
+	Check(t, os.RemoveAll(root+"/proc/801"))
+	var o OllamaGPU
+	o.observe(&server{runners: []procfs.Proc{runner}}, nil)
+	Equal(t, []any{o.Runners, o.GPUsInUse, o.Notes}, []any{[]Runner{}, []string{}, []string(nil)})
 }
 
 func TestAnOllamaElsewhereIsNotTakenForThisHosts(t *testing.T) {
