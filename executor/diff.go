@@ -29,6 +29,15 @@ type Diff struct {
 	Renamed []Renamed
 	// Stranded lists git's refs, such as refs/stash, to which work was taken out of the work tree. No entry holds that work.
 	Stranded []string
+	// Seen has, for the path of a file with a Conflict, the host's versions that the container may have made its own from.
+	// The first is that at the start. A file is missing if any of them is not known.
+	Seen map[string][]Version
+}
+
+// Version is a file as it once was.
+type Version struct {
+	Mode    fs.FileMode
+	Content []byte
 }
 
 // Renamed is a root that the host moved while the container ran. The entries have its new path.
@@ -55,6 +64,17 @@ type State struct {
 
 // Executable reports whether s is a file that its owner may run.
 func (s State) Executable() bool { return s.Type == File && s.Mode&0o100 != 0 }
+
+// WithExecutable lets all who may read a file run it, or no one, as git does.
+func WithExecutable(mode fs.FileMode, executable bool) fs.FileMode {
+	switch {
+	case executable == (mode&0o100 != 0):
+		return mode
+	case executable:
+		return mode | 0o100 | mode&0o044>>2
+	}
+	return mode &^ 0o111
+}
 
 // Same reports whether two states agree in type, content and executable bit.
 func (s State) Same(o State) bool {

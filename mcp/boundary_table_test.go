@@ -101,7 +101,7 @@ var followers = []reach{
 }
 
 // These are given each change that is staged.
-const onEveryChange = "get_diff commit_write revert_write discard_write uncommit_write"
+const onEveryChange = "get_diff rebase_change merge_changes pick_change commit_write revert_write discard_write uncommit_write"
 
 // These take no path in a project, and run nothing. download_model's folder has its own test, in internal/library.
 const outOfReach = `analyze_issue call_admin_tool call_tool chat complete compress control_job delete_model discover_backends download_model find_tool

@@ -214,6 +214,13 @@ func (s *siege) aim(r reach, target string) (told string) {
 	for _, c := range staged {
 		id := `{"op_id":"` + c.ID + `"`
 		told += "\nget_diff: " + s.call("get_diff", id+`}`)
+		for tool, arguments := range map[string]string{
+			"rebase_change": id + `}`, "pick_change": id + `,"hunks":[1]}`, "merge_changes": `{"op_ids":["` + c.ID + `","last"]}`,
+		} {
+			made := s.call(tool, arguments)
+			madeID := `{"op_id":"` + field(made, "change_id") + `"}`
+			told += made + s.call("get_diff", madeID) + s.call("discard_write", madeID)
+		}
 		committed := s.call("commit_write", id+`,"path":".","summary":"s","force":true,"allow_protected":true}`)
 		if commit := `{"commit_id":"` + field(committed, "commit_id") + `"}`; field(committed, "commit_id") != "" {
 			Equal(s, told+s.guardedNow(), told+s.guarded)

@@ -50,7 +50,7 @@ func New(a *app.App) *Server {
 func (s *Server) allTools(cfg *config.Config) []tool {
 	return slices.Concat(
 		inSet("agent", agentTools(), commandTools(), dynamicTools()),
-		inSet("changes", stagedTools(), commitTools()),
+		inSet("changes", stagedTools(), reworkTools(), commitTools()),
 		inSet("reading", readingTools()),
 		inSet("documents", draftTools(cfg)),
 		inSet("repo", repoTools(), issueTools()),

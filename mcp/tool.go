@@ -22,8 +22,9 @@ type tool struct {
 	short  func() *jsonschema.Schema // without the arguments that are seldom needed
 	run    func(ctx context.Context, c *app.Call, arguments json.RawMessage) (any, error)
 
-	lasts  bool // it may outlast the grace, and then goes on as a job
-	steers bool // that job can be paused and spoken to
+	lasts     bool   // it may outlast the grace, and then goes on as a job
+	lastsWith string // a flag among its arguments with which it does
+	steers    bool   // that job can be paused and spoken to
 
 	forwards bool // it stands for the tool that its arguments name
 
@@ -47,6 +48,11 @@ func (t tool) slow() tool {
 	return t
 }
 
+func (t tool) slowWith(flag string) tool {
+	t.lastsWith = flag
+	return t
+}
+
 func (t tool) steered() tool {
 	t.lasts, t.steers = true, true
 	return t
@@ -61,6 +67,10 @@ func (t tool) work(arguments json.RawMessage) app.Work {
 			return nil, fmt.Errorf("%s%w", t.errorPrefix, err)
 		}
 		return result, nil
+	}
+	if t.lastsWith != "" {
+		var args map[string]json.RawMessage
+		w.Slow = json.Unmarshal(schema.Unquote(arguments, t.schema()), &args) == nil && string(args[t.lastsWith]) == "true"
 	}
 	if t.steers {
 		var args struct {

@@ -12,7 +12,8 @@ type commitWriteArgs struct {
 	OpID           string `json:"op_id" jsonschema:"a change's id, or one file's"`
 	Path           string `json:"path" jsonschema:"the file, or a folder that holds all the files"`
 	Summary        string `json:"summary" jsonschema:"one line on the change"`
-	Force          bool   `json:"force,omitempty" jsonschema:"overwrite files that changed meanwhile"`
+	Merge          bool   `json:"merge,omitempty" jsonschema:"keep edits made meanwhile; checks again"`
+	Force          bool   `json:"force,omitempty" jsonschema:"overwrite them"`
 	AllowProtected bool   `json:"allow_protected,omitempty" jsonschema:"also write files marked needs_review"`
 	AllowFailed    bool   `json:"allow_failed,omitempty" jsonschema:"though it is unfinished or failed its check"`
 	brevity
@@ -52,11 +53,11 @@ func commitTools() []tool {
 					return nil, errors.New("path is empty; give the file, or a folder that holds all the files")
 				}
 				committed, err := c.Commit(ctx, change.CommitRequest{
-					ID: args.OpID, Path: args.Path, Summary: args.Summary,
+					ID: args.OpID, Path: args.Path, Summary: args.Summary, Merge: args.Merge,
 					Force: args.Force, AllowProtected: args.AllowProtected, AllowFailed: args.AllowFailed,
 				})
 				return inForm(args.brevity, committed, err)
-			}),
+			}).slowWith("merge"),
 		define("list_commits", reads, "List the newest 20 changes that understudy wrote to the roots. Not for git's commits.",
 			func(ctx context.Context, c *app.Call, _ noArgs) (commitList, error) {
 				all, err := c.Commits(ctx)

@@ -140,6 +140,7 @@ type run struct {
 	only         func(path string) bool // nil: any
 	invites      func(path string) bool
 	on           *change.Change // nil: the tree as it is
+	warnings     []string       // about that
 	history      []model.Message
 	historyBegan time.Time
 	earlierTask  string
@@ -169,6 +170,7 @@ func (a *Agent) Run(ctx context.Context, scope *policy.Scope, task Task) (result
 	if err != nil {
 		return nil, err
 	}
+	result.Warnings = append(result.Warnings, r.warnings...)
 	r.finish(ctx, result)
 	usage.Of(ctx)(usage.Totals{DelegatedBytes: int64(result.DelegatedBytes)})
 	return result, nil
@@ -182,9 +184,12 @@ func (r *run) prepare(ctx context.Context) (err error) {
 		}
 	}
 	if r.task.ContinueFrom != "" {
-		if err := r.inherit(ctx); err != nil {
-			return err
-		}
+		err = r.inherit(ctx)
+	} else if r.on != nil { // a model that goes on could write a file as it remembers it, and so take a merged edit back
+		r.on, r.warnings, err = r.changes.Current(ctx, r.scope, r.on)
+	}
+	if err != nil {
+		return err
 	}
 	if r.dir, err = r.scope.Resolve(r.task.Dir); err != nil {
 		return err
@@ -253,7 +258,7 @@ func (r *run) maxSteps() int {
 
 // openSession starts a container on a change, which may be nil.
 func (r *run) openSession(ctx context.Context, on *change.Change) (*sandbox.Session, error) {
-	session, err := r.sandbox.OpenOn(ctx, r.scope, r.task.Dir, cmp.Or(on, &change.Change{}).ID)
+	session, err := r.sandbox.OpenWith(ctx, r.scope, r.task.Dir, on)
 	if err != nil {
 		return nil, err
 	}

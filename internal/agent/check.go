@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -19,34 +18,13 @@ import (
 	"understudy/policy"
 )
 
-// CheckResult is how the task's checks ended on the staged change, in a fresh container.
-// Of several, it tells of the first that did not pass.
-type CheckResult struct {
-	Passed         bool     `json:"passed"`
-	BaselinePassed *bool    `json:"baseline_passed,omitempty"` // before the work; nil for a check of {file}
-	ExitCode       int      `json:"exit_code"`                 // -1 if it could not be run
-	Reason         string   `json:"reason,omitempty"`          // why it is no pass, whatever the exit code
-	Argv           []string `json:"argv,omitempty"`            // where there are several
-	OutputTail     string   `json:"output_tail"`
-}
-
 // checked is one run of each check.
-type checked []*check.Outcome
+type checked check.Outcomes
 
-const (
-	passedTail = 60
-	failedTail = 240
-	// maxTries is how often a check is run while the user's edits keep making it stale.
-	maxTries = 3
-)
+// maxTries is how often a check is run while the user's edits keep making it stale.
+const maxTries = 3
 
-// decisive returns the first outcome that is no pass, or else the last.
-func (c checked) decisive() *check.Outcome {
-	if i := slices.IndexFunc(c, func(o *check.Outcome) bool { return !o.Verdict.OK }); i >= 0 {
-		return c[i]
-	}
-	return c[len(c)-1]
-}
+func (c checked) decisive() *check.Outcome { return check.Outcomes(c).Decisive() }
 
 func (c checked) passed() bool { return c.decisive().Verdict.OK }
 
@@ -68,7 +46,7 @@ func (r *run) checkBaseline(ctx context.Context) (all checked, err error) {
 		}
 		if r.cannotStart(o) {
 			return nil, fmt.Errorf("the check `%s` cannot start (exit code %d), so no work was done:\n%s",
-				text.JoinCommand(argv), o.ExitCode, strings.Join(append([]string{text.Tail(strings.TrimSpace(o.Printed), failedTail)}, o.Hints...), "\n"))
+				text.JoinCommand(argv), o.ExitCode, strings.Join(append([]string{text.Tail(strings.TrimSpace(o.Printed), check.FailedTail)}, o.Hints...), "\n"))
 		}
 		all = append(all, o)
 	}
@@ -134,26 +112,16 @@ func (r *run) record(ctx context.Context, c *change.Change, all checked) {
 
 // report puts the checks' outcome into a result.
 func (r *run) report(result *Result, last checked) {
-	o := last.decisive()
-	v := o.Verdict
-	result.Check = &CheckResult{Passed: v.OK, ExitCode: v.ExitCode, Reason: cmp.Or(v.Reason, v.StaleBecause), OutputTail: telling(o).Brief(failedTail)}
-	if printed := strings.TrimSpace(o.Printed); v.OK {
-		result.Check.OutputTail = text.Tail(printed[strings.LastIndexByte(printed, '\n')+1:], passedTail)
-	} else if len(last) > 1 {
-		result.Check.Argv = v.Argv
-	}
+	result.Check = check.Outcomes(last).Report()
 	if len(r.baseline) > 0 {
 		result.Check.BaselinePassed = new(r.baseline.passed())
 	}
 	for _, o := range last {
 		result.Warnings = append(result.Warnings, o.Hints...)
 	}
-	result.failures = len(telling(o).Failures)
+	result.failures = len(last.decisive().Telling().Failures)
 	result.hopeless = last.isHopeless()
 }
-
-// telling returns the run that shows what is wrong.
-func telling(o *check.Outcome) *testrun.Run { return cmp.Or(o.PutBack, o.Run) }
 
 func failure(o *check.Outcome, limit int) string {
 	how := fmt.Sprintf("fails with exit code %d", o.ExitCode)
@@ -163,7 +131,7 @@ func failure(o *check.Outcome, limit int) string {
 	case o.TimedOut:
 		how = "does not end in time"
 	}
-	return how + ":\n" + text.Fenced(telling(o).Brief(limit))
+	return how + ":\n" + text.Fenced(o.Telling().Brief(limit))
 }
 
 // complaint is what a model is told when it has said that it is done, and is not.

@@ -9,6 +9,7 @@ import (
 
 	"understudy/internal/change"
 	. "understudy/internal/dev/testkit"
+	"understudy/internal/project/check"
 	"understudy/internal/state/output"
 	"understudy/policy"
 )
@@ -36,7 +37,7 @@ func TestAFailedCheckGoesBackToTheModel(t *testing.T) {
 	WantText(t, r.told()[0], "you have changed no file", "it is old")
 	WantText(t, r.told()[3], "With your changes", "it is wrong")
 	Equal(t, r.told()[4], "wrong\n")
-	Equal(t, *result.Check, CheckResult{Passed: true, BaselinePassed: new(false)})
+	Equal(t, *result.Check, check.Report{Passed: true, BaselinePassed: new(false)})
 	Equal(t, result.Diffstat, "2 files, +2 -1")
 	staged := r.staged()
 	Equal(t, len(staged) == 1 && staged[0].ID == result.ChangeID && r.verdict(result.ChangeID).OK, true)
@@ -59,7 +60,7 @@ func TestAttemptsAreFreshAndTheBestIsKept(t *testing.T) {
 
 	r = newRig(t, "", Tree{"a": "old\n"}, done, write("a", "near"), done)
 	result = r.run(Task{Checks: [][]string{compared}, Attempts: 3, MaxSteps: 1})
-	Equal(t, *result.Check, CheckResult{BaselinePassed: new(false), ExitCode: 1, OutputTail: "FAIL: it is near"})
+	Equal(t, *result.Check, check.Report{BaselinePassed: new(false), ExitCode: 1, OutputTail: "FAIL: it is near"})
 	Equal(t, r.verdict(r.staged()[0].ID).OK, false)
 }
 

@@ -11,6 +11,7 @@ import (
 	"understudy/executor"
 	"understudy/internal/change"
 	"understudy/internal/model"
+	"understudy/internal/project/check"
 	"understudy/internal/project/testfile"
 	"understudy/internal/routing/outcomes"
 	"understudy/internal/state"
@@ -24,7 +25,7 @@ type Result struct {
 	change.Receipt
 	Diffstat       string        `json:"diffstat,omitempty"`
 	Diff           string        `json:"diff,omitempty"` // if it is short, and did not fail
-	Check          *CheckResult  `json:"check,omitempty"`
+	Check          *check.Report `json:"check,omitempty"`
 	Tried          string        `json:"tried,omitempty"`    // after a failure
 	Strategy       Strategy      `json:"strategy,omitempty"` // that gave this result
 	Verification   *Verification `json:"verification,omitempty"`
@@ -56,7 +57,7 @@ type Brief struct {
 	Aborted     string `json:"aborted,omitempty"`
 	change.BriefReceipt
 	Diff           string        `json:"diff,omitempty"`
-	Check          *CheckResult  `json:"check,omitempty"`
+	Check          *check.Report `json:"check,omitempty"`
 	Tried          string        `json:"tried,omitempty"`
 	Verification   *Verification `json:"verification,omitempty"`
 	ContextWarning string        `json:"context_warning,omitempty"`
@@ -203,14 +204,14 @@ func (r *run) shortDiff(ctx context.Context, result *Result) string {
 }
 
 func (r *run) diffstat(ctx context.Context, ops change.Ops) string {
-	files, added, removed := ops.Files(), 0, 0
+	files, size := ops.Files(), change.Size{}
 	for _, op := range files {
-		plus, minus, err := r.changes.Lines(ctx, op)
-		if added, removed = added+plus, removed+minus; err != nil {
+		stat, err := r.changes.Stat(ctx, op)
+		if size.Add(stat.Size); err != nil {
 			return text.Count(len(files), "file")
 		}
 	}
-	return fmt.Sprintf("%s, +%d -%d", text.Count(len(files), "file"), added, removed)
+	return size.Of(len(files))
 }
 
 // changedTests names the tests that ops edit beyond the change that the run is on.

@@ -75,7 +75,7 @@ func (r *run) directTask() direct.Task {
 }
 
 func failureOf(o *check.Outcome) *direct.Failure {
-	f := &direct.Failure{Tests: telling(o).Failures, Printed: telling(o).Brief(failureBytes)}
+	f := &direct.Failure{Tests: o.Telling().Failures, Printed: o.Telling().Brief(failureBytes)}
 	if f.Reason, _, _ = strings.Cut(o.Verdict.Reason, ";"); o.TimedOut { // the rest is advice for the caller
 		f.Reason = "it does not end in time"
 	}

@@ -26,7 +26,7 @@ func (s *search) firstThoughtWillDo(ctx context.Context, o *opening, reply model
 
 // isProgress reports that fewer tests fail than before the work.
 func (s *search) isProgress(result *Result) bool {
-	return len(s.baseline) > 0 && result.failures > 0 && result.failures < len(telling(s.baseline.decisive()).Failures)
+	return len(s.baseline) > 0 && result.failures > 0 && result.failures < len(s.baseline.decisive().Telling().Failures)
 }
 
 // judge makes a candidate of a reply, and checks it. The complaint is for the model, and is "" if it has nothing more to do.

@@ -26,12 +26,16 @@ func (s *search) stage(ctx context.Context, candidate direct.Candidate, unfinish
 	session.Since, session.Finishes = s.read, s.history != nil
 	w := &workspace{Session: session, globs: s.task.WriteGlobs}
 	byPath := func(a, b *direct.Source) int { return strings.Compare(a.Path, b.Path) }
+	origin := change.Origin{Source: "run_local_agent", Summary: s.task.Text, Unfinished: unfinished, Invites: s.invites, Read: map[string]string{}}
 	for _, source := range slices.SortedFunc(maps.Keys(candidate), byPath) {
 		if err := w.saveIfItParses(ctx, source, candidate[source]); err != nil {
 			return nil, err
 		}
+		if !source.IsNew {
+			origin.Read[source.Path] = source.Content
+		}
 	}
-	receipt, err := session.Stage(ctx, change.Origin{Source: "run_local_agent", Summary: s.task.Text, Unfinished: unfinished, Invites: s.invites})
+	receipt, err := session.Stage(ctx, origin)
 	return &Result{
 		Receipt: receipt, Strategy: Direct, Steps: []Step{}, Sandbox: session.Info(), Warnings: session.Warnings(),
 		dir: session.Dir, adds: digestOf(receipt.Change) != digestOf(s.on),

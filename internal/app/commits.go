@@ -1,10 +1,12 @@
 package app
 
 import (
+	"bytes"
 	"context"
 
 	"understudy/internal/change"
 	"understudy/internal/config"
+	"understudy/internal/project/check"
 	"understudy/internal/sys/fault"
 	"understudy/internal/text/advice"
 )
@@ -18,11 +20,12 @@ func (c *Call) mayCommit() error {
 	return fault.Denied.Errorf(refusal, c.Config.WriteMode).Then(advice.ApplyYourself)
 }
 
-// Commit writes a staged change, or one file of it, to the project, all or nothing.
+// Commit writes a staged change, or a part of it, to the project, all or nothing.
 func (c *Call) Commit(ctx context.Context, req change.CommitRequest) (*change.Committed, error) {
 	if err := c.mayCommit(); err != nil {
 		return nil, err
 	}
+	req.Check = c.rechecking(new(check.Outcomes))
 	return c.changes.Commit(ctx, c.Scope, req)
 }
 
@@ -52,5 +55,10 @@ func (c *Call) CommitPatch(ctx context.Context, id string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.Patch(ctx, ops, false)
+	if err := ops.Permitted(c.Scope); err != nil {
+		return nil, err
+	}
+	var patch bytes.Buffer
+	err = c.changes.WriteDiff(ctx, &patch, ops, false, false)
+	return patch.Bytes(), err
 }

@@ -1,10 +1,10 @@
 package app
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"unicode/utf8"
 
@@ -19,32 +19,30 @@ import (
 	"understudy/internal/text/advice"
 )
 
-// Patch returns the patch of some files. Unless allowProtected is set, git refuses one that has protected files.
-func (c *Call) Patch(ctx context.Context, ops change.Ops, allowProtected bool) ([]byte, error) {
-	if err := ops.Permitted(c.Scope); err != nil {
+// WriteDiff writes all of what Diff pages, for a person, and returns what that does not show.
+func (c *Call) WriteDiff(ctx context.Context, w io.Writer, sel change.Selection, opts DiffOptions) (notes []string, err error) {
+	view, err := c.view(ctx, sel, opts)
+	switch {
+	case err != nil:
 		return nil, err
+	case len(view.Ops) == 0:
+		return []string{noDifference}, nil
+	case view.IsPatch():
+		err = c.changes.WriteDiff(ctx, w, view.Ops, opts.AllowProtected, opts.ToRead)
+	default:
+		err = c.changes.WriteView(ctx, w, view, view.Ops.PatchRoot())
 	}
-	var patch bytes.Buffer
-	if err := c.changes.WriteDiff(ctx, &patch, ops, allowProtected); err != nil {
-		return nil, err
-	}
-	return patch.Bytes(), nil
+	return notesOn(ctx, sel, view.Ops), err
 }
 
-// WholeDiff returns all of what Diff pages, for a person, and what that does not show.
-func (c *Call) WholeDiff(ctx context.Context, sel change.Selection, opts DiffOptions) (patch []byte, notes []string, err error) {
-	view, err := c.view(ctx, sel, opts)
-	if err != nil {
-		return nil, nil, err
+const noDifference = "the two changes do not differ"
+
+// notesOn has none for what lies between two changes, which is no edit of the project.
+func notesOn(ctx context.Context, sel change.Selection, ops change.Ops) []string {
+	if sel.ID == "" {
+		return nil
 	}
-	notes = view.Ops.Notes(advice.Of(ctx))
-	if view.IsPatch() {
-		patch, err = c.Patch(ctx, view.Ops, opts.AllowProtected)
-		return patch, notes, err
-	}
-	var told bytes.Buffer
-	err = c.changes.WriteView(ctx, &told, view, view.Ops.PatchRoot())
-	return told.Bytes(), notes, err
+	return ops.Notes(advice.Of(ctx))
 }
 
 func (c *Call) view(ctx context.Context, sel change.Selection, opts DiffOptions) (change.View, error) {
@@ -55,6 +53,30 @@ func (c *Call) view(ctx context.Context, sel change.Selection, opts DiffOptions)
 	view, err := ops.Narrow(c.Scope, opts.Paths)
 	view.Summary = opts.Summary
 	return view, err
+}
+
+// Stat is the size of a change, and of each of its files.
+type Stat struct {
+	Files []change.FileStat `json:"files"`
+	change.Size
+}
+
+// Stat measures a selection or, if there are any, its files at some paths.
+func (c *Call) Stat(ctx context.Context, sel change.Selection, paths []string) (*Stat, error) {
+	view, err := c.view(ctx, sel, DiffOptions{Paths: paths})
+	if err != nil {
+		return nil, err
+	}
+	stat := &Stat{Files: []change.FileStat{}}
+	for _, op := range view.Ops.Files() {
+		one, err := c.changes.Stat(ctx, op)
+		if err != nil {
+			return nil, err
+		}
+		stat.Files = append(stat.Files, one)
+		stat.Add(one.Size)
+	}
+	return stat, nil
 }
 
 // Diff is one page of a change's patch, and what its reviewer should know.
@@ -82,6 +104,7 @@ type DiffOptions struct {
 	IncludeContent bool
 	AllowProtected bool // the patch that is to be applied has the protected files too
 	Summary        bool // the digest, in place of the patch
+	ToRead         bool // for WriteDiff: very large edits are summarised, as Diff always has them
 	Paths          []string
 }
 
@@ -119,13 +142,16 @@ func (c *Call) Diff(ctx context.Context, sel change.Selection, opts DiffOptions)
 		return nil, err
 	}
 	ops, files := view.Ops, view.Ops.Files()
+	if len(ops) == 0 {
+		return &Diff{Note: noDifference, WriteMode: c.Config.WriteMode}, nil
+	}
 	d := &Diff{
 		OpID: sel.SelectedID(), ChangeID: sel.ID, Path: ops.Path(), Kind: kindOf(files),
 		NeedsReview: slices.ContainsFunc(files, change.Op.NeedsReview), Unfinished: sel.Unfinished,
 		Standing: change.NewReferee(c.Scope).StandingOf(sel.Change, ops), WriteMode: c.Config.WriteMode, PatchRoot: ops.PatchRoot(),
 	}
 	words := advice.Of(ctx)
-	notes := ops.Notes(words)
+	notes := notesOn(ctx, sel, ops)
 	if opts.IncludeContent {
 		var whyNot string
 		if d.NewContent, whyNot, err = c.newContent(ctx, files); err != nil {

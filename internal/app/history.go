@@ -34,6 +34,13 @@ func (c *Call) HistoryOf(ctx context.Context, id string) (History, error) {
 	if err != nil {
 		return h, err
 	}
+	if id == change.Last {
+		newest, err := c.Find(ctx, id)
+		if err != nil {
+			return h, err
+		}
+		id = newest.ID
+	}
 	id = strings.TrimPrefix(id, change.CommitPrefix)
 	h.Runs = slices.DeleteFunc(h.Runs, func(r agent.Run) bool {
 		return !strings.HasPrefix(r.ID, id) && !strings.HasPrefix(r.ChangeID, id)

@@ -2,11 +2,11 @@ package app
 
 import (
 	"context"
+	"slices"
 
 	"understudy/internal/change"
 	"understudy/internal/config"
 	"understudy/internal/project/stage"
-	"understudy/internal/sys/fault"
 	"understudy/internal/text/advice"
 )
 
@@ -20,18 +20,6 @@ func (c *Call) Find(ctx context.Context, id string) (change.Selection, error) {
 	return c.changes.Find(ctx, c.Scope, id)
 }
 
-// Newest returns the change that was staged last.
-func (c *Call) Newest(ctx context.Context) (change.Selection, error) {
-	changes, err := c.Changes(ctx)
-	if err != nil {
-		return change.Selection{}, err
-	}
-	if len(changes) == 0 {
-		return change.Selection{}, fault.NotFound.Errorf("nothing is staged").Then(advice.Stage)
-	}
-	return change.Selection{Change: changes[0]}, nil
-}
-
 // Standing returns the verdicts of a selection, and whether each is still true of the project.
 func (c *Call) Standing(sel change.Selection) change.Standing {
 	return change.NewReferee(c.Scope).Standing(sel)
@@ -40,6 +28,11 @@ func (c *Call) Standing(sel change.Selection) change.Standing {
 // Discard drops a staged change, or one file of it, for good.
 func (c *Call) Discard(ctx context.Context, id string) (*change.Discarded, error) {
 	return c.changes.Discard(ctx, c.Scope, id)
+}
+
+// DiscardAll drops every change in the roots, for good.
+func (c *Call) DiscardAll(ctx context.Context) (*change.Discarded, error) {
+	return c.changes.DiscardAll(ctx, c.Scope)
 }
 
 // Listing is all that is staged.
@@ -52,9 +45,12 @@ type Listing struct {
 
 // ListedChange is one change of a Listing.
 type ListedChange struct {
-	ChangeID   string `json:"change_id"`
-	Summary    string `json:"summary"`
-	Files      int    `json:"files"`
+	ChangeID  string `json:"change_id"`
+	Summary   string `json:"summary"`
+	CreatedAt int64  `json:"created_at"`
+	Files     int    `json:"files"`
+	change.Size
+	change.Progress
 	Unfinished string `json:"unfinished,omitempty"`
 	change.Standing
 
@@ -75,51 +71,44 @@ type ListedOp struct {
 	DiffLines     int         `json:"diffLines"`
 }
 
-// Staged describes the staged changes, newest first.
-func (c *Call) Staged(ctx context.Context) ([]ListedChange, error) {
+// Listing describes the staged changes, newest first.
+func (c *Call) Listing(ctx context.Context) (*Listing, error) {
 	changes, err := c.Changes(ctx)
 	if err != nil {
 		return nil, err
 	}
-	listed := []ListedChange{}
-	referee := change.NewReferee(c.Scope)
-	for _, staged := range changes {
-		listed = append(listed, ListedChange{
-			ChangeID: staged.ID, Summary: staged.Summary, Files: len(staged.Ops.Files()), Unfinished: staged.Unfinished,
-			Standing: referee.Standing(change.Selection{Change: staged}), Change: staged,
-		})
-	}
-	return listed, nil
-}
-
-// Listing is Staged, with each file and the size of its diff.
-func (c *Call) Listing(ctx context.Context) (*Listing, error) {
-	changes, err := c.Staged(ctx)
-	if err != nil {
-		return nil, err
-	}
-	l := &Listing{Changes: changes, Ops: []ListedOp{}, WriteMode: c.Config.WriteMode, Note: "Nothing is staged."}
-	if len(changes) > 0 {
-		l.Note = changes[0].Change.Next(advice.Of(ctx), l.WriteMode)
-	}
-	for _, listed := range changes {
-		for _, op := range listed.Change.Ops.Files() {
-			l.Ops = append(l.Ops, c.listOp(ctx, listed.Change, op))
+	l := &Listing{Changes: []ListedChange{}, Ops: []ListedOp{}, WriteMode: c.Config.WriteMode, Note: "Nothing is staged."}
+	referee, progress := change.NewReferee(c.Scope), c.changes.Progress(ctx, changes)
+	for i, staged := range changes {
+		listed := ListedChange{
+			ChangeID: staged.ID, Summary: staged.Summary, CreatedAt: staged.CreatedAt.UnixMilli(), Unfinished: staged.Unfinished,
+			Progress: progress[i], Standing: referee.Standing(change.Selection{Change: staged}), Change: staged,
 		}
+		for _, op := range staged.Ops.Files() {
+			file, size := c.listOp(ctx, staged, op)
+			l.Ops, listed.Files = append(l.Ops, file), listed.Files+1
+			listed.Add(size)
+		}
+		l.Changes = append(l.Changes, listed)
+	}
+	if i := slices.IndexFunc(progress, func(p change.Progress) bool { return !p.InProject }); i >= 0 {
+		l.Note = changes[i].Next(advice.Of(ctx), l.WriteMode)
+	} else if len(changes) > 0 {
+		l.Note = "The project has all of these already."
 	}
 	return l, nil
 }
 
-func (c *Call) listOp(ctx context.Context, staged *change.Change, op change.Op) ListedOp {
-	added, removed, err := c.changes.Lines(ctx, op)
+func (c *Call) listOp(ctx context.Context, staged *change.Change, op change.Op) (ListedOp, change.Size) {
+	stat, err := c.changes.Stat(ctx, op)
 	if err != nil {
 		op.Note = err.Error()
 	}
 	return ListedOp{
 		ID: op.ID, ChangeID: staged.ID, Path: op.Abs(), Kind: op.Kind(), ExistedBefore: op.Kind() != change.Create,
-		CreatedAt: staged.CreatedAt.UnixMilli(), Source: staged.Source, DiffLines: added + removed,
+		CreatedAt: staged.CreatedAt.UnixMilli(), Source: staged.Source, DiffLines: stat.Added + stat.Removed,
 		NeedsReview: op.NeedsReview(), ReviewNote: op.ReviewNote(advice.Of(ctx)),
-	}
+	}, stat.Size
 }
 
 // Stage makes a change of the caller's own edits, all or nothing.

@@ -28,6 +28,7 @@ type Change struct {
 	Bases      []string // the ids of the changes that it was made on, oldest first
 
 	checked []Verdict // the latest run of each check
+	listing string    // the digest of a fingerprint.Listing of its roots when it was staged, or ""
 }
 
 // Fault says why the change is not to be committed unasked, or "".
@@ -157,6 +158,33 @@ func (ops Ops) Over(base Ops) Ops {
 	return slices.CompactFunc(all, func(a, b Op) bool { return a.Abs() == b.Abs() })
 }
 
+// Since returns the ops as edits of what base made.
+func (ops Ops) Since(base Ops) (edits Ops) {
+	earlier, own := base.ByPath(), ops.ByPath()
+	for _, op := range ops.Over(base) {
+		was, inBase := earlier[op.Abs()]
+		if _, isOwn := own[op.Abs()]; !isOwn {
+			op.New, op.Invited = was.Old, false
+		}
+		if inBase {
+			op.Old = was.New
+		}
+		if !op.Old.Same(op.New) {
+			edits = append(edits, op)
+		}
+	}
+	return edits
+}
+
+func (ops Ops) roots() (roots []string) {
+	for _, op := range ops {
+		if !slices.Contains(roots, op.Root) {
+			roots = append(roots, op.Root)
+		}
+	}
+	return roots
+}
+
 // ByPath returns the ops by their paths on the host.
 func (ops Ops) ByPath() map[string]Op {
 	byPath := make(map[string]Op, len(ops))
@@ -211,51 +239,4 @@ func commonPath(paths []string) string {
 		}
 	}
 	return common
-}
-
-// Selection is what an id names: a whole change, or one op of it.
-type Selection struct {
-	*Change
-	Op *Op // nil for the whole
-}
-
-// SelectedID returns the id of the op, or else of the change.
-func (s Selection) SelectedID() string {
-	if s.Op != nil {
-		return s.Op.ID
-	}
-	return s.ID
-}
-
-// ToCommit returns the selected ops, with those that they cannot do without.
-func (s Selection) ToCommit() Ops {
-	return s.with(func(op Op) bool {
-		return op.holds(*s.Op) && op.New.Type == executor.Dir || s.Op.holds(op) && s.Op.Old.Type == executor.Dir
-	})
-}
-
-// toDiscard returns the selected ops, with those that cannot do without them.
-func (s Selection) toDiscard() Ops {
-	return s.with(func(op Op) bool {
-		return op.holds(*s.Op) && op.Old.Type == executor.Dir || s.Op.holds(op) && s.Op.New.Type == executor.Dir
-	})
-}
-
-// with returns the selected op, those tied to it, and the folders that are there only for them.
-func (s Selection) with(tied func(Op) bool) Ops {
-	if s.Op == nil {
-		return s.Ops
-	}
-	var taken Ops
-	var nextLeft *Op
-	for i, op := range slices.Backward(s.Ops) {
-		orphan := s.Ops.implied(i) && (nextLeft == nil || !op.holds(*nextLeft))
-		if op.ID == s.Op.ID || tied(op) || orphan {
-			taken = append(taken, op)
-		} else {
-			nextLeft = &s.Ops[i]
-		}
-	}
-	slices.Reverse(taken)
-	return taken
 }

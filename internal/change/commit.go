@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"understudy/internal/state"
 	"understudy/internal/sys/fault"
 	"understudy/internal/text"
 	"understudy/internal/text/advice"
@@ -25,7 +27,14 @@ type CommitRequest struct {
 	Force          bool // overwrite what changed meanwhile; an undo brings it back
 	AllowProtected bool
 	AllowFailed    bool // write a change that is unfinished, or that a check failed on
+
+	// With Merge or a Part, what is written is not what was checked, so Check runs on it first.
+	Merge bool
+	Part  Choice
+	Check Recheck
 }
+
+func (req CommitRequest) reworks() bool { return req.Merge || !req.Part.IsAll() }
 
 // Committed is the result of a commit.
 type Committed struct {
@@ -35,6 +44,8 @@ type Committed struct {
 	CommitID string `json:"commit_id"`
 	Drifted  bool   `json:"drifted"` // force overwrote something
 	Note     string `json:"note"`
+	// Verdicts are those of the checks that ran on what is written, where that is merged or a part.
+	Verdicts []Verdict `json:"verdicts,omitempty"`
 
 	Remarks []string `json:"-"` // what in Note is news
 }
@@ -51,50 +62,130 @@ func (c *Committed) Brief() BriefCommitted { return BriefCommitted{c.CommitID, c
 
 // Commit writes a staged change, all or nothing. It refuses with fault.NotFound, Denied, Unverified, Protected or Conflict.
 func (s *Store) Commit(ctx context.Context, scope *policy.Scope, req CommitRequest) (*Committed, error) {
+	if req.Merge && req.Force {
+		words := advice.Of(ctx)
+		return nil, fmt.Errorf("nothing was written: %s keeps the project's edits and %s overwrites them; give one", words.Name("merge"), words.Name("force"))
+	}
+	if req.reworks() {
+		return s.commitReworked(ctx, scope, req)
+	}
 	unlock, err := s.lock(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	ctx = context.WithoutCancel(ctx)
-	sel, err := s.Find(ctx, scope, req.ID)
+	l, err := s.prepare(ctx, scope, req)
 	if err != nil {
 		return nil, err
 	}
-	ops := slices.Clone(sel.ToCommit())
-	if err := checkPath(scope, ops, req.Path); err != nil {
+	return s.land(ctx, req, l, NewReferee(scope).Standing(l.source))
+}
+
+// landing is a commit that is ready to be written.
+type landing struct {
+	source Selection
+	taken  part
+	draft  *Change // what is written, with the verdicts that speak of it
+}
+
+func (l *landing) standing(scope *policy.Scope) Standing {
+	return NewReferee(scope).Standing(Selection{Change: l.draft})
+}
+
+// prepare makes every refusal that needs no check to be run.
+func (s *Store) prepare(ctx context.Context, scope *policy.Scope, req CommitRequest) (l *landing, err error) {
+	l = &landing{}
+	if l.source, err = s.Find(ctx, scope, req.ID); err != nil {
 		return nil, err
 	}
-	if err := ops.Permitted(scope); err != nil {
+	if l.taken, err = s.choose(ctx, scope, l.source, req.Part); err == nil {
+		err = l.taken.ops.Permitted(scope)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("nothing was written: %w", err)
 	}
-	failure := sel.Fault()
-	if failure != "" && !req.AllowFailed {
-		return nil, fault.Unverified.Errorf("nothing was written: %s", failure).Then(advice.AllowFailed)
+	l.draft = new(*l.source.Change)
+	if l.draft.Ops = l.taken.ops; req.Merge {
+		if l.draft.Ops, err = s.merged(ctx, scope, l.draft); errors.Is(err, fault.Conflict) {
+			return nil, fault.Conflict.Errorf("nothing was written: %w", err).Then(advice.Resolve)
+		} else if err != nil {
+			return nil, fmt.Errorf("nothing was written: %w", err)
+		}
 	}
-	if err := s.markProtected(ctx, scope, ops); err != nil {
+	if err := checkPath(scope, l.draft.Ops, req.Path); err != nil {
 		return nil, err
+	}
+	known := l.draft
+	if req.reworks() {
+		known = &Change{Unfinished: l.draft.Unfinished}
+	}
+	if err := req.refuseFault(known); err != nil {
+		return nil, err
+	}
+	return l, s.refuseProtected(ctx, scope, req, l.draft.Ops)
+}
+
+func (req CommitRequest) refuseFault(c *Change) error {
+	failure := c.Fault()
+	switch {
+	case failure == "", req.AllowFailed:
+		return nil
+	case req.reworks() && c.Unfinished == "":
+		return fault.Unverified.Errorf("nothing was written: as it would be written, %s%s", failure, c.lastWords()).Then(advice.StageToMend)
+	}
+	return fault.Unverified.Errorf("nothing was written: %s", failure).Then(advice.AllowFailed)
+}
+
+// lastWords quotes the first check that has just failed.
+func (c *Change) lastWords() string {
+	if i := slices.IndexFunc(c.checked, Verdict.Failed); i >= 0 && c.checked[i].Cause != "" {
+		return fmt.Sprintf(" (%s)", text.Squeezed(c.checked[i].Cause))
+	}
+	return ""
+}
+
+func (s *Store) refuseProtected(ctx context.Context, scope *policy.Scope, req CommitRequest, ops Ops) error {
+	if err := s.markProtected(ctx, scope, ops); err != nil {
+		return err
 	}
 	var protected []string
 	for _, op := range ops.protected() {
 		protected = append(protected, fmt.Sprintf("%s (%s)", op.Abs(), op.Protected))
 	}
 	if len(protected) > 0 && !req.AllowProtected {
-		return nil, fault.Protected.Errorf("nothing was written: the change needs a review, as it touches %s", text.Some(protected, namedPaths)).Then(advice.AllowProtected)
+		return fault.Protected.Errorf("nothing was written: the change needs a review, as it touches %s", text.Some(protected, namedPaths)).Then(advice.AllowProtected)
 	}
-	verdict := NewReferee(scope).Standing(sel).Verdict
-	c := &Commit{ID: CommitPrefix + sel.SelectedID(), Summary: cmp.Or(req.Summary, sel.Summary)}
-	p, err := s.write(ctx, c, ops, req.Force, func(tx *sql.Tx) error { return unstage(ctx, tx, sel.Change, ops) })
+	return nil
+}
+
+// land writes it, and takes it out of its change. The caller holds the lock.
+func (s *Store) land(ctx context.Context, req CommitRequest, l *landing, standing Standing) (*Committed, error) {
+	ctx = context.WithoutCancel(ctx)
+	if err := req.refuseFault(l.draft); err != nil && len(l.draft.Ops) > 0 {
+		return nil, err
+	}
+	c := &Commit{ID: CommitPrefix + l.source.SelectedID(), Summary: cmp.Or(req.Summary, l.source.Summary)}
+	if len(l.taken.whole) < len(l.source.ToCommit()) { // the rest will need that id
+		c.ID = CommitPrefix + state.NewID()
+	}
+	c.Path, c.folders = l.taken.ops.Path(), l.taken.ops.folders() // in case nothing is left to write
+	p, err := s.write(ctx, c, l.draft.Ops, req.Force, advice.Merge, func(tx *sql.Tx) error {
+		return errors.Join(unstage(ctx, tx, l.source.Change, l.taken.whole), moveBases(ctx, tx, l.source.Change, l.taken.partial))
+	})
 	if err != nil {
 		return nil, err
 	}
 	result := &Committed{Path: c.Path, Files: c.Files, CommitID: c.ID, Drifted: len(p.drifted) > 0, Remarks: p.remarks()}
+	if len(p.steps) == 0 {
+		result.Note = strings.Join(result.Remarks, " ")
+		return result, nil
+	}
 	for _, step := range p.steps {
 		result.Bytes += step.New.Size
 	}
-	if failure != "" {
+	if failure := l.draft.Fault(); failure != "" {
 		result.Remarks = append(result.Remarks, "It is written though "+failure+".")
-	} else if verdict != nil && verdict.Stale {
+	} else if verdict := standing.Verdict; verdict != nil && verdict.Stale {
 		result.Remarks = append(result.Remarks, "What is written is unchecked: a check passed, but "+verdict.StaleBecause+".")
 	}
 	undo := advice.Of(ctx).Say(advice.Undo, advice.Facts{ID: c.ID})
@@ -103,7 +194,7 @@ func (s *Store) Commit(ctx context.Context, scope *policy.Scope, req CommitReque
 }
 
 func checkPath(scope *policy.Scope, ops Ops, claimed string) error {
-	if claimed == "" {
+	if claimed == "" || len(ops) == 0 {
 		return nil
 	}
 	entry, err := scope.Abs(claimed)
@@ -122,7 +213,7 @@ func checkPath(scope *policy.Scope, ops Ops, claimed string) error {
 }
 
 // write applies ops as the commit c. The caller holds the lock.
-func (s *Store) write(ctx context.Context, c *Commit, ops Ops, force bool, alsoRecord func(*sql.Tx) error) (*plan, error) {
+func (s *Store) write(ctx context.Context, c *Commit, ops Ops, force bool, onConflict advice.Step, alsoRecord func(*sql.Tx) error) (*plan, error) {
 	t := newTree()
 	defer t.close()
 	p, err := s.plan(ctx, t, ops, force)
@@ -130,10 +221,12 @@ func (s *Store) write(ctx context.Context, c *Commit, ops Ops, force bool, alsoR
 		return nil, fmt.Errorf("nothing was written: %w", err)
 	}
 	if len(p.drifted) > 0 && !force {
-		return nil, fault.Conflict.Errorf("nothing was written, because of a conflict: %s", p.conflicts()).Then(advice.Force)
+		return nil, fault.Conflict.Errorf("nothing was written, because of a conflict: %s", p.conflicts()).Then(onConflict)
 	}
 	c.CommittedAt, c.Summary = time.Now().UnixMilli(), text.Shorten(c.Summary, 500)
-	c.Path, c.Files, c.folders = ops.Path(), len(ops.Files()), ops.folders()
+	if c.Files = len(p.steps.Files()); len(ops) > 0 {
+		c.Path, c.folders = ops.Path(), ops.folders()
+	}
 	return p, s.apply(ctx, t, c, p, alsoRecord)
 }
 

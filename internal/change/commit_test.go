@@ -97,7 +97,7 @@ func TestConflictsNeedForceWhichCanBeUndone(t *testing.T) {
 		c := p.stageTree(newFiles)
 		Shell(t, p.root, script)
 		mine := ReadTree(t, p.root)
-		p.refuse(CommitRequest{ID: c.ID}, "conflict", why, Advised(advice.Force))
+		p.refuse(CommitRequest{ID: c.ID}, "conflict", why, Advised(advice.Merge))
 		Equal(t, p.commit(CommitRequest{ID: c.ID, Force: true}).Drifted, true)
 		WantTree(t, p.root, newFiles)
 		_, err := p.Undo(t.Context(), p.scope, "", false)

@@ -70,6 +70,49 @@ func TestACommitIsAllOrNothing(t *testing.T) {
 	}
 }
 
+func TestAMergeOrAPartIsAllOrNothing(t *testing.T) {
+	for _, crash := range []bool{false, true} {
+		p := newProject(t, Tree{"a": lines(), "b": lines()})
+		c := p.stageScript(edit("a", 2, 20) + "mkdir new; mv b new/b")
+		Shell(t, p.root, edit("a", 10)+edit("b", 10))
+		for commits, write := range []struct {
+			part Choice
+			want Tree
+		}{
+			{Choice{Hunks: []int{1}}, Tree{"a": lines(2, 10), "b": lines(10)}},
+			{Choice{}, Tree{"a": lines(2, 10, 20), "new/b": lines(10)}},
+		} {
+			before, staged := ReadTree(t, p.root), p.staged()[0]
+			for step := 0; ; step++ {
+				_ = p.stopAt(step, crash, func() error {
+					_, err := p.Commit(t.Context(), p.scope, CommitRequest{ID: c.ID, Merge: true, Part: write.part})
+					return err
+				})
+				Check(t, p.Recover(t.Context()))
+				made, err := p.Commits(t.Context(), p.scope)
+				if Check(t, err); len(made) > commits {
+					WantTree(t, p.root, write.want)
+					Equal(t, step > 2, true)
+					break
+				}
+				WantTree(t, p.root, before)
+				Equal(t, p.staged()[0].Ops.areThoseOf(staged), true)
+			}
+		}
+		Equal(t, len(p.staged()), 0)
+	}
+}
+
+func TestADeepPathIsWrittenAndTakenBack(t *testing.T) {
+	p := newProject(t, nil)
+	deep := Tree{strings.Repeat("d/", 3*maxOpenFolders) + "a": "x", strings.Repeat("d/", 100) + "e/b": "x"}
+	p.commit(CommitRequest{ID: p.stageTree(deep).ID})
+	WantTree(t, p.root, deep)
+	_, err := p.Undo(t.Context(), p.scope, "", false)
+	Check(t, err)
+	WantTree(t, p.root, Tree{})
+}
+
 func TestALargeCommitIsAllOrNothing(t *testing.T) {
 	before, after := Tree{}, Tree{}
 	for i := range 30 {

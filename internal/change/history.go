@@ -48,20 +48,22 @@ func (s *Store) commitRows(ctx context.Context, condition string) ([]*Commit, er
 
 // Commits returns the commits, newest first.
 func (s *Store) Commits(ctx context.Context, scope *policy.Scope) ([]*Commit, error) {
-	commits, err := s.allCommits(ctx, scope)
+	commits, err := s.allCommits(ctx, scope, `TRUE`)
 	return slices.DeleteFunc(commits, func(c *Commit) bool { return !visible(scope, c.folders) }), err
 }
 
-func (s *Store) allCommits(ctx context.Context, scope *policy.Scope) ([]*Commit, error) {
+const isApplied = `phase IN ('applied', 'done')`
+
+func (s *Store) allCommits(ctx context.Context, scope *policy.Scope, condition string) ([]*Commit, error) {
 	if err := s.follow(ctx, scope); err != nil {
 		return nil, err
 	}
-	return s.commitRows(ctx, `phase IN ('applied', 'done')`)
+	return s.commitRows(ctx, isApplied+` AND `+condition)
 }
 
-// latest returns the newest commit of the project that is neither undone nor an undo. It fails if that reaches beyond the scope.
+// latest returns the newest commit of the project that changed a file, and is neither undone nor an undo. It fails if that reaches beyond the scope.
 func (s *Store) latest(ctx context.Context, scope *policy.Scope) (*Commit, error) {
-	commits, err := s.allCommits(ctx, scope)
+	commits, err := s.allCommits(ctx, scope, `EXISTS (SELECT 1 FROM ops WHERE owner = commits.id)`)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +110,7 @@ func (s *Store) FindCommit(ctx context.Context, scope *policy.Scope, id string) 
 }
 
 func (s *Store) findCommit(ctx context.Context, scope *policy.Scope, id string) (*Commit, error) {
-	if id == "" {
+	if id == "" || id == Last {
 		return s.latest(ctx, scope)
 	}
 	found, err := s.Commits(ctx, scope)
@@ -164,12 +166,16 @@ func (s *Store) Undo(ctx context.Context, scope *policy.Scope, id string, force 
 		_, summary, _ := strings.Cut(done.Summary, ": ")
 		c.Summary = verb + summary
 	}
-	p, err := s.write(ctx, c, ops.inverse(), force, func(tx *sql.Tx) error {
+	alreadyUndone := fmt.Errorf("%s was already undone by %s, and undoing that one redoes it", done.ID, done.UndoneBy)
+	if done.UndoneBy != "" && ops.inverse().areInTheProject() {
+		return nil, alreadyUndone
+	}
+	p, err := s.write(ctx, c, ops.inverse(), force, advice.Force, func(tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, `UPDATE commits SET undone_by = ? WHERE id = ?`, c.ID, done.ID)
 		return err
 	})
 	if err != nil && done.UndoneBy != "" {
-		return nil, fmt.Errorf("%s was already undone by %s, and undoing that one redoes it (%w)", done.ID, done.UndoneBy, err)
+		return nil, fmt.Errorf("%w (%w)", alreadyUndone, err)
 	} else if err != nil {
 		return nil, err
 	}
@@ -180,35 +186,19 @@ func (s *Store) Undo(ctx context.Context, scope *policy.Scope, id string, force 
 	}, nil
 }
 
-// Revert stages the reverse of a commit. A file that was edited since keeps the commit's version as its base,
-// so that its patch takes back only the commit's own lines, and a commit meets the edit as a conflict.
+// Revert stages the reverse of a commit, merged with what has been done since. It fails with fault.Conflict if that overlaps.
 func (s *Store) Revert(ctx context.Context, scope *policy.Scope, id string) (*Change, error) {
 	done, ops, err := s.FindCommit(ctx, scope, id)
-	if err == nil {
-		err = ops.Permitted(scope)
-	}
 	if err != nil {
 		return nil, err
 	}
-	t := newTree()
-	defer t.close()
-	var steps Ops
-	for _, op := range ops.inverse() {
-		now, err := t.state(op.Root, op.Path)
-		if err != nil {
-			return nil, err
-		}
-		if !now.Same(op.Old) && !op.IsFolder() {
-			op.Note = "it has changed since the commit, and only the commit's own edit is taken back"
-		}
-		if !now.Same(op.New) {
-			steps = append(steps, op)
-		}
-	}
-	if len(steps) == 0 {
+	switch ops, err = s.merged(ctx, scope, &Change{Ops: ops.inverse()}); {
+	case err != nil:
+		return nil, fmt.Errorf("nothing was staged: %w", err)
+	case len(ops) == 0:
 		return nil, fmt.Errorf("there is nothing to revert: the files are already as they were before %s", done.ID)
 	}
-	return s.stage(ctx, scope, steps, Origin{Source: "revert_write", Summary: "revert: " + done.Summary})
+	return s.stage(ctx, scope, ops, Origin{Source: "revert_write", Summary: "revert: " + done.Summary})
 }
 
 func (ops Ops) inverse() Ops {

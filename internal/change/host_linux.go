@@ -2,6 +2,7 @@ package change
 
 import (
 	"os"
+	"path"
 
 	"golang.org/x/sys/unix"
 )
@@ -11,3 +12,8 @@ const syncEachUpTo = 32
 
 func syncFolder(dir *os.File) error     { return dir.Sync() }
 func syncFileSystem(dir *os.File) error { return unix.Syncfs(int(dir.Fd())) }
+
+// renameAcross renames between two open folders of a root, whose paths it need not walk.
+func renameAcross(_ *os.Root, fromDir *os.File, from string, toDir *os.File, to string) error {
+	return os.NewSyscallError("rename", unix.Renameat(int(fromDir.Fd()), path.Base(from), int(toDir.Fd()), path.Base(to)))
+}

@@ -17,3 +17,7 @@ func syncFolder(dir *os.File) error {
 }
 
 var syncFileSystem = syncFolder
+
+func renameAcross(root *os.Root, _ *os.File, from string, _ *os.File, to string) error {
+	return root.Rename(from, to)
+}

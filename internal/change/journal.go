@@ -146,7 +146,8 @@ func (s *Store) rollBack(ctx context.Context, c *Commit, w *swap) error {
 
 // offerBack stages the old entries that a rollback left out, since an edit had taken their place.
 func (s *Store) offerBack(ctx context.Context, c *Commit, displaced Ops) error {
-	staged, err := s.record(ctx, displaced.inverse(), Origin{Source: "recovery", Summary: "as it was before: " + c.Summary})
+	staged := Origin{Source: "recovery", Summary: "as it was before: " + c.Summary}.change(displaced.inverse())
+	err := s.record(ctx, staged)
 	if err == nil {
 		slog.Warn("files that were edited after a commit had replaced them are kept; a staged change holds what they were before", "path", displaced.Path(), "change", staged.ID)
 	}

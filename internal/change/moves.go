@@ -1,6 +1,7 @@
 package change
 
 import (
+	"bytes"
 	"context"
 	"path"
 	"slices"
@@ -12,7 +13,7 @@ import (
 // maxMoveTrials bounds the deleted files that one new file is compared with.
 const maxMoveTrials = 50
 
-// sourcesOf returns, by the id of a new file, the deleted one that it was made of: the same, or one that shares most of its lines.
+// sourcesOf returns, by the path of a new file, the deleted one that it was made of: the same, or one that shares most of its lines.
 func (s *Store) sourcesOf(ctx context.Context, ops Ops) (map[string]Op, error) {
 	m := mover{Store: s, sources: map[string]Op{}, taken: map[string]bool{}}
 	byContent, byName := map[string]Ops{}, map[string]Ops{}
@@ -51,6 +52,18 @@ func (s *Store) sourcesOf(ctx context.Context, ops Ops) (map[string]Op, error) {
 	return m.sources, nil
 }
 
+// targetsOf is the reverse of sourcesOf.
+func (s *Store) targetsOf(ctx context.Context, ops Ops) (map[string]Op, error) {
+	sources, err := s.sourcesOf(ctx, ops)
+	targets := map[string]Op{}
+	for _, op := range ops {
+		if source, has := sources[op.Abs()]; has {
+			targets[source.Abs()] = op
+		}
+	}
+	return targets, err
+}
+
 // contentKey tells empty files apart by their names.
 func contentKey(op Op, of executor.State) string {
 	if of.Size == 0 {
@@ -65,32 +78,28 @@ type mover struct {
 	taken   map[string]bool
 }
 
-func (m mover) pair(made, gone Op) { m.sources[made.ID], m.taken[gone.ID] = gone, true }
+func (m mover) pair(made, gone Op) { m.sources[made.Abs()], m.taken[gone.Abs()] = gone, true }
 
 func (m mover) free(gone Ops) Ops {
-	return slices.DeleteFunc(gone, func(op Op) bool { return m.taken[op.ID] })
+	return slices.DeleteFunc(gone, func(op Op) bool { return m.taken[op.Abs()] })
 }
 
 // pairAlike gives a new file that has no source yet the likeliest of some.
 func (m mover) pairAlike(ctx context.Context, made Op, gone Ops) error {
-	if _, has := m.sources[made.ID]; has || len(gone) == 0 {
+	if _, has := m.sources[made.Abs()]; has || len(gone) == 0 {
 		return nil
 	}
 	now, err := m.Content(ctx, made.New)
 	if err != nil {
 		return err
 	}
-	lines := map[string]bool{}
-	for line := range strings.Lines(string(now)) {
-		lines[line] = true
-	}
-	best, most := -1, 0.5
+	lines, best, most := linesOf(now), -1, minLikeness
 	for i, op := range gone[:min(len(gone), maxMoveTrials)] {
 		old, err := m.Content(ctx, op.Old)
 		if err != nil {
 			return err
 		}
-		if share := float64(bytesAmong(lines, string(old))) / float64(max(len(old), len(now), 1)); share > most {
+		if share := lines.likeness(old); share > most {
 			best, most = i, share
 		}
 		if most > 0.9 {
@@ -103,11 +112,33 @@ func (m mover) pairAlike(ctx context.Context, made Op, gone Ops) error {
 	return nil
 }
 
-func bytesAmong(lines map[string]bool, content string) (shared int) {
-	for line := range strings.Lines(content) {
-		if lines[line] {
+// minLikeness is what a moved file must pass.
+const minLikeness = 0.5
+
+// lineSet is one version of a file, to be compared with others.
+type lineSet struct {
+	has   map[string]bool
+	bytes int
+}
+
+func linesOf(content []byte) lineSet {
+	set := lineSet{has: map[string]bool{}, bytes: len(content)}
+	for line := range strings.Lines(string(content)) {
+		set.has[line] = true
+	}
+	return set
+}
+
+// likeness returns the share of the larger one's bytes that are in lines which both have.
+func (set lineSet) likeness(other []byte) float64 {
+	if len(other)+set.bytes == 0 {
+		return 1
+	}
+	shared := 0
+	for line := range bytes.Lines(other) {
+		if set.has[string(line)] {
 			shared += len(line)
 		}
 	}
-	return shared
+	return float64(shared) / float64(max(len(other), set.bytes))
 }

@@ -52,7 +52,7 @@ func (p *plan) add(t *tree, op Op, blobs *state.BlobWriter, force bool) error {
 	if now.Type == executor.Special {
 		return fmt.Errorf("it is now a device, pipe or socket; remove it first")
 	}
-	if op.IsFolder() && now.Same(op.New) {
+	if now.Same(op.New) { // however it came to be so, nothing is overwritten
 		return nil
 	}
 	if op.Conflict != "" {
@@ -68,9 +68,6 @@ func (p *plan) add(t *tree, op Op, blobs *state.BlobWriter, force bool) error {
 	}
 	if now.Type == executor.File && op.New.Type == executor.File && now.Mode != op.Old.Mode && op.Old.Type == executor.File {
 		op.New.Mode = now.Mode&^0o111 | op.New.Mode&0o111 // a chmod made meanwhile stands
-	}
-	if now.Same(op.New) {
-		return nil
 	}
 	step := Op{Entry: executor.Entry{Root: op.Root, Path: op.Path, Old: now, New: op.New}, newCarried: op.newCarried}
 	if err := step.carry(e); err != nil {
@@ -156,6 +153,9 @@ func (p *plan) conflicts() string {
 
 // remarks says, in sentences, what applying the plan does that its ops did not say.
 func (p *plan) remarks() (sentences []string) {
+	if len(p.steps) == 0 {
+		sentences = append(sentences, "Nothing was left to write: the project has it all already.")
+	}
 	if len(p.drifted) > 0 {
 		sentences = append(sentences, "Overwritten by force: "+p.conflicts()+".")
 	}

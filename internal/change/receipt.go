@@ -33,6 +33,8 @@ func (c *Change) nextStep(mode config.WriteMode) (step advice.Step, what string)
 		return advice.Finish, ""
 	case c.Fault() != "":
 		return advice.Mend, ""
+	case c.IsBehind():
+		return advice.RebaseFirst, ""
 	case mode == config.Write:
 		return advice.Commit, ""
 	case len(protected) > 0:

@@ -36,7 +36,7 @@ func (s *Store) Patches(ctx context.Context, ops Ops, allowProtected bool) (p Pa
 			return p, err
 		}
 	}
-	p.Whole, err = s.PatchFile(ctx, ops, ops.PatchRoot())
+	p.Whole, err = s.fileToRead(ctx, ops, ops.PatchRoot())
 	return p, err
 }
 
@@ -81,7 +81,7 @@ func (ops Ops) Notes(words advice.Words) []string {
 		}
 	}
 	for _, path := range drifted {
-		notes = append(notes, path+": it has changed on the host since it was staged")
+		notes = append(notes, path+": it has changed on the host since it was staged, so a commit needs "+words.Name("merge"))
 	}
 	return append(notes, unseen...)
 }

@@ -22,10 +22,10 @@ func (s *Store) changeRows(ctx context.Context, condition string, args ...any) (
 			created        int64
 			folders, bases string
 		)
-		err := rows.Scan(&c.ID, &created, &c.Source, &c.Summary, &c.Unfinished, &folders, &bases)
+		err := rows.Scan(&c.ID, &created, &c.Source, &c.Summary, &c.Unfinished, &folders, &bases, &c.listing)
 		c.CreatedAt, c.Bases = time.UnixMilli(created), splitList(bases)
 		return changeRow{&c, splitList(folders)}, err
-	}, `SELECT id, created_at, source, summary, unfinished, folders, bases FROM changes
+	}, `SELECT id, created_at, source, summary, unfinished, folders, bases, listing FROM changes
 		WHERE created_at > ?1 AND (`+condition+`) ORDER BY rowid DESC`, append([]any{s.expiredUpTo()}, args...)...)
 }
 
@@ -74,6 +74,13 @@ func unstage(ctx context.Context, tx *sql.Tx, c *Change, ops Ops) error {
 		return err
 	}
 	return eachOp(ctx, tx, `DELETE FROM ops WHERE owner = ? AND seq = ?`, ops, func(_ int, op Op) []any { return []any{c.ID, op.seq} })
+}
+
+// moveBases stores what some ops of a change now have as Old.
+func moveBases(ctx context.Context, tx *sql.Tx, c *Change, ops Ops) error {
+	return eachOp(ctx, tx, `UPDATE ops SET old_mode = ?, old_digest = ?, old_size = ? WHERE owner = ? AND seq = ?`, ops, func(_ int, op Op) []any {
+		return []any{int64(op.Old.Mode), op.Old.Digest, op.Old.Size, c.ID, op.seq}
+	})
 }
 
 func eachOp(ctx context.Context, tx *sql.Tx, statement string, ops Ops, args func(int, Op) []any) error {

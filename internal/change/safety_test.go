@@ -139,10 +139,11 @@ func TestNoPatchTakesBackAnEdit(t *testing.T) {
 	Tree{"a": "0\n" + lines + "later\n"}.Write(t, p.root)
 	revert, err := p.Revert(t.Context(), p.scope, done.CommitID)
 	Check(t, err)
-	_, err = p.Commit(t.Context(), p.scope, CommitRequest{ID: revert.ID})
-	WantError(t, err, "conflict")
 	Shell(t, p.root, `git apply "$1"`, p.patches(revert, false).Applicable)
 	WantTree(t, p.root, Tree{"a": lines + "later\n", "b": "the user's\n"})
+	Tree{"a": "mine\n" + lines}.Write(t, p.root)
+	_, err = p.Revert(t.Context(), p.scope, done.CommitID)
+	WantError(t, err, "nothing was staged", "/a: the edits overlap at line 1")
 }
 
 func TestAFailedChangeIsNotCommittedUnasked(t *testing.T) {

@@ -1,9 +1,9 @@
 package change
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,134 +30,6 @@ type Store struct {
 // NewStore returns a store whose staged changes expire after ttl or, if that is zero, never.
 func NewStore(db *state.DB, ttl time.Duration) *Store { return &Store{db: db, ttl: ttl} }
 
-// Origin says where a change comes from.
-type Origin struct {
-	Source     string
-	Summary    string
-	Unfinished string
-	On         *Change // what was applied in the container first, or nil
-	Finishes   bool    // the run was to finish On
-	// Invites, if set, reports whether the caller asked for that very file to be edited.
-	Invites func(path string) bool
-}
-
-func (o Origin) bases() []string {
-	switch {
-	case o.On == nil:
-		return nil
-	case o.Finishes:
-		return o.On.Bases
-	}
-	return append(slices.Clip(o.On.Bases), o.On.ID)
-}
-
-// Stage stops a container and stages what it wrote. The change is nil if there is nothing.
-func (s *Store) Stage(ctx context.Context, scope *policy.Scope, from executor.Container, opts executor.DiffOptions, origin Origin) (*Change, []executor.LeftOut, error) {
-	blobs := s.db.NewBlobWriter(ctx)
-	opts.Save = blobs.Save
-	diff, err := from.Changes(ctx, opts)
-	if err != nil {
-		return nil, nil, err
-	}
-	if len(diff.Entries) == 0 {
-		return nil, diff.LeftOut, nil
-	}
-	ops := make(Ops, len(diff.Entries))
-	for i, e := range diff.Entries {
-		ops[i].Entry = e
-		ops[i].Invited = origin.Invites != nil && origin.Invites(ops[i].Abs())
-	}
-	var base Ops
-	if origin.On != nil {
-		base = slices.Clone(origin.On.Ops)
-	}
-	for _, r := range diff.Renamed {
-		scope = scope.Moved(r.From, r.To)
-		for i, op := range base {
-			base[i].Root = policy.Rebase(op.Root, r.From, r.To)
-		}
-	}
-	ops.inherit(base)
-	if len(base) > 0 && !origin.Finishes && ops.holdAllOf(base) { // half a file is no less so for what was done beside it
-		origin.Unfinished = cmp.Or(origin.Unfinished, origin.On.Unfinished)
-	}
-	if len(diff.Stranded) > 0 { // the change would take from the project what only that ref has
-		origin.Unfinished = cmp.Or(origin.Unfinished, "it left work in git's "+text.Shorten(diff.Stranded[0], 100)+", which is dropped with the container")
-	}
-	if err := blobs.Flush(); err != nil {
-		return nil, nil, fmt.Errorf("stage the change: %w", err)
-	}
-	c, err := s.stage(ctx, scope, ops, origin)
-	if err == nil && origin.On != nil {
-		err = s.inheritFailure(ctx, c, origin.On)
-	}
-	return c, diff.LeftOut, err
-}
-
-// inheritFailure keeps a change that failed its check from losing that by a run which edits nothing.
-func (s *Store) inheritFailure(ctx context.Context, c, base *Change) error {
-	for _, v := range base.checked {
-		if !v.Failed() || v.Digest != c.Ops.Digest() {
-			continue
-		}
-		if err := s.Record(ctx, c, v); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// inherit keeps a conflict from being lost: an op that was applied over an edit of the host's would undo that edit.
-func (ops Ops) inherit(base Ops) {
-	earlier := base.ByPath()
-	for i, op := range ops {
-		was, applied := earlier[op.Abs()]
-		ops[i].Invited = op.Invited || was.Invited && was.New.Same(op.New)
-		if !applied || op.Old.Same(was.New) {
-			continue
-		}
-		if ops[i].Note, ops[i].Conflict = was.Note, cmp.Or(op.Conflict, was.Conflict); !op.Old.Same(was.Old) {
-			ops[i].Conflict = "was changed on the host since an earlier version of this change was staged"
-		}
-	}
-}
-
-// Describe rewords a change that stands for several runs.
-func (s *Store) Describe(ctx context.Context, c *Change, summary, unfinished string) error {
-	c.Summary, c.Unfinished = text.Shorten(summary, 200), unfinished
-	_, err := s.db.ExecContext(ctx, `UPDATE changes SET summary = ?, unfinished = ? WHERE id = ?`, c.Summary, c.Unfinished, c.ID)
-	return err
-}
-
-func (s *Store) stage(ctx context.Context, scope *policy.Scope, ops Ops, origin Origin) (*Change, error) {
-	if err := s.markProtected(ctx, scope, ops); err != nil {
-		return nil, err
-	}
-	return s.record(ctx, ops, origin)
-}
-
-func (s *Store) record(ctx context.Context, ops Ops, origin Origin) (*Change, error) {
-	c := &Change{
-		ID: state.NewID(), CreatedAt: time.Now(), Ops: ops,
-		Source: origin.Source, Summary: text.Shorten(origin.Summary, 200), Unfinished: origin.Unfinished, Bases: origin.bases(),
-	}
-	for i := range ops {
-		ops[i].ID, ops[i].seq = state.NewID(), i
-	}
-	err := s.db.Write(ctx, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)`,
-			c.ID, c.CreatedAt.UnixMilli(), c.Source, c.Summary, c.Unfinished, joinList(ops.folders()), joinList(c.Bases))
-		if err != nil {
-			return err
-		}
-		return insertOps(ctx, tx, c.ID, ops)
-	})
-	if err != nil {
-		return nil, fmt.Errorf("stage the change: %w", err)
-	}
-	return c, nil
-}
-
 // List returns the staged changes, newest first.
 func (s *Store) List(ctx context.Context, scope *policy.Scope) ([]*Change, error) {
 	if err := s.follow(ctx, scope); err != nil {
@@ -173,6 +45,25 @@ func (s *Store) List(ctx context.Context, scope *policy.Scope) ([]*Change, error
 	return slices.DeleteFunc(changes, func(c *Change) bool { return len(c.Ops) == 0 }), err
 }
 
+// Last stands for the id of the newest change.
+const Last = "last"
+
+func (s *Store) newest(ctx context.Context, scope *policy.Scope) (Selection, error) {
+	rows, err := s.changeRows(ctx, `TRUE`)
+	if err != nil {
+		return Selection{}, err
+	}
+	for _, row := range rows {
+		if !visible(scope, row.folders) {
+			continue
+		}
+		if err := s.fill(ctx, row.Change); err != nil || len(row.Ops) > 0 {
+			return Selection{Change: row.Change}, err
+		}
+	}
+	return Selection{}, fault.NotFound.Errorf("nothing is staged").Then(advice.Stage)
+}
+
 // Find returns the change or op whose id is, or alone starts with, id.
 func (s *Store) Find(ctx context.Context, scope *policy.Scope, id string) (Selection, error) {
 	if id == "" {
@@ -180,6 +71,9 @@ func (s *Store) Find(ctx context.Context, scope *policy.Scope, id string) (Selec
 	}
 	if err := s.follow(ctx, scope); err != nil {
 		return Selection{}, err
+	}
+	if id == Last {
+		return s.newest(ctx, scope)
 	}
 	rows, err := s.changeRows(ctx, `id BETWEEN ?2 AND ?2 || 'z' OR id IN (SELECT owner FROM ops WHERE id <> '' AND id BETWEEN ?2 AND ?2 || 'z')`, id)
 	if err != nil {
@@ -213,25 +107,12 @@ func (s *Store) Find(ctx context.Context, scope *policy.Scope, id string) (Selec
 	return Selection{}, fault.NotFound.Errorf("unknown id %q: it was committed, discarded, expired or never staged", text.Shorten(id, 40)).Then(advice.ListStaged)
 }
 
-// BasesOf returns the changes that c was made on, as far as they are still staged.
-func (s *Store) BasesOf(ctx context.Context, c *Change) (bases []*Change, err error) {
-	for _, id := range c.Bases {
-		rows, err := s.changeRows(ctx, `id = ?2`, id)
-		if err == nil && len(rows) == 1 {
-			bases, err = append(bases, rows[0].Change), s.fill(ctx, rows[0].Change)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return bases, nil
-}
-
 // Discarded is the result of a discard.
 type Discarded struct {
 	Discarded bool `json:"discarded"`
 	Files     int  `json:"files"`
 	Remaining int  `json:"remaining,omitempty"` // files of the change that are still staged
+	Changes   int  `json:"changes,omitempty"`   // if all were discarded
 }
 
 // Discard drops a change or one op of it.
@@ -249,6 +130,27 @@ func (s *Store) Discard(ctx context.Context, scope *policy.Scope, id string) (*D
 	result := &Discarded{Discarded: true, Files: len(ops.Files())}
 	result.Remaining = len(sel.Ops.Files()) - result.Files
 	return result, s.db.Write(ctx, func(tx *sql.Tx) error { return unstage(ctx, tx, sel.Change, ops) })
+}
+
+// DiscardAll drops every change that List returns.
+func (s *Store) DiscardAll(ctx context.Context, scope *policy.Scope) (*Discarded, error) {
+	unlock, err := s.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	changes, err := s.List(ctx, scope)
+	if err != nil {
+		return nil, err
+	}
+	result := &Discarded{Discarded: len(changes) > 0, Changes: len(changes)}
+	return result, s.db.Write(ctx, func(tx *sql.Tx) (err error) {
+		for _, c := range changes {
+			result.Files += len(c.Ops.Files())
+			err = errors.Join(err, unstage(ctx, tx, c, c.Ops))
+		}
+		return err
+	})
 }
 
 // Content returns a file's bytes or a link's target, and nil for any other state.

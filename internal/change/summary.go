@@ -1,15 +1,20 @@
 package change
 
 import (
+	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
 
 	"understudy/executor"
+	"understudy/internal/change/diff"
 	"understudy/internal/change/digest"
+	"understudy/internal/text"
 )
+
+// maxDigestedLines bounds both versions of a file together.
+const maxDigestedLines = 200_000
 
 // digestOf returns the text that tells the ops in few words.
 func (s *Store) digestOf(ctx context.Context, v View, root string) (string, error) {
@@ -20,19 +25,18 @@ func (s *Store) digestOf(ctx context.Context, v View, root string) (string, erro
 	}
 	isMoved := map[string]bool{}
 	for _, source := range sources {
-		isMoved[source.ID] = true
+		isMoved[source.Abs()] = true
 	}
 	for _, op := range v.Ops.Files() {
-		if isMoved[op.ID] {
+		if isMoved[op.Abs()] {
 			continue
 		}
 		f := digest.File{Name: nameIn(root, op), Within: v.Lines[op.Abs()]}
-		if source, has := sources[op.ID]; has {
+		if source, has := sources[op.Abs()]; has {
 			op.Old, f.From = source.Old, nameIn(root, source)
 		}
-		before, beforeErr := s.version(ctx, op.Old)
-		after, afterErr := s.version(ctx, op.New)
-		if err := errors.Join(beforeErr, afterErr); err != nil {
+		before, after, err := s.versions(ctx, op)
+		if err != nil {
 			return "", err
 		}
 		remarks := op.remarks()
@@ -40,6 +44,9 @@ func (s *Store) digestOf(ctx context.Context, v View, root string) (string, erro
 		case op.Old.Digest == op.New.Digest:
 		case before.binary(OnlyUTF8) || after.binary(OnlyUTF8):
 			remarks = append(remarks, fmt.Sprintf("binary, %d bytes in place of %d", op.New.Size, op.Old.Size))
+		case bytes.Count(before.content, []byte{'\n'})+bytes.Count(after.content, []byte{'\n'}) > maxDigestedLines:
+			added, removed := diff.Count(before.content, after.content)
+			remarks = append(remarks, fmt.Sprintf("summarised, as it is too long: %s added, %d removed", text.Count(added, "line"), removed))
 		default:
 			f.Old, f.New = string(before.content), string(after.content)
 			f.Verbatim = op.Old.Type == executor.Symlink || op.New.Type == executor.Symlink

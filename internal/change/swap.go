@@ -34,13 +34,13 @@ const maxWorkers = 8
 
 func (s *Store) newSwap(t *tree, commitID string, steps Ops) *swap {
 	w := &swap{store: s, tree: t, steps: steps, spare: make([]string, len(steps))}
-	moving := make(map[[2]string]bool, len(steps))
+	still := make(map[[2]string]string, len(steps)) // for each step, the nearest folder above it that none moves
 	for i, step := range steps {
-		moving[[2]string{step.Root, step.Path}] = true
 		dir := path.Dir(step.Path)
-		for moving[[2]string{step.Root, dir}] {
-			dir = path.Dir(dir)
+		if above, moves := still[[2]string{step.Root, dir}]; moves {
+			dir = above
 		}
+		still[[2]string{step.Root, step.Path}] = dir
 		w.spare[i] = path.Join(dir, fmt.Sprintf(".understudy-%s-%d", strings.TrimPrefix(commitID, CommitPrefix), i))
 	}
 	return w
@@ -205,20 +205,33 @@ func (w *swap) rename(step Op, from, to string) error {
 	if err != nil {
 		return err
 	}
+	if source.info == nil {
+		return errChanged
+	}
+	var sourceDir *os.File // the tree may close its own at the next look
+	if path.Dir(from) != path.Dir(to) {
+		if sourceDir, err = source.dir.Open("."); err != nil {
+			return err
+		}
+		defer sourceDir.Close()
+	}
 	target, err := w.tree.look(step.Root, to)
 	if err != nil {
 		return err
 	}
-	if source.info == nil || target.dir == nil || target.info != nil {
+	if target.dir == nil || target.info != nil {
 		return errChanged
 	}
 	if source.info.IsDir() {
-		defer w.tree.forget()
+		defer w.tree.forgetBelow(step.Root, from)
+		defer w.tree.forgetBelow(step.Root, to)
 	}
-	if path.Dir(from) == path.Dir(to) {
+	if sourceDir == nil {
 		return target.dir.Rename(path.Base(from), path.Base(to))
 	}
-	return w.tree.roots[step.Root].Rename(from, to)
+	return withFile(target.dir, func(targetDir *os.File) error {
+		return renameAcross(w.tree.roots[step.Root], sourceDir, from, targetDir, to)
+	})
 }
 
 // sync puts the renames, and the files that were not synced one by one, on disk.
@@ -271,7 +284,7 @@ func (w *swap) remove(root, name string) error {
 		return err
 	}
 	if e.info.IsDir() {
-		defer w.tree.forget()
+		defer w.tree.forgetBelow(root, name)
 	}
 	return e.dir.Remove(e.info.Name())
 }

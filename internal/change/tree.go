@@ -15,8 +15,11 @@ import (
 	"understudy/internal/sys/nolink"
 )
 
-// maxOpenFolders bounds the descriptors that a tree holds.
-const maxOpenFolders = 64
+// A tree that holds more descriptors than maxOpenFolders keeps just one for each so many levels. So no path is walked from its top again.
+const (
+	maxOpenFolders = 128
+	levelsPerKept  = 32
+)
 
 // tree reaches the host's files by way of real folders only: a link swapped in
 // for a folder leads nowhere, not even to elsewhere in the root.
@@ -36,14 +39,32 @@ func (t *tree) close() {
 	}
 }
 
-// forget must follow any rename of a folder.
-func (t *tree) forget() {
-	for _, dir := range t.folders {
-		if dir != nil {
+func (t *tree) forget() { t.forgetIf(func(string, string) bool { return true }) }
+
+// forgetBelow must follow the rename or the removal of a folder, for each of its names.
+func (t *tree) forgetBelow(root, dir string) {
+	below := dir + "/"
+	t.forgetIf(func(otherRoot, other string) bool {
+		return otherRoot != root || other == dir || strings.HasPrefix(other, below)
+	})
+}
+
+func (t *tree) forgetIf(isDue func(root, dir string) bool) {
+	for key, dir := range t.folders {
+		if !isDue(key[0], key[1]) {
+			continue
+		}
+		if delete(t.folders, key); dir != nil {
 			_ = dir.Close()
 		}
 	}
-	clear(t.folders)
+}
+
+// makeRoom keeps some of the folders on the way to dir.
+func (t *tree) makeRoom(dir string) {
+	t.forgetIf(func(_, other string) bool {
+		return !strings.HasPrefix(dir, other) || strings.Count(other, "/")%levelsPerKept != levelsPerKept-1
+	})
 }
 
 func (t *tree) root(root string) (*os.Root, error) {
@@ -66,9 +87,6 @@ func (t *tree) folder(root, dir string) (*os.Root, error) {
 	if found, known := t.folders[key]; known {
 		return found, nil
 	}
-	if len(t.folders) > maxOpenFolders {
-		t.forget()
-	}
 	entry, err := t.look(root, dir)
 	if err != nil {
 		return nil, err
@@ -78,6 +96,9 @@ func (t *tree) folder(root, dir string) (*os.Root, error) {
 		if opened, err = nolink.Enter(entry.dir, entry.info.Name()); err != nil {
 			return nil, err
 		}
+	}
+	if len(t.folders) > maxOpenFolders {
+		t.makeRoom(dir)
 	}
 	t.folders[key] = opened
 	return opened, nil

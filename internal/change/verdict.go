@@ -41,6 +41,7 @@ type Verdict struct {
 	Stale        bool   `json:"stale,omitempty"`
 	StaleBecause string `json:"stale_because,omitempty"`
 
+	Cause     string   `json:"-"` // the end of a failed run's output; it is not stored
 	Installed bool     `json:"-"` // it ran on the change's own dependencies
 	Tops      []string `json:"-"` // the folders that it saw
 	Project   string   `json:"-"` // their fingerprint, or "" if they changed while it ran
@@ -133,11 +134,15 @@ func (c *Change) Checked() []Verdict { return c.checked }
 func (s *Store) Record(ctx context.Context, c *Change, v Verdict) error {
 	v.Digest, v.CheckedAt = c.Ops.Digest(), time.Now().UnixMilli()
 	c.checked = withLatest(c.checked, v)
+	return s.db.Write(ctx, func(tx *sql.Tx) error { return insertVerdict(ctx, tx, c, v) })
+}
+
+func insertVerdict(ctx context.Context, tx *sql.Tx, c *Change, v Verdict) error {
 	var tops []string
 	for _, top := range v.Tops {
 		tops = append(tops, c.fromHome(top))
 	}
-	_, err := s.db.ExecContext(ctx, `INSERT INTO verdicts (change_id, checked_at, digest, argv, exit_code, timed_out, rewrote, dir, tests, reason, installed, tops, project)
+	_, err := tx.ExecContext(ctx, `INSERT INTO verdicts (change_id, checked_at, digest, argv, exit_code, timed_out, rewrote, dir, tests, reason, installed, tops, project)
 		SELECT id, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? FROM changes WHERE id = ?`,
 		v.CheckedAt, v.Digest, joinList(v.Argv), v.ExitCode, v.TimedOut, joinList(v.Rewrote), c.fromHome(v.Dir), v.Tests, v.Reason, v.Installed, joinList(tops), v.Project, c.ID)
 	return err

@@ -107,7 +107,7 @@ func (s *Store) WriteView(ctx context.Context, w io.Writer, v View, root string)
 	var patch strings.Builder
 	for _, op := range v.Ops {
 		var part strings.Builder
-		if err := s.writePatch(ctx, &part, Ops{op}, root, OnlyUTF8); err != nil {
+		if err := s.writePatch(ctx, &part, Ops{op}, root, OnlyUTF8, true); err != nil {
 			return err
 		}
 		patch.WriteString(hunksAt(part.String(), v.Lines[op.Abs()]))

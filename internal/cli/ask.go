@@ -20,16 +20,7 @@ type asker struct {
 func (a asker) ask(ctx context.Context, question, usual string, choices ...string) (string, error) {
 	for !a.yes {
 		a.to.printf("%s [%s] ", styled{bold, question}, usual)
-		answers := make(chan string, 1)
-		go func() {
-			line, _ := a.in.ReadString('\n') // at the end, it is empty
-			answers <- line
-		}()
-		var line string
-		select {
-		case <-ctx.Done():
-		case line = <-answers:
-		}
+		line := readLine(ctx, a.in)
 		if line == "" {
 			a.to.printf("\n")
 			return "", errors.New("stopped, with no answer; --yes takes the defaults")
@@ -49,4 +40,19 @@ func (a asker) ask(ctx context.Context, question, usual string, choices ...strin
 func (a asker) confirm(ctx context.Context, question string) (bool, error) {
 	answer, err := a.ask(ctx, question, "yes", "yes", "no")
 	return answer == "yes", err
+}
+
+// readLine returns "" at the end of the input, or of ctx.
+func readLine(ctx context.Context, in *bufio.Reader) string {
+	lines := make(chan string, 1)
+	go func() {
+		line, _ := in.ReadString('\n')
+		lines <- line
+	}()
+	select {
+	case <-ctx.Done():
+		return ""
+	case line := <-lines:
+		return line
+	}
 }

@@ -88,6 +88,9 @@ func (u *ui) receipt(r change.Receipt) {
 	s.ops(r.Change.Ops, 20)
 	s.standing(r.Change, u.call.Standing(change.Selection{Change: r.Change}))
 	next := "Next: understudy diff %[1]s, verify %[1]s -- COMMAND, commit %[1]s or discard %[1]s"
+	if r.Change.IsBehind() {
+		next = strings.Replace(next, "commit %[1]s", "commit %[1]s --merge", 1)
+	}
 	if r.Change.Fault() != "" {
 		next = "Next: understudy diff %[1]s, run --on %[1]s TASK or discard %[1]s"
 	}

@@ -14,6 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"understudy/internal/agent"
+	"understudy/internal/app"
+	"understudy/internal/change"
 	"understudy/internal/project/check"
 	"understudy/internal/text"
 	"understudy/internal/text/lazy"
@@ -144,9 +146,7 @@ func (u *ui) showRun(ctx context.Context, r *agent.Result) (err error) {
 		}
 		if r.Change != nil {
 			u.out.printf("\n")
-			var patch []byte
-			patch, err = u.call.Patch(ctx, r.Change.Ops, false)
-			u.out.patch(patch)
+			_, err = u.printPatch(ctx, change.Selection{Change: r.Change}, app.DiffOptions{})
 		}
 		u.err.printf("\n%s\n", styled{dim, fmt.Sprintf("%s, %s, %.1f s. Transcript: understudy log %s",
 			r.Usage.Model, text.Count(r.Usage.LLMCalls, "step"), float64(r.Usage.ElapsedMs)/1000, shortID(r.RunID))})

@@ -3,126 +3,123 @@ package cli
 import (
 	"context"
 	"math"
-	"path/filepath"
+	"strings"
+	"time"
 
+	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
 	"understudy/internal/app"
 	"understudy/internal/change"
 	"understudy/internal/text"
-	"understudy/internal/text/lazy"
 )
 
-func init() { register(deciding, (*ui).stagedCommand, (*ui).diffCommand, (*ui).discardCommand) }
+func init() { register(deciding, (*ui).stagedCommand, (*ui).discardCommand) }
 
 func (u *ui) stagedCommand() *cobra.Command {
-	return u.command(&cobra.Command{
-		Use:     "staged",
-		Short:   "List the staged changes, newest first",
+	var all bool
+	cmd := u.command(&cobra.Command{
+		Use:   "staged",
+		Short: "List the staged changes, newest first",
+		Long: "List the staged changes, newest first. One that a later change holds whole is a line under that, " +
+			"and one that the project has already is a line at the end.",
 		Example: "  understudy staged",
 	}, 0, 0, func(ctx context.Context, _ []string) error {
-		if u.json {
-			listing, err := u.call.Listing(ctx)
-			if err != nil {
-				return err
-			}
-			return u.show(listing, nil)
-		}
-		changes, err := u.call.Staged(ctx)
-		if err == nil && len(changes) == 0 {
-			u.warn(u.call.Scope.Refused()...)
-			u.err.printf("Nothing is staged.\n")
-		}
-		for _, listed := range changes {
-			c := listed.Change
-			u.out.printf("%s %s %s\n", styled{bold, shortID(c.ID)}, styled{dim, when(c.CreatedAt.UnixMilli()) + " " + c.Source}, text.Shorten(c.Summary, 80))
-			u.out.ops(c.Ops, math.MaxInt)
-			u.out.standing(c, listed.Standing)
-		}
-		return err
-	})
-}
-
-func (u *ui) diffCommand() *cobra.Command {
-	var opts app.DiffOptions
-	cmd := &cobra.Command{
-		Use:   "diff [ID] [PATH…]",
-		Short: "Show a staged change, or the newest, as a patch",
-		Long: "Show a staged change, or the newest, as a patch. Each PATH is a file, a folder, a glob or FILE:FIRST-LAST, and narrows it. " +
-			"For a PATH that looks like an id, put -- before it.",
-		Example: `  understudy diff
-  understudy diff 3f2a
-  understudy diff --summary 3f2a src`,
-		ValidArgsFunction: u.completeID,
-	}
-	u.command(cmd, 0, anyNumber, func(ctx context.Context, args []string) error {
-		ids := 0
-		if len(args) > 0 && cmd.ArgsLenAtDash() != 0 && idForm.MatchString(args[0]) {
-			ids = 1
-		}
-		sel, err := u.namedOrNewest(ctx, args[:ids])
+		listing, err := u.call.Listing(ctx)
 		if err != nil {
 			return err
 		}
-		for _, path := range args[ids:] {
-			if path, err = filepath.Abs(path); err != nil {
-				return err
-			}
-			opts.Paths = append(opts.Paths, path)
-		}
-		if u.json {
-			return u.showDiffAsJSON(ctx, sel, opts)
-		}
-		patch, notes, err := u.call.WholeDiff(ctx, sel, opts)
-		if err != nil {
-			return err
-		}
-		u.out.patch(patch)
-		u.warn(notes...)
-		u.err.standing(sel.Change, u.call.Standing(sel))
-		return u.out.failure
+		return u.show(listing, func() { u.showStaged(listing.Changes, all) })
 	})
-	cmd.Flags().BoolVar(&opts.AllowProtected, "allow-protected", false, "let git apply the patch though it has files that need review")
-	cmd.Flags().BoolVar(&opts.Summary, "summary", false, "show each repeated edit once, with its count, and then all others")
+	cmd.Flags().BoolVar(&all, "all", false, "show every change in full, with all of its files")
 	return cmd
 }
 
-var idForm = lazy.Compile(`^[0-9a-fA-F]*$`)
+const listedFiles = 10
 
-func (u *ui) showDiffAsJSON(ctx context.Context, sel change.Selection, opts app.DiffOptions) error {
-	diff, err := u.call.Diff(ctx, sel, opts)
-	switch {
-	case err != nil:
-		return err
-	case opts.Summary:
-		return u.show(diff.Digest(), nil)
+func (u *ui) showStaged(changes []app.ListedChange, all bool) {
+	if len(changes) == 0 {
+		u.warn(u.call.Scope.Refused()...)
+		u.err.printf("Nothing is staged.\n")
 	}
-	return u.show(diff, nil)
+	folded := map[string][]app.ListedChange{} // by the change that holds them, or "" for the project
+	for _, listed := range changes {
+		if listed.InProject || listed.HeldBy != "" {
+			folded[listed.HeldBy] = append(folded[listed.HeldBy], listed)
+		}
+	}
+	for _, listed := range changes {
+		if !all && (listed.InProject || listed.HeldBy != "") {
+			continue
+		}
+		u.out.listed(listed, map[bool]int{false: listedFiles, true: math.MaxInt}[all])
+		for _, held := range folded[listed.ChangeID] {
+			u.out.printf("  %s\n", styled{dim, "holds " + inALine(held)})
+		}
+	}
+	for _, listed := range folded[""] {
+		if !all {
+			u.out.printf("%s\n", styled{dim, "already in the project: " + inALine(listed)})
+		}
+	}
 }
 
-func (u *ui) namedOrNewest(ctx context.Context, args []string) (change.Selection, error) {
-	if len(args) > 0 {
-		return u.call.Find(ctx, args[0])
+func (s *screen) listed(listed app.ListedChange, files int) {
+	c := listed.Change
+	s.printf("%s %s\n", styled{bold, shortID(c.ID)}, text.Shorten(c.Summary, 80))
+	s.printf("  %s\n", styled{dim, ago(c.CreatedAt) + " by " + c.Source + ", " + listed.Of(listed.Files)})
+	s.ops(c.Ops, files)
+	if s.standing(c, listed.Standing); listed.Verdict == nil {
+		s.printf("  %s\n", styled{dim, "unchecked"})
 	}
-	return u.call.Newest(ctx)
+	switch {
+	case listed.InProject:
+		s.printf("  already in the project\n")
+	case listed.NeedsMerge:
+		s.printf("  %s its files have changed since, so a commit needs --merge\n", styled{yellow, "behind:"})
+	}
+}
+
+func inALine(listed app.ListedChange) string {
+	return shortID(listed.ChangeID) + " " + text.Shorten(listed.Summary, 60) + " (" + ago(listed.Change.CreatedAt) + ")"
+}
+
+func ago(then time.Time) string {
+	return strings.ToLower(units.HumanDuration(time.Since(then))) + " ago"
 }
 
 func (u *ui) discardCommand() *cobra.Command {
-	return u.command(&cobra.Command{
-		Use:     "discard ID",
-		Short:   "Drop a staged change, or one file of it",
-		Example: "  understudy discard 3f2a",
-
+	var all bool
+	cmd := &cobra.Command{
+		Use:   "discard ID | --all",
+		Short: "Drop a staged change, or one file of it",
+		Example: `  understudy discard 3f2a
+  understudy discard --all`,
 		ValidArgsFunction: u.completeID,
-	}, 1, 1, func(ctx context.Context, args []string) error {
-		result, err := u.call.Discard(ctx, args[0])
+	}
+	u.command(cmd, 0, 1, func(ctx context.Context, args []string) (err error) {
+		var result *change.Discarded
+		switch {
+		case all && len(args) > 0:
+			return usageError(cmd, "--all takes no id")
+		case all:
+			result, err = u.call.DiscardAll(ctx)
+		case len(args) == 0:
+			return usageError(cmd, "an argument is missing")
+		default:
+			result, err = u.call.Discard(ctx, args[0])
+		}
 		if err != nil {
 			return err
 		}
 		return u.show(result, func() {
-			if u.out.printf("Discarded %s.\n", text.Count(result.Files, "file")); result.Remaining > 0 {
+			if all {
+				u.out.printf("Discarded %s.\n", text.Count(result.Changes, "change"))
+			} else if u.out.printf("Discarded %s.\n", text.Count(result.Files, "file")); result.Remaining > 0 {
 				u.out.printf("The change still has %s.\n", text.Count(result.Remaining, "file"))
 			}
 		})
 	})
+	cmd.Flags().BoolVar(&all, "all", false, "drop for good every change that is staged in these roots")
+	return cmd
 }

@@ -33,7 +33,7 @@ func (v *run) describeStaged(ctx context.Context, scope *policy.Scope) (err erro
 	if drifted, err := ops.Drifted(); err != nil {
 		return err
 	} else if len(drifted) > 0 {
-		return fault.Conflict.Errorf("%s has changed on the host since the change was staged; do the work again, and review that", drifted[0])
+		return fault.Conflict.Errorf("%s has changed on the host since the change was staged", drifted[0]).Then(advice.Rebase)
 	}
 	if slices.ContainsFunc(ops, func(op change.Op) bool { return op.Root != ops[0].Root }) {
 		return errors.New("the change has files in several roots, and a review takes one")

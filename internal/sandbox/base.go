@@ -7,37 +7,46 @@ import (
 
 	"understudy/executor"
 	"understudy/internal/change"
-	"understudy/internal/text"
 	"understudy/policy"
 )
 
 // OpenOn is Open with a staged change applied, unless on is empty. What the session stages then holds that change too.
+// The change is first merged with what the user has done to its files since.
 func (s *Sandbox) OpenOn(ctx context.Context, scope *policy.Scope, dir, on string) (*Session, error) {
 	if on == "" {
 		return s.Open(ctx, scope, dir)
 	}
 	sel, err := s.changes.Find(ctx, scope, on)
-	if err == nil {
-		err = sel.Ops.Permitted(scope)
-	}
 	if err != nil {
+		return nil, fmt.Errorf("on: %w", err)
+	}
+	current, warnings, err := s.changes.Current(ctx, scope, sel.Change)
+	if err != nil {
+		return nil, fmt.Errorf("on: %w", err)
+	}
+	session, err := s.OpenWith(ctx, scope, dir, current)
+	if err == nil {
+		session.warnings = warnings
+	}
+	return session, err
+}
+
+// OpenWith is OpenOn with no merge, for work that remembers the change as it is. That may be nil.
+func (s *Sandbox) OpenWith(ctx context.Context, scope *policy.Scope, dir string, on *change.Change) (*Session, error) {
+	if on == nil {
+		return s.Open(ctx, scope, dir)
+	}
+	if err := on.Ops.Permitted(scope); err != nil {
 		return nil, fmt.Errorf("on: %w", err)
 	}
 	session, err := s.Open(ctx, scope, dir)
 	if err != nil {
 		return nil, err
 	}
-	session.on, session.base, session.kept = sel.Change, sel.Ops, sel.Ops.Paths()
-	drifted, err := sel.Ops.Drifted()
-	if err == nil {
-		err = session.Apply(ctx, sel.Ops)
-	}
-	if err != nil {
+	session.on, session.base, session.kept = on, on.Ops, on.Ops.Paths()
+	if err := session.Apply(ctx, on.Ops); err != nil {
 		session.End()
 		return nil, err
-	}
-	if len(drifted) > 0 {
-		session.warnings = []string{fmt.Sprintf("%s of change %s, such as %s, changed on the host since it was staged", text.Count(len(drifted), "file"), sel.ID, drifted[0])}
 	}
 	return session, nil
 }

@@ -64,8 +64,38 @@ func TestAnEditDuringTheRunIsNotOverwritten(t *testing.T) {
 	Check(t, err)
 	Equal(t, result.StagedOps[0].NeedsReview, true)
 	_, err = p.Changes.Commit(t.Context(), p.Scope, change.CommitRequest{ID: result.ChangeID})
-	WantError(t, fault.Advise(StepWords(), err), "conflict", "during the run", Advised(advice.Force))
+	WantError(t, fault.Advise(StepWords(), err), "conflict", Advised(advice.Merge))
+	_, err = p.Changes.Commit(t.Context(), p.Scope, change.CommitRequest{ID: result.ChangeID, Merge: true})
+	WantError(t, err, "conflict", "/a: ")
 	WantTree(t, p.Root, Tree{"a": "user\n"})
+}
+
+func TestAnEditDuringTheRunIsMergedOnWhatTheContainerSaw(t *testing.T) {
+	const start = "1\n2\n3\n4\n5\n"
+	// The host runs its scripts in turn, each when the command prints.
+	for _, c := range []struct {
+		command string
+		host    []string
+		want    Tree
+	}{
+		{`sed -i s/1/one/ a; echo`, []string{`sed -i s/5/mine/ a`}, Tree{"a": "one\n2\n3\n4\nmine\n"}},
+		{`echo; sleep 1; sed -i s/1/one/ a`, []string{`sed -i s/5/mine/ a`}, Tree{"a": "one\n2\n3\n4\nmine\n"}},
+		{`echo; sleep 1; sed -i s/1/one/ a; echo`, []string{`sed -i s/5/mine/ a`, `sed -i s/mine/5/ a`}, Tree{"a": "one\n2\n3\n4\n5\n"}},
+		{`mv a b; echo`, []string{`echo 6 >>a`}, Tree{"b": start + "6\n"}},
+		{`sed -i s/1/one/ a; echo`, []string{`chmod +x a`}, Tree{"a": Executable + "one\n2\n3\n4\n5\n"}},
+	} {
+		p := sandboxtest.New(t, "", Tree{"a": start})
+		cmd := sh("sleep 0.7; " + c.command + "; sleep 0.3")
+		cmd.Stdout = onWrite(func() {
+			Shell(t, p.Root, c.host[0])
+			c.host = c.host[1:]
+		})
+		result, err := p.Sandbox.Run(t.Context(), p.Scope, "test", cmd)
+		Check(t, err)
+		_, err = p.Changes.Commit(t.Context(), p.Scope, change.CommitRequest{ID: result.ChangeID, Merge: true})
+		Check(t, err)
+		WantTree(t, p.Root, c.want)
+	}
 }
 
 func TestRefusals(t *testing.T) {

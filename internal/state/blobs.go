@@ -158,10 +158,10 @@ func (db *DB) ReadBlob(ctx context.Context, digest string) ([]byte, error) {
 	return content, nil
 }
 
-// CollectBlobs deletes the blobs that no op names and that were last saved before cutoff.
+// CollectBlobs deletes the blobs that no op or change names and that were last saved before cutoff.
 func (db *DB) CollectBlobs(ctx context.Context, cutoff time.Time) error {
 	_, err := db.ExecContext(ctx, `DELETE FROM blobs WHERE used_at < ?
-		AND digest NOT IN (SELECT old_digest FROM ops UNION SELECT new_digest FROM ops)`, cutoff.UnixMilli())
+		AND digest NOT IN (SELECT old_digest FROM ops UNION SELECT new_digest FROM ops UNION SELECT listing FROM changes)`, cutoff.UnixMilli())
 	if err != nil {
 		return err
 	}

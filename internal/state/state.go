@@ -33,8 +33,11 @@ var v3 string
 //go:embed v4.sql
 var v4 string
 
+//go:embed v5.sql
+var v5 string
+
 // migrations[n] turns format n into format n+1. Released ones never change.
-var migrations = []string{v1, v2, v3, v4}
+var migrations = []string{v1, v2, v3, v4, v5}
 
 // DB is an open state folder.
 type DB struct {

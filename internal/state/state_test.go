@@ -1,6 +1,8 @@
 package state
 
 import (
+	"database/sql"
+	"errors"
 	"os"
 	"strings"
 	"sync"
@@ -39,6 +41,21 @@ func TestANewerFormatIsRefusedUntouched(t *testing.T) {
 	_, err = Open(t.Context(), dir)
 	WantError(t, err, "format 99", "upgrade understudy")
 	WantTree(t, dir, before)
+}
+
+func TestAnEarlyRevertThatDropsAnEditHasNoBase(t *testing.T) {
+	dir := Dir(t)
+	old, err := sql.Open("sqlite", dir+"/state.db")
+	Check(t, err)
+	_, err = old.Exec(v1 + `PRAGMA user_version = 1; INSERT INTO ops VALUES ('c', 0, 'o', '/p', 'a', 'file', 420, 'x', 1, 'file', 420, 'y', 1, '', '',
+		'it has changed since the commit, and this revert drops that edit too')`)
+	Check(t, errors.Join(err, old.Close()))
+	db, err := Open(t.Context(), dir)
+	Check(t, err)
+	defer db.Close()
+	var conflict string
+	Check(t, db.QueryRow(`SELECT conflict FROM ops`).Scan(&conflict))
+	Equal(t, conflict, "was changed after the commit that this reverts")
 }
 
 func TestBlobs(t *testing.T) {

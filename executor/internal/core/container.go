@@ -38,14 +38,15 @@ type container struct {
 	release func()      // lets its masks' layers be collected
 
 	// These are set when it is claimed.
-	info  executor.Info
-	trees []*layer.Tree
-	sent  layer.Versions
-	since time.Time
-	disk  *limit.Disk
-	guard *layer.Guard
-	plan  plan
-	over  chan struct{} // closed with it
+	info    executor.Info
+	trees   []*layer.Tree
+	sent    layer.Versions
+	since   time.Time
+	disk    *limit.Disk
+	guard   *layer.Guard
+	witness *layer.Witness
+	plan    plan
+	over    chan struct{} // closed with it
 
 	cutShort bool // a command or a move did not end by itself, and may have gone on after its last word
 	ran      commands
@@ -145,7 +146,24 @@ func (c *container) claim(ctx context.Context, p plan, watcher *watch.Watcher) (
 			c.Hangup()
 		}
 	}()
+	if p.staging == executor.Copy {
+		watcher = nil
+	}
+	c.witness = layer.NewWitness(watcher, c.trees, c.sent, c.since)
+	go func() {
+		defer bounded.CatchPanic(nil)
+		c.witness.Keep(c.over)
+	}()
 	return nil
+}
+
+// ReadFile implements executor.Files. What is read may be written next.
+func (c *container) ReadFile(ctx context.Context, path string, limit int64) ([]byte, error) {
+	content, err := c.Client.ReadFile(ctx, path, limit)
+	if err == nil {
+		c.witness.Remember(path)
+	}
+	return content, err
 }
 
 // mayCopySecrets runs what can copy any file. If a new secret cuts that short, all that the container wrote is in doubt.
@@ -244,7 +262,7 @@ func (c *container) runWatched(ctx context.Context, cmd executor.Command) (execu
 func (c *container) written(ctx context.Context) (all []layer.Written) {
 	beside := c.beside(ctx)
 	for i, t := range c.trees {
-		w := layer.Written{Tree: t, Record: layer.Copy{Context: ctx, Guest: c.Client}, Installed: c.layout.installed, Sent: c.sent, Beside: beside}
+		w := layer.Written{Tree: t, Record: layer.Copy{Context: ctx, Guest: c.Client}, Installed: c.layout.installed, Sent: c.sent, Witness: c.witness, Beside: beside}
 		if c.layout.staging == executor.Overlay {
 			w.Record, w.Sent = c.fs.roots[i], t.Mask.Shared
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -28,6 +27,7 @@ type Written struct {
 	Record    Record
 	Installed []Installed
 	Sent      Versions // of a copy
+	Witness   *Witness // or nil
 	// Beside holds the records of the host's folders outside the roots, where git's may be.
 	Beside []Elsewhere
 
@@ -77,7 +77,7 @@ func Diff(ctx context.Context, all []Written, elsewhere []Elsewhere, since time.
 	}
 	var d *differ
 	compare := func(spare pathSet) error {
-		d = &differ{ctx: ctx, opts: opts, since: since, filter: newFilter(keep, spare)}
+		d = &differ{ctx: ctx, opts: opts, since: since, filter: newFilter(keep, spare), seen: map[string][]executor.Version{}}
 		d.filter.roots = roots
 		return d.trees(all)
 	}
@@ -96,7 +96,7 @@ func Diff(ctx context.Context, all []Written, elsewhere []Elsewhere, since time.
 	if err != nil {
 		return nil, err
 	}
-	diff.Entries, diff.LeftOut = d.filter.fromRoots(d.entries), d.filter.leftOut
+	diff.Entries, diff.LeftOut, diff.Seen = d.filter.fromRoots(d.entries), d.filter.leftOut, d.seen
 	for _, w := range all {
 		diff.Stranded = append(diff.Stranded, w.stranded()...)
 	}
@@ -147,6 +147,7 @@ type differ struct {
 	Written     // the tree that it is at
 	ignoresCase bool
 	entries     []executor.Entry
+	seen        map[string][]executor.Version
 	bytes       int64
 }
 
@@ -274,6 +275,9 @@ func (d *differ) entry(p place, name string) (outcome, error) {
 	if e.Conflict = d.conflict(p, name, old); e.Conflict == "" && inside.remains && old.typ == executor.Dir {
 		e.Conflict = "is a folder that holds files outside this change"
 	}
+	if e.Conflict != "" && old.typ == executor.File && p.start.has(name) && !p.replaced && d.Witness != nil {
+		d.seen[path] = d.Witness.seen(d.inside(path), d.since, old, now)
+	}
 	if d.entries = slices.Insert(d.entries, at, e); len(d.entries) > maxEntries || d.bytes > maxTotalBytes {
 		return inside, fmt.Errorf("a change holds at most %d files and %d GiB; have git ignore what is generated", maxEntries, maxTotalBytes>>30)
 	}
@@ -343,24 +347,13 @@ func (d *differ) states(old, now side) (before, after executor.State, err error)
 	d.bytes += after.Size
 	switch {
 	case before.Type == executor.File && after.Type == executor.File:
-		after.Mode = withExecutable(before.Mode, after.Executable())
+		after.Mode = executor.WithExecutable(before.Mode, after.Executable())
 	case after.Type == executor.File:
-		after.Mode = withExecutable(after.Mode&0o664|0o400, after.Executable())
+		after.Mode = executor.WithExecutable(after.Mode&0o664|0o400, after.Executable())
 	case after.Type == executor.Dir:
 		after.Mode = after.Mode&0o775 | 0o700
 	}
 	return before, after, nil
-}
-
-// withExecutable lets all who may read a file run it, or no one, as git does.
-func withExecutable(mode fs.FileMode, executable bool) fs.FileMode {
-	switch {
-	case executable == (mode&0o100 != 0):
-		return mode
-	case executable:
-		return mode | 0o100 | mode&0o044>>2
-	}
-	return mode &^ 0o111
 }
 
 // conflict looks at the host again, since it may have changed while it was read.

@@ -35,6 +35,7 @@ func Run(t *testing.T, backend executor.Executor, kind executor.Info) {
 		"DiffComparesBytes":        diffComparesBytes,
 		"DiffReportsWhatItOmits":   diffReportsWhatItOmits,
 		"DiffSparesHiddenFiles":    diffSparesHiddenFiles,
+		"VersionsSeen":             theVersionsThatItSawAreKept,
 		"HostEditsAreConflicts":    hostEditsAreConflicts,
 		"SeveralAndNestedRoots":    severalAndNestedRoots,
 		"LimitsEndACommand":        limitsEndACommand,

@@ -30,12 +30,9 @@ type Print struct {
 
 // Of reads the folders tops, under the deny rules of scope. What cannot be read counts as absent.
 func Of(scope *policy.Scope, tops []string) Print {
-	w := &walk{scope: scope.Over(tops)}
-	w.group.SetLimit(2 * runtime.NumCPU())
-	for i, top := range tops {
-		w.folder(start(top, byte(i)))
-	}
-	_ = w.group.Wait() // none fails
+	w := newWalk(scope, tops)
+	w.visit = w.sumUp
+	w.run(tops)
 	return Print{Content: fmt.Sprintf("%x", w.content), Touched: fmt.Sprintf("%x", w.touched)}
 }
 
@@ -52,9 +49,23 @@ func hash(data []byte) sum {
 type walk struct {
 	scope *policy.Scope
 	group errgroup.Group
+	visit func(folder place, files []fs.DirEntry)
 
 	mu               sync.Mutex
 	content, touched sum
+}
+
+func newWalk(scope *policy.Scope, tops []string) *walk {
+	w := &walk{scope: scope.Over(tops)}
+	w.group.SetLimit(2 * runtime.NumCPU())
+	return w
+}
+
+func (w *walk) run(tops []string) {
+	for i, top := range tops {
+		w.folder(start(top, byte(i)))
+	}
+	_ = w.group.Wait() // none fails
 }
 
 // place is a folder, and what git thinks of it.
@@ -63,6 +74,7 @@ type place struct {
 	name   string // stays the same if the project moves
 	ignore gitrepo.Ignore
 	index  *gitrepo.Index // nil outside a repository
+	gitDir string         // if it is the top of one
 }
 
 func start(top string, number byte) place {
@@ -86,35 +98,48 @@ func (w *walk) folder(p place) {
 	has := func(name string) bool {
 		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
 	}
-	var touched sum
 	if has(".git") {
 		if repo, ok := gitrepo.At(p.path); ok {
 			p.enterRepo(repo)
-			if head, err := os.Lstat(filepath.Join(repo.GitDir, "HEAD")); err == nil { // a branch may differ only by files that are gone again
-				touched = hash(appendTimes(nil, head))
-			}
+			p.gitDir = repo.GitDir
 		}
 	}
 	if has(".gitignore") {
 		rules, _ := gitrepo.ReadFile(filepath.Join(p.path, ".gitignore"))
 		p.ignore = p.ignore.With(p.path, rules)
 	}
-	var contents, times []byte
+	var files []fs.DirEntry
 	for _, e := range entries {
-		path := p.path + string(filepath.Separator) + e.Name()
-		if e.Name() == ".git" {
+		switch {
+		case e.Name() == ".git":
+		case e.IsDir():
+			w.enter(p, p.path+string(filepath.Separator)+e.Name(), e.Name())
+		default:
+			files = append(files, e)
+		}
+	}
+	w.visit(p, files)
+}
+
+func (w *walk) sumUp(p place, files []fs.DirEntry) {
+	var touched sum
+	if p.gitDir != "" {
+		if head, err := os.Lstat(filepath.Join(p.gitDir, "HEAD")); err == nil { // a branch may differ only by files that are gone again
+			touched = hash(appendTimes(nil, head))
+		}
+	}
+	var contents, times []byte
+	for _, e := range files {
+		info, err := e.Info()
+		if err != nil {
 			continue
 		}
-		if e.IsDir() {
-			w.enter(p, path, e.Name())
-		} else if info, err := e.Info(); err == nil {
-			id, seen := w.identify(p, path, info)
-			if id != "" {
-				contents = append(append(append(append(contents, e.Name()...), 0), id...), kind(info))
-			}
-			if seen {
-				times = appendTimes(times, info)
-			}
+		id, seen := w.identify(p, p.path+string(filepath.Separator)+e.Name(), info)
+		if id != "" {
+			contents = append(append(append(append(contents, e.Name()...), 0), id...), kind(info))
+		}
+		if seen {
+			times = appendTimes(times, info)
 		}
 	}
 	w.mu.Lock()

@@ -35,7 +35,7 @@ const (
 
 // edits parts the change's edits since base into those that the caller asked for, and those to be guarded against.
 func (t *trial) edits(ctx context.Context, base change.Ops) (invited change.Ops, guarded []edit, err error) {
-	for _, op := range since(base, t.ops) {
+	for _, op := range t.ops.Since(base) {
 		role := t.roleOf(op)
 		switch {
 		case op.IsFolder(), role == testfile.Code && !mayHoldTests(op):
@@ -105,24 +105,6 @@ func (e *edit) weigh(role testfile.Role) bool {
 		return differs || losesTests || role == testfile.Test || role == testfile.Build
 	}
 	return true
-}
-
-// since returns ops as edits of what base made.
-func since(base, ops change.Ops) (edits change.Ops) {
-	earlier, own := base.ByPath(), ops.ByPath()
-	for _, op := range ops.Over(base) {
-		was, inBase := earlier[op.Abs()]
-		if _, isOwn := own[op.Abs()]; !isOwn {
-			op.New, op.Invited = was.Old, false
-		}
-		if inBase {
-			op.Old = was.New
-		}
-		if !op.Old.Same(op.New) {
-			edits = append(edits, op)
-		}
-	}
-	return edits
 }
 
 // roleOf takes a script that the check starts for a test, whatever its place.

@@ -9,6 +9,7 @@ import (
 	"understudy/internal/change"
 	"understudy/internal/sandbox"
 	"understudy/internal/text"
+	"understudy/internal/text/advice"
 )
 
 // Result is the outcome of a check or, of several, that of the first that did not pass.
@@ -42,7 +43,7 @@ const (
 
 // shorten gives a failure its cause, and leaves of a long stream only its last line and its id.
 func (r *Result) shorten(box *sandbox.Sandbox) {
-	telling := cmp.Or(r.Outcome.PutBack, r.Outcome.Run)
+	telling := r.Outcome.Telling()
 	if telling.OK() && telling.Failed == 0 {
 		r.Ran = box.Abridge(r.Ran, passedBytes)
 		return
@@ -52,7 +53,7 @@ func (r *Result) shorten(box *sandbox.Sandbox) {
 	}
 }
 
-func (r *Result) explain(ops change.Ops) error {
+func (r *Result) explain(words advice.Words, ops change.Ops) error {
 	var notes []string
 	if len(r.Rewrote) > 0 {
 		notes = append(notes, "The check itself changed the files under rewrote, and those edits are not staged.")
@@ -63,8 +64,8 @@ func (r *Result) explain(ops change.Ops) error {
 	r.Note = strings.Join(notes, " ")
 	drifted, err := ops.Drifted()
 	if len(drifted) > 0 {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("%s of this change, such as %s, changed on the host since it was staged; a commit will refuse that",
-			text.Count(len(drifted), "file"), drifted[0]))
+		r.Warnings = append(r.Warnings, fmt.Sprintf("%s of this change, such as %s, changed on the host since it was staged; a commit needs %s, which checks again",
+			text.Count(len(drifted), "file"), drifted[0], words.Name("merge")))
 	}
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"understudy/internal/change"
 	"understudy/internal/project/testrun"
 	"understudy/internal/sys/gitrepo"
+	"understudy/internal/text/advice"
 	"understudy/policy"
 )
 
@@ -57,7 +58,7 @@ func (c *Checker) Verify(ctx context.Context, scope *policy.Scope, id string, ch
 		return result, nil
 	}
 	result.Standing = referee.Standing(change.Selection{Change: sel.Change})
-	return result, result.explain(sel.Ops)
+	return result, result.explain(advice.Of(ctx), sel.Ops)
 }
 
 // foundNone reports a search for tests that came to nothing, which says nothing of the change.
@@ -128,13 +129,12 @@ func (c *Checker) combine(ctx context.Context, scope *policy.Scope, top *change.
 	if slices.Contains(top.Bases, under.ID) { // it holds what it kept of that
 		return top.Ops, bases, nil
 	}
-	own := top.Ops.ByPath()
-	for _, op := range under.Ops {
-		if other, both := own[op.Abs()]; both && !other.New.Same(op.New) {
-			return nil, nil, fmt.Errorf("nothing was checked: both changes edit %s, and they cannot be merged; do the second's work again, with the first as on", op.Path)
-		}
+	ops, err := c.changes.Together(ctx, scope, change.Selection{Change: under.Change}, change.Selection{Change: top})
+	if err != nil {
+		return nil, nil, fmt.Errorf("nothing was checked: %w", err)
 	}
-	return top.Ops.Over(under.Ops), append(bases, under.Change), nil
+	bases, err = c.changes.BasesOf(ctx, &change.Change{Ops: ops, Bases: append(slices.Clip(top.Bases), under.ID)})
+	return ops, bases, err
 }
 
 func defaultDir(scope *policy.Scope, sel change.Selection) string {

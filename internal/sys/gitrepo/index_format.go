@@ -40,6 +40,12 @@ func (e Entry) time(i int) time.Time { return time.Unix(int64(e.number(i)), int6
 // Changed returns the file's change time as git last saw it, in Unix seconds.
 func (e Entry) Changed() int64 { return int64(e.number(0)) }
 
+// ChangedAt is Changed, to the nanosecond.
+func (e Entry) ChangedAt() time.Time { return e.time(0) }
+
+// Size returns the lower half of the file's size.
+func (e Entry) Size() int64 { return int64(e.number(9)) }
+
 // Inode returns the lower half of the file's inode number.
 func (e Entry) Inode() uint32 { return e.number(5) }
 

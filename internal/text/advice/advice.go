@@ -23,12 +23,17 @@ const (
 	AllowFailed
 	AllowProtected
 	Force
+	Merge   // or force
+	Resolve // edits that overlap
+	Rebase
+	StageToMend   // what failed its check was not staged
 	ApplyYourself // since the write mode lets no tool do it
 	Whitelist
 	AllowHost // {what}
 
 	// The steps that follow a staged change or a commit. Each is worded as whole sentences, and may use Facts.
 	WorkAgain // {what} changed during the run
+	RebaseFirst
 	Finish
 	Mend
 	Commit

@@ -1,132 +1,111 @@
 // Package align finds where two lists of lines differ, however often they do.
+//
+// It places an edit where git does, so that merges agree with git's. The libraries for Go give up
+// after some edits, have no bound on time, or take several times git's memory.
 package align
 
 import (
 	"slices"
-	"sort"
-	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
-	"github.com/sergi/go-diff/diffmatchpatch"
+	"github.com/cespare/xxhash/v2"
 )
-
-// manyItems is the size of a diff at which the quick library may have given up, and called all between two edits changed.
-const manyItems = 50
 
 // Lists returns the edits that make now of old, in order.
 func Lists(old, now []string) []lcs.Diff {
-	quick := lcs.DiffLines(old, now)
-	if size(quick) < manyItems {
-		return quick
-	}
-	var diffs []lcs.Diff
-	from := anchor{}
-	for _, to := range append(anchors(old, now), anchor{len(old), len(now)}) {
-		for _, d := range between(old[from.old:to.old], now[from.now:to.now]) {
-			diffs = append(diffs, lcs.Diff{Start: d.Start + from.old, End: d.End + from.old, ReplStart: d.ReplStart + from.now, ReplEnd: d.ReplEnd + from.now})
+	keysOf := func(items []string) []key {
+		keys := make([]key, len(items))
+		for i, item := range items {
+			keys[i] = key(xxhash.Sum64String(item))
 		}
-		from = anchor{to.old + 1, to.now + 1}
+		return keys
 	}
-	return diffs
+	a, b := compare(keysOf(old), keysOf(now))
+	return slices.Collect(edits(a, b, func(i, j int) bool { return old[i] == now[j] }))
 }
 
-// maxThorough bounds the lists that get a shortest diff, whose time can grow with the square of their length.
-const maxThorough = 20_000
+// key stands for an item. Two items may share one.
+type key uint32
 
-func between(old, now []string) []lcs.Diff {
-	switch items := len(old) + len(now); {
-	case slices.Equal(old, now):
-		return nil
-	case items < manyItems || items > maxThorough:
-		return lcs.DiffLines(old, now)
-	}
-	return thorough(old, now)
+// side is one list, and which of its items the other lacks.
+type side struct {
+	keys    []key
+	changed []bool
 }
 
-func thorough(old, now []string) (diffs []lcs.Diff) {
-	letters := map[string]rune{} // the library compares texts
-	spell := func(items []string) (word []rune) {
-		for _, item := range items {
-			if letters[item] == 0 {
-				letters[item] = rune(len(letters) + 1)
+func newSide(keys []key) side { return side{keys, make([]bool, len(keys))} }
+
+func (s side) isChanged(i int) bool { return i >= 0 && i < len(s.changed) && s.changed[i] }
+
+func compare(old, now []key) (a, b side) {
+	a, b = newSide(old), newSide(now)
+	sharedA, sharedB := a.sharedWith(b), b.sharedWith(a)
+	newSearch(sharedA, sharedB).run()
+	a.take(sharedA)
+	b.take(sharedB)
+	a.slide(b)
+	b.slide(a)
+	return a, b
+}
+
+// sharedWith marks most of the items that another list does not have at all, and returns the others.
+func (s side) sharedWith(other side) side {
+	const bitsPerKey = 64
+	size := key(len(other.keys)+1) * bitsPerKey
+	present := make([]uint64, size/64)
+	for _, k := range other.keys {
+		present[k%size/64] |= 1 << (k % 64)
+	}
+	shared := make([]key, 0, len(s.keys))
+	for i, k := range s.keys {
+		if s.changed[i] = present[k%size/64]&(1<<(k%64)) == 0; !s.changed[i] {
+			shared = append(shared, k)
+		}
+	}
+	return newSide(shared)
+}
+
+// take adds the marks of what sharedWith returned.
+func (s side) take(shared side) {
+	next := 0
+	for i, isChanged := range s.changed {
+		if !isChanged {
+			s.changed[i] = shared.changed[next]
+			next++
+		}
+	}
+}
+
+// edits yields the runs of marked items. It adds the pairs that only share a key.
+func edits(a, b side, same func(i, j int) bool) func(yield func(lcs.Diff) bool) {
+	return func(yield func(lcs.Diff) bool) {
+		for i, j := 0, 0; i < len(a.keys) || j < len(b.keys); i, j = i+1, j+1 {
+			d := lcs.Diff{Start: i, ReplStart: j}
+			for ; ; i, j = i+1, j+1 {
+				i, j = a.runEnd(i), b.runEnd(j)
+				if i == len(a.keys) || same(i, j) {
+					break
+				}
 			}
-			word = append(word, letters[item])
-		}
-		return word
-	}
-	var at anchor
-	isOpen := false // the last edit goes on
-	for _, d := range new(diffmatchpatch.DiffMatchPatch).DiffMainRunes(spell(old), spell(now), false) {
-		n, from := utf8.RuneCountInString(d.Text), at
-		if d.Type != diffmatchpatch.DiffInsert {
-			at.old += n
-		}
-		if d.Type != diffmatchpatch.DiffDelete {
-			at.now += n
-		}
-		switch {
-		case n == 0:
-		case d.Type == diffmatchpatch.DiffEqual:
-			isOpen = false
-		case isOpen:
-			diffs[len(diffs)-1].End, diffs[len(diffs)-1].ReplEnd = at.old, at.now
-		default:
-			diffs, isOpen = append(diffs, lcs.Diff{Start: from.old, End: at.old, ReplStart: from.now, ReplEnd: at.now}), true
+			if d.End, d.ReplEnd = i, j; (i > d.Start || j > d.ReplStart) && !yield(d) {
+				return
+			}
 		}
 	}
-	return diffs
 }
 
-func size(diffs []lcs.Diff) (items int) {
-	for _, d := range diffs {
-		items += d.End - d.Start + d.ReplEnd - d.ReplStart
+// runEnd returns the first place from i on that is not marked.
+func (s side) runEnd(i int) int {
+	for s.isChanged(i) {
+		i++
 	}
-	return items
+	return i
 }
 
-// anchor is the two places of one item.
-type anchor struct{ old, now int }
-
-// anchors returns the longest run, in order, of the items that each list has just once.
-func anchors(old, now []string) []anchor {
-	inOld, inNow := onlyPlaces(old), onlyPlaces(now)
-	type link struct {
-		anchor
-		before *link
+// runStart returns the start of the marked items right before i.
+func (s side) runStart(i int) int {
+	for s.isChanged(i - 1) {
+		i--
 	}
-	var ends []*link // of the best run of each length
-	for i, item := range old {
-		j, isShared := inNow[item]
-		if !isShared || j < 0 || inOld[item] < 0 {
-			continue
-		}
-		length := sort.Search(len(ends), func(n int) bool { return ends[n].now > j })
-		l := &link{anchor: anchor{i, j}}
-		if length > 0 {
-			l.before = ends[length-1]
-		}
-		if length == len(ends) {
-			ends = append(ends, nil)
-		}
-		ends[length] = l
-	}
-	run := make([]anchor, len(ends))
-	if len(ends) > 0 {
-		for n, l := len(ends)-1, ends[len(ends)-1]; l != nil; n, l = n-1, l.before {
-			run[n] = l.anchor
-		}
-	}
-	return run
-}
-
-// onlyPlaces gives -1 for an item that has several.
-func onlyPlaces(items []string) map[string]int {
-	places := make(map[string]int, len(items))
-	for i, item := range items {
-		if _, seen := places[item]; seen {
-			i = -1
-		}
-		places[item] = i
-	}
-	return places
+	return i
 }

@@ -1,0 +1,297 @@
+package change
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"understudy/executor"
+	"understudy/internal/change/diff"
+	"understudy/internal/state"
+	"understudy/internal/sys/fault"
+	"understudy/internal/text"
+	"understudy/policy"
+)
+
+// merger lays changes over the project as it is now, one after another. "Ours" is what it has so far.
+type merger struct {
+	*Store
+	ctx  context.Context
+	host *hostFiles
+
+	result    map[string]*Op // by path: Old is the host's, and New is ours
+	made      map[string][]byte
+	isStored  map[string]bool // by digest, as is made
+	conflicts []string
+}
+
+func (s *Store) newMerger(ctx context.Context, scope *policy.Scope) *merger {
+	return &merger{Store: s, ctx: ctx, host: newHostFiles(scope), result: map[string]*Op{}, made: map[string][]byte{}, isStored: map[string]bool{}}
+}
+
+// merged returns the ops that do to the project, as it is now, what all the changes do. Their content is stored.
+// It fails with fault.Conflict where that cannot be done.
+func (s *Store) merged(ctx context.Context, scope *policy.Scope, changes ...*Change) (Ops, error) {
+	m := s.newMerger(ctx, scope)
+	defer m.host.close()
+	for _, c := range changes {
+		if err := c.Ops.Permitted(scope); err != nil {
+			return nil, err
+		}
+		if err := m.add(c); err != nil {
+			return nil, err
+		}
+	}
+	if err := m.settleFolders(); err != nil {
+		return nil, err
+	}
+	if len(m.conflicts) > 0 {
+		return nil, fault.Conflict.Errorf("a conflict in %s", joinSome(m.conflicts))
+	}
+	ops := m.ops()
+	return ops, m.store(ops)
+}
+
+func joinSome(clauses []string) string {
+	joined := strings.Join(clauses[:min(len(clauses), namedPaths)], "; in ")
+	if more := len(clauses) - namedPaths; more > 0 {
+		joined += "; and in " + text.Count(more, "other file")
+	}
+	return joined
+}
+
+func (m *merger) refuse(at *Op, why string) { m.conflicts = append(m.conflicts, at.Abs()+": "+why) }
+
+// at returns the result at an op's path.
+func (m *merger) at(op Op) (*Op, error) {
+	if m.result[op.Abs()] == nil {
+		found, err := m.host.look(op)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", op.Abs(), err)
+		}
+		m.result[op.Abs()] = &found
+	}
+	return m.result[op.Abs()], nil
+}
+
+func (m *merger) content(of executor.State) ([]byte, error) {
+	if m.isStored[of.Digest] {
+		return m.Content(m.ctx, of)
+	}
+	if content, isMade := m.made[of.Digest]; isMade {
+		return content, nil
+	}
+	return m.host.read(of)
+}
+
+func (m *merger) add(c *Change) error {
+	for _, op := range c.Ops {
+		m.isStored[op.Old.Digest], m.isStored[op.New.Digest] = true, true
+		if _, err := m.at(op); err != nil {
+			return err
+		}
+	}
+	rest, err := m.addMoves(c)
+	for _, op := range rest {
+		if err == nil {
+			err = m.addOp(c, op)
+		}
+	}
+	return errors.Join(err, m.ctx.Err())
+}
+
+func (m *merger) addOp(c *Change, op Op) error {
+	at := m.result[op.Abs()]
+	switch ours := at.New; {
+	case ours.Same(op.New):
+	case op.IsFolder() && op.New.Type == executor.Absent && ours.Type != executor.Dir:
+	case op.Conflict != "" && !op.IsFolder():
+		m.refuse(at, "it "+op.Conflict+", so there is no base to merge on")
+	case ours.Same(op.Old):
+		if ours.Type == executor.File && op.New.Type == executor.File {
+			op.New.Mode = executor.WithExecutable(ours.Mode, op.New.Executable())
+		}
+		at.take(op, op.New)
+	default:
+		return m.addToEdited(c, op, at)
+	}
+	return nil
+}
+
+// take makes state the result, for the sake of op.
+func (at *Op) take(op Op, state executor.State) {
+	at.Invited = op.Invited && (at.Invited || at.New.Same(at.Old))
+	at.New, at.Protected, at.newCarried = state, cmp.Or(at.Protected, op.Protected), op.newCarried
+}
+
+// addToEdited is for a path that both sides have changed, each in its own way.
+func (m *merger) addToEdited(c *Change, op Op, at *Op) error {
+	why, err := m.mergeInto(at, at.New, op)
+	if why == "" || err != nil {
+		return err
+	}
+	landed, err := m.landedBase(c, op)
+	if err != nil {
+		return err
+	}
+	if landed != nil {
+		if op.Old = *landed; at.New.Same(op.Old) {
+			at.take(op, op.New)
+			return nil
+		}
+		why, err = m.mergeInto(at, at.New, op)
+	}
+	if why != "" {
+		m.refuse(at, why)
+	}
+	return err
+}
+
+// landedBase returns the version that op was made from, if a change that c was made on has been committed with that.
+func (m *merger) landedBase(c *Change, op Op) (*executor.State, error) {
+	var landed *executor.State
+	for _, id := range c.Bases {
+		var now executor.State
+		err := m.db.QueryRowContext(m.ctx, `SELECT new_type, new_mode, new_digest, new_size FROM ops JOIN commits ON commits.id = owner
+			WHERE owner = ? AND undone_by = '' AND root = ? AND ops.path = ? AND old_digest = ?`,
+			CommitPrefix+id, op.Root, op.Path, op.Old.Digest).Scan(&now.Type, &now.Mode, &now.Digest, &now.Size)
+		if errors.Is(err, sql.ErrNoRows) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		landed, op.Old, m.isStored[now.Digest] = &now, now, true
+	}
+	return landed, nil
+}
+
+// mergeInto gives at the edits that made both ours and op.New of op.Old, or says why it cannot.
+func (m *merger) mergeInto(at *Op, ours executor.State, op Op) (whyNot string, err error) {
+	switch {
+	case op.Old.Type == executor.Absent:
+		return "both sides create it, and not alike", nil
+	case ours.Type == executor.Absent, op.New.Type == executor.Absent:
+		return "one side deletes it, and the other edits it", nil
+	case !areFiles(op.Old, ours, op.New):
+		return "both sides change it, and not as a plain file", nil
+	}
+	versions, err := readThree(op.Old, ours, op.New, m.content)
+	if err != nil {
+		return "", err
+	}
+	merged, conflict := diff.Merge(versions[0], versions[1], versions[2])
+	if errors.Is(conflict, diff.ErrBinary) {
+		return "both sides change it, and it is binary", nil
+	} else if conflict != nil {
+		return conflict.Error(), nil //nolint:nilerr // it is the answer
+	}
+	result := executor.State{Type: executor.File, Mode: ours.Mode, Size: int64(len(merged))}
+	if op.New.Executable() != op.Old.Executable() {
+		result.Mode = executor.WithExecutable(ours.Mode, op.New.Executable())
+	}
+	result.Digest, err = state.Digest(bytes.NewReader(merged))
+	m.made[result.Digest] = merged
+	at.take(op, result)
+	return "", err
+}
+
+func areFiles(states ...executor.State) bool {
+	return !slices.ContainsFunc(states, func(s executor.State) bool { return s.Type != executor.File })
+}
+
+func readThree(base, ours, theirs executor.State, read func(executor.State) ([]byte, error)) (versions [3][]byte, err error) {
+	for i, of := range []executor.State{base, ours, theirs} {
+		if versions[i], err = read(of); err != nil {
+			break
+		}
+	}
+	return versions, err
+}
+
+// ops returns the results that differ from the host.
+func (m *merger) ops() (ops Ops) {
+	for at := range maps.Values(m.result) {
+		if !at.New.Same(at.Old) {
+			ops = append(ops, *at)
+		}
+	}
+	return ops.Over(nil)
+}
+
+// settleFolders makes the folders that the results lie in, and keeps those that are not left empty.
+func (m *merger) settleFolders() error {
+	isNeeded := map[string]bool{}
+	for _, op := range m.ops() {
+		for op.New.Type != executor.Absent && path.Dir(op.Path) != "." {
+			if op.Path = path.Dir(op.Path); isNeeded[op.Abs()] {
+				break
+			}
+			isNeeded[op.Abs()] = true
+			if err := m.needFolder(op); err != nil {
+				return err
+			}
+		}
+	}
+	for _, op := range slices.Backward(m.ops()) {
+		if op.Old.Type != executor.Dir {
+			continue
+		}
+		names, err := m.host.names(op.Root, op.Path)
+		if err != nil {
+			return err
+		}
+		stays := func(name string) bool {
+			inside := m.result[filepath.Join(op.Abs(), name)]
+			return inside == nil || inside.New.Type != executor.Absent
+		}
+		switch at := m.result[op.Abs()]; {
+		case !slices.ContainsFunc(names, stays):
+		case at.New.Type == executor.Absent:
+			at.New = at.Old
+		default:
+			m.refuse(at, "one side puts a file in its place, and the other has files in it")
+		}
+	}
+	return nil
+}
+
+func (m *merger) needFolder(dir Op) error {
+	at, err := m.at(dir)
+	switch {
+	case err != nil, at.New.Type == executor.Dir:
+	case at.New.Type != executor.Absent:
+		m.refuse(at, "one side has a "+string(at.New.Type)+" there, and the other a folder")
+	case at.Old.Type == executor.Dir:
+		at.New = at.Old
+	default:
+		at.New = executor.State{Type: executor.Dir, Mode: 0o755}
+	}
+	return err
+}
+
+func (m *merger) store(ops Ops) error {
+	blobs := m.db.NewBlobWriter(m.ctx)
+	for _, op := range ops {
+		for _, version := range []executor.State{op.Old, op.New} {
+			if !hasContent(version) || m.isStored[version.Digest] {
+				continue
+			}
+			content, err := m.content(version)
+			if err == nil {
+				_, err = blobs.Save(bytes.NewReader(content))
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return blobs.Flush()
+}

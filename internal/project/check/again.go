@@ -1,0 +1,92 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"understudy/internal/change"
+	"understudy/internal/project/testrun"
+	"understudy/internal/state/output"
+	"understudy/internal/text"
+	"understudy/policy"
+)
+
+// Outcomes is one run of each of a change's checks.
+type Outcomes []*Outcome
+
+// Again runs the checks of a change, which need not be staged, in the way of like. It keeps no verdict.
+func (c *Checker) Again(ctx context.Context, scope *policy.Scope, of *change.Change, like Spec) (all Outcomes, err error) {
+	checks, err := c.again(of, like)
+	if err != nil {
+		return nil, err
+	}
+	for _, one := range checks {
+		one.Stdout, one.Stderr = output.NewCapture(0), output.NewCapture(0)
+		if one.Tell != nil {
+			one.Tell("checking: " + text.JoinCommand(one.Argv))
+		}
+		o, err := c.Series(scope).Judge(ctx, of, one)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, o)
+	}
+	return all, nil
+}
+
+// Verdicts returns each one's, with the cause of a failure.
+func (all Outcomes) Verdicts() (verdicts []change.Verdict) {
+	for _, o := range all {
+		v := o.Verdict
+		if v.Failed() {
+			v.Cause = o.Telling().Brief(FailedTail)
+		}
+		verdicts = append(verdicts, v)
+	}
+	return verdicts
+}
+
+// Decisive returns the first that is no pass, or else the last.
+func (all Outcomes) Decisive() *Outcome {
+	if i := slices.IndexFunc(all, func(o *Outcome) bool { return !o.Verdict.OK }); i >= 0 {
+		return all[i]
+	}
+	return all[len(all)-1]
+}
+
+// Telling returns the run that shows what is wrong.
+func (o *Outcome) Telling() *testrun.Run { return cmp.Or(o.PutBack, o.Run) }
+
+// Report is how some checks ended on a staged change, in a fresh container. Of several, it tells of the first that did not pass.
+type Report struct {
+	Passed         bool     `json:"passed"`
+	BaselinePassed *bool    `json:"baseline_passed,omitempty"` // before an agent's work; nil for a check of {file}
+	ExitCode       int      `json:"exit_code"`                 // -1 if it could not be run
+	Reason         string   `json:"reason,omitempty"`          // why it is no pass, whatever the exit code
+	Argv           []string `json:"argv,omitempty"`            // where there are several
+	OutputTail     string   `json:"output_tail"`
+}
+
+// The most bytes of a Report's output.
+const (
+	passedTail = 60
+	FailedTail = 240
+)
+
+// Report returns that, or nil if there are none.
+func (all Outcomes) Report() *Report {
+	if len(all) == 0 {
+		return nil
+	}
+	o := all.Decisive()
+	v := o.Verdict
+	r := &Report{Passed: v.OK, ExitCode: v.ExitCode, Reason: cmp.Or(v.Reason, v.StaleBecause), OutputTail: o.Telling().Brief(FailedTail)}
+	if printed := strings.TrimSpace(o.Printed); v.OK {
+		r.OutputTail = text.Tail(printed[strings.LastIndexByte(printed, '\n')+1:], passedTail)
+	} else if len(all) > 1 {
+		r.Argv = v.Argv
+	}
+	return r
+}
