@@ -23,7 +23,7 @@ var (
 	rounds    = flag.Int("rounds", 21, "samples of each quick measurement")
 	realModel = flag.String("model", "", "a `MODEL` of the Ollama at OLLAMA_HOST, for the rows that need a real one")
 	realKB    = flag.Int("model-kb", 200, "the size of the log that it reads")
-	history   = flag.String("history", "", "a git repository, `DIR`, of 10,000 commits or more; only a clone of it is changed")
+	history   = flag.String("history", "", "a git repository, `DIR`, of 10,000 commits or more; only a clone of it is changed, and its merges are made again")
 	clones    = flag.String("clones", "", "a `DIR` that has the clones for the part bytes, or is to keep them")
 	verbose   = flag.Bool("v", false, "print each call of the part bytes, and its result")
 	scratch   string

@@ -34,6 +34,7 @@ type result struct {
 	ExitCode   int               `json:"exit_code"`
 	DurationMs int64             `json:"duration_ms"`
 	ChangeID   string            `json:"change_id"`
+	PatchPath  string            `json:"patch_path"`
 	Files      json.RawMessage   `json:"files"` // a count, or a list
 	Success    bool              `json:"success"`
 	Cause      string            `json:"cause"`
