@@ -232,7 +232,7 @@ func TestAFailureNamesItsKind(t *testing.T) {
 		next            string
 	}{
 		{"get_diff", `{"op_id":"nope"}`, fault.NotFound, "list_staged"},
-		{"commit_write", conflicting, fault.Conflict, "with force"},
+		{"commit_write", conflicting, fault.Conflict, "merge keeps both"},
 		{"commit_write", protected, fault.Protected, "with allow_protected"},
 		{"run_command", `{"argv":["sh"]}`, fault.Denied, "update_command_whitelist"},
 		{"summarize", `{"path":".env"}`, fault.Denied, ".env"},

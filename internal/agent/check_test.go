@@ -96,7 +96,7 @@ func TestContinueFromHasTheFilesAndTheConversation(t *testing.T) {
 
 	Tree{"a": "theirs"}.Write(t, r.Root) // a change on top must not make that its base
 	_, err := r.Changes.Commit(t.Context(), r.Scope, change.CommitRequest{ID: r.run(Task{On: second.ChangeID}).ChangeID})
-	WantError(t, err, "changed on the host")
+	WantError(t, err, "/a was changed meanwhile")
 	Tree{"a": "old"}.Write(t, r.Root)
 	r.commitsTo(second, Tree{"a": "first", "b": "second"})
 }

@@ -76,13 +76,22 @@ func TestCodeCannotReachTheTestsOrWhatTheGlobsForbid(t *testing.T) {
 	Equal(t, []any{result.Succeeded(), result.ChangeID}, []any{false, ""})
 }
 
-func TestAnEditOnTheHostMeanwhileIsAConflict(t *testing.T) {
+func TestAnEditOnTheHostMeanwhileIsKept(t *testing.T) {
 	NeedPrograms(t, "python3")
 	var r *rig
 	slow := gives("gross - off")
-	slow.Before = func() { Shell(t, r.Root, `echo '# mine' >>money.py`) }
-	r = newRig(t, "", shop(), slow)
-	WantText(t, r.run(mend(Task{})).Change.Ops[0].Conflict, "changed on the host")
+	slow.Before = func() { Shell(t, r.Root, `printf '\n\n# mine\n' >>money.py; sed -i '1i # mine too' money.py`) }
+	files := shop()
+	files["money.py"] += "\n\nRATE = 1\n"
+	r = newRig(t, "", files, slow)
+	commit := change.CommitRequest{ID: r.run(mend(Task{})).ChangeID, AllowFailed: true}
+	_, err := r.Changes.Commit(t.Context(), r.Scope, commit)
+	WantError(t, err, "money.py was changed meanwhile")
+	commit.Merge, commit.Check = true, func(context.Context, *change.Change) ([]change.Verdict, error) { return nil, nil }
+	_, err = r.Changes.Commit(t.Context(), r.Scope, commit)
+	Check(t, err)
+	mended := strings.Replace(files["money.py"], "gross + off", "gross - off", 1)
+	Equal(t, Shell(t, r.Root, `cat money.py`), "# mine too\n"+mended+"\n\n# mine\n")
 }
 
 func TestAutoGoesOnWithTools(t *testing.T) {

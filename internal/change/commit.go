@@ -216,12 +216,9 @@ func checkPath(scope *policy.Scope, ops Ops, claimed string) error {
 func (s *Store) write(ctx context.Context, c *Commit, ops Ops, force bool, onConflict advice.Step, alsoRecord func(*sql.Tx) error) (*plan, error) {
 	t := newTree()
 	defer t.close()
-	p, err := s.plan(ctx, t, ops, force)
+	p, err := s.plan(ctx, t, ops, force, onConflict)
 	if err != nil {
-		return nil, fmt.Errorf("nothing was written: %w", err)
-	}
-	if len(p.drifted) > 0 && !force {
-		return nil, fault.Conflict.Errorf("nothing was written, because of a conflict: %s", p.conflicts()).Then(onConflict)
+		return nil, err
 	}
 	c.CommittedAt, c.Summary = time.Now().UnixMilli(), text.Shorten(c.Summary, 500)
 	if c.Files = len(p.steps.Files()); len(ops) > 0 {
@@ -230,11 +227,18 @@ func (s *Store) write(ctx context.Context, c *Commit, ops Ops, force bool, onCon
 	return p, s.apply(ctx, t, c, p, alsoRecord)
 }
 
-func (s *Store) plan(ctx context.Context, t *tree, ops Ops, force bool) (*plan, error) {
+// plan refuses, unless forced, where the project is not as the ops found it.
+func (s *Store) plan(ctx context.Context, t *tree, ops Ops, force bool, onConflict advice.Step) (*plan, error) {
 	blobs := s.db.NewBlobWriter(ctx)
 	p, err := makePlan(t, ops, blobs, force)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = blobs.Flush()
 	}
-	return p, blobs.Flush()
+	if err != nil {
+		return nil, fmt.Errorf("nothing was written: %w", err)
+	}
+	if len(p.drifted) > 0 && !force {
+		return nil, fault.Conflict.Errorf("nothing was written, because of a conflict: %s", p.conflicts()).Then(onConflict)
+	}
+	return p, nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"understudy/internal/sys/fault"
+	"understudy/internal/text/advice"
 	"understudy/policy"
 )
 
@@ -18,6 +19,11 @@ func (s *Store) commitReworked(ctx context.Context, scope *policy.Scope, req Com
 			return nil, err
 		}
 		req.ID = l.source.SelectedID()
+		if !req.Merge && !req.Force { // before the wait for a check
+			if err := s.refuseDrift(ctx, l.draft.Ops); err != nil {
+				return nil, err
+			}
+		}
 		if verdict := l.standing(scope).Verdict; len(l.draft.Ops) > 0 && verdict != nil && !verdict.OK {
 			if err := l.draft.recheck(ctx, req.Check); err != nil {
 				return nil, fmt.Errorf("nothing was written: %w", err)
@@ -57,4 +63,11 @@ func (s *Store) landIfSame(ctx context.Context, scope *policy.Scope, req CommitR
 
 func (ops Ops) areThoseOf(c *Change) bool {
 	return slices.EqualFunc(ops, c.Ops, func(a, b Op) bool { return a.Entry == b.Entry })
+}
+
+func (s *Store) refuseDrift(ctx context.Context, ops Ops) error {
+	t := newTree()
+	defer t.close()
+	_, err := s.plan(ctx, t, ops, false, advice.Merge)
+	return err
 }

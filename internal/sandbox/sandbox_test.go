@@ -82,7 +82,7 @@ func TestAnEditDuringTheRunIsMergedOnWhatTheContainerSaw(t *testing.T) {
 		{`echo; sleep 1; sed -i s/1/one/ a`, []string{`sed -i s/5/mine/ a`}, Tree{"a": "one\n2\n3\n4\nmine\n"}},
 		{`echo; sleep 1; sed -i s/1/one/ a; echo`, []string{`sed -i s/5/mine/ a`, `sed -i s/mine/5/ a`}, Tree{"a": "one\n2\n3\n4\n5\n"}},
 		{`mv a b; echo`, []string{`echo 6 >>a`}, Tree{"b": start + "6\n"}},
-		{`sed -i s/1/one/ a; echo`, []string{`chmod +x a`}, Tree{"a": Executable + "one\n2\n3\n4\n5\n"}},
+		{`sed -i s/1/one/ a; sleep 0.3; echo`, []string{`chmod +x a`}, Tree{"a": Executable + "one\n2\n3\n4\n5\n"}},
 	} {
 		p := sandboxtest.New(t, "", Tree{"a": start})
 		cmd := sh("sleep 0.7; " + c.command + "; sleep 0.3")

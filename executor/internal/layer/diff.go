@@ -96,7 +96,10 @@ func Diff(ctx context.Context, all []Written, elsewhere []Elsewhere, since time.
 	if err != nil {
 		return nil, err
 	}
-	diff.Entries, diff.LeftOut, diff.Seen = d.filter.fromRoots(d.entries), d.filter.leftOut, d.seen
+	diff.Entries, diff.LeftOut = d.filter.fromRoots(d.entries), d.filter.leftOut
+	if len(d.seen) > 0 {
+		diff.Seen = d.seen
+	}
 	for _, w := range all {
 		diff.Stranded = append(diff.Stranded, w.stranded()...)
 	}

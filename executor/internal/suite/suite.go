@@ -75,6 +75,7 @@ func Run(t *testing.T, backend executor.Executor, kind executor.Info) {
 		"CachesOfAnEdit":           aBuildIsNotKeptIfItsSourceChangedMeanwhile,
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Setenv("LC_ALL", "C.UTF-8") // the tests compare sorted lists
 			root := filepath.Join(Dir(t), "project")
 			Check(t, os.Mkdir(root, 0o755))
 			test(&rig{T: t, backend: backend, kind: kind, root: root, scope: Scope(t, root)})

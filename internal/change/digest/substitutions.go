@@ -80,7 +80,7 @@ func ruleFor(old, now string) rule {
 		return nil
 	}
 	a, b := tokens(old), tokens(now)
-	diffs := joined(lcs.DiffLines(a, b), a)
+	diffs := joined(align.Lists(a, b), a)
 	for _, w := range widenings {
 		var r rule
 		for _, d := range diffs {

@@ -176,7 +176,7 @@ func TestOneChangeOnAnother(t *testing.T) {
 	r.want("apart", r.verify(r.stage(`mkdir d; echo two >d/b`), both), "")
 	r.want("made on it", r.verify(r.stageOn(first, `sed -i s/2/two/ a`).ChangeID, both), "")
 	_, err := r.checker.Verify(t.Context(), r.Scope, r.stage(`sed -i s/2/two/ a`), both)
-	WantError(t, err, "both changes edit a")
+	WantError(t, err, "/a: the edits overlap at lines 1-2")
 }
 
 func TestALockfileNeedsItsInstall(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"github.com/aymanbagabas/go-udiff/lcs"
 
 	"understudy/internal/text"
+	"understudy/internal/text/align"
 )
 
 // Plain returns content as a model sees it: with LF line ends and no byte order mark.
@@ -87,7 +88,7 @@ func sameLines(before, after []string) map[int]int {
 	same := map[int]int{}
 	was, at := 0, 0
 	end := lcs.Diff{Start: len(before), End: len(before), ReplStart: len(after), ReplEnd: len(after)}
-	for _, d := range append(lcs.DiffLines(before, after), end) {
+	for _, d := range append(align.Lists(before, after), end) {
 		for ; at < d.ReplStart; was, at = was+1, at+1 {
 			same[at] = was
 		}

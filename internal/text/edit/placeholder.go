@@ -6,9 +6,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/aymanbagabas/go-udiff/lcs"
-
 	"understudy/internal/text"
+	"understudy/internal/text/align"
 	"understudy/internal/text/lazy"
 )
 
@@ -27,7 +26,7 @@ func Whole(old, content string) error {
 	}
 	// A remark such as "other methods" may be a heading. It is a placeholder where it comes in place of code.
 	before, after := filledLines(old), filledLines(content)
-	for _, d := range lcs.DiffLines(before, after) {
+	for _, d := range align.Lists(before, after) {
 		gone, come := before[d.Start:d.End], after[d.ReplStart:d.ReplEnd]
 		if !slices.ContainsFunc(gone, isCode) {
 			continue

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff/lcs"
+	"understudy/internal/text/align"
 )
 
 // step is a line of code, with what is said of it.
@@ -50,7 +50,7 @@ func (l *language) withCommentsOf(old, fresh string) string {
 			b.WriteString(was[i].above + is[j].code + was[i].comment + "\n")
 		}
 	}
-	for _, d := range lcs.DiffLines(codeOf(was, strings.TrimSpace), codeOf(is, strings.TrimSpace)) {
+	for _, d := range align.Lists(codeOf(was, strings.TrimSpace), codeOf(is, strings.TrimSpace)) {
 		for keepUpTo(d.ReplStart); j < d.ReplEnd; j++ {
 			var before step
 			if i < d.End {
