@@ -57,6 +57,7 @@ func Random(seed uint64) Case {
 const single = "line "
 
 // Lost returns a line of a random case that a merge has more or less often than the two sides' edits ask for, or "".
+// One that both sides add may be there twice, since they may add it in two places.
 func (c Case) Lost(merged []byte) string {
 	for _, version := range [][]byte{c.Base, c.Ours, c.Theirs} {
 		for line := range bytes.Lines(version) {
@@ -68,7 +69,8 @@ func (c Case) Lost(merged []byte) string {
 			if want == bytes.Count(c.Base, line) {
 				want = bytes.Count(c.Theirs, line)
 			}
-			if bytes.Count(merged, line) != want {
+			bothAdd := !bytes.Contains(c.Base, line) && bytes.Contains(c.Ours, line) && bytes.Contains(c.Theirs, line)
+			if got := bytes.Count(merged, line); got != want && (!bothAdd || got != 2) {
 				return string(line)
 			}
 		}
