@@ -70,7 +70,7 @@ func (s *Store) linksAfter(ctx context.Context, ops Ops) (policy.Readlink, error
 // Permitted says why the scope allows no use of the ops, if it does not. The
 // deny rules may have grown since they were staged.
 func (ops Ops) Permitted(scope *policy.Scope) error {
-	for _, op := range ops {
+	for _, op := range ops.Files() { // a folder that is there only for them is judged with them
 		if err := scope.CheckAs(op.Abs(), op.IsFolder()); err != nil {
 			return fmt.Errorf("this change cannot be used: %w", err)
 		}

@@ -3,6 +3,7 @@ package align
 import (
 	"bytes"
 	"iter"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 )
@@ -20,7 +21,20 @@ func (s Span) End() int { return s.Line + s.Lines }
 type Edit struct{ Old, New Span }
 
 // Texts yields the edits that make now of old, in order and with a line between any two. Lines end in the byte end.
-func Texts(old, now []byte, end byte) iter.Seq[Edit] { return inWindows(old, now, end, maxWindow) }
+func Texts(old, now []byte, end byte) iter.Seq[Edit] {
+	if (len(old) == 0) != (len(now) == 0) {
+		return slices.Values([]Edit{{whole(old, end), whole(now, end)}})
+	}
+	return inWindows(old, now, end, maxWindow)
+}
+
+func whole(text []byte, end byte) Span {
+	s := Span{Lines: bytes.Count(text, []byte{end}), To: len(text)}
+	if len(text) > 0 && text[len(text)-1] != end {
+		s.Lines++
+	}
+	return s
+}
 
 // maxWindow is the most lines of a text that are compared at once, which bounds the memory.
 const maxWindow = 400_000
