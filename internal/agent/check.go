@@ -94,7 +94,7 @@ func (r *run) runCheck(ctx context.Context, c *change.Change, argv []string) (o 
 		Argv: argv, Dir: r.checkDir, By: policy.Operator(), Timeout: r.cfg.Limits.RunCommandTimeout, Stdout: output.NewCapture(0), Stderr: output.NewCapture(0),
 	}}
 	for range maxTries {
-		if o, err = r.series.Judge(ctx, c, one); err != nil || !o.Verdict.Stale || o.Verdict.Failed() {
+		if o, err = r.series.Judge(ctx, c, one); err != nil || o.Verdict.StaleBecause != change.ChangedMeanwhile || o.Verdict.Failed() {
 			break
 		}
 	}

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"understudy/internal/change"
 	"understudy/internal/project/check"
@@ -55,10 +56,13 @@ func (c *Call) rework(ctx context.Context, req change.Rework) (*Reworked, error)
 	switch {
 	case err != nil:
 		return nil, err
-	case staged == nil:
+	case len(staged.Ops) == 0 && len(staged.Remarks) == 0:
 		return &Reworked{Note: "Nothing is left to stage: the project has it all already."}, nil
+	case len(staged.Ops) == 0:
+		return &Reworked{Note: "Nothing is left to stage. " + strings.Join(staged.Remarks, " ")}, nil
 	}
-	return &Reworked{Receipt: change.NewReceipt(ctx, staged, nil, c.Config.WriteMode), Check: last.Report()}, nil
+	receipt := change.NewReceipt(ctx, staged, nil, c.Config.WriteMode)
+	return &Reworked{Receipt: receipt, Check: last.Report(), Note: strings.Join(staged.Remarks, " ")}, nil
 }
 
 // rechecking keeps in last the outcomes of the latest run.

@@ -15,7 +15,7 @@ import (
 // has edited one meanwhile, this file puts the version that the container really saw in its place.
 
 // editedMeanwhile is the note of an op for which that was done.
-const editedMeanwhile = "it was also edited on the host during the run"
+const editedMeanwhile = "it was also edited on the host"
 
 // IsBehind reports whether the host had edited one of its files already when it was staged.
 func (c *Change) IsBehind() bool {

@@ -82,6 +82,9 @@ func (ops Ops) carryMoves() {
 		from := likeliest(byDigest[to.New.Digest], byName[path.Base(to.Path)], *to)
 		for from != nil && to != nil && from.Old.Type == to.New.Type {
 			to.newCarried = from.oldCarried
+			if !to.restores { // no one else gains a right by the move
+				to.New.Mode &= executor.WithExecutable(from.Old.Mode, true) | 0o700
+			}
 			from, to = gone[path.Dir(from.Abs())], made[path.Dir(to.Abs())]
 		}
 	}

@@ -26,7 +26,9 @@ type Change struct {
 	Unfinished string // why the run that made it did not finish, if it did not
 	Ops        Ops
 	Bases      []string // the ids of the changes that it was made on, oldest first
+	Remarks    []string // on the merge that has just made it; they are not stored
 
+	applied Ops       // while it is being staged: what its container started with
 	checked []Verdict // the latest run of each check
 	listing string    // the digest of a fingerprint.Listing of its roots when it was staged, or ""
 }
@@ -55,6 +57,7 @@ type Op struct {
 	Invited   bool   // the caller asked for this very file to be edited, so the edit weakens no check
 
 	seq                    int
+	restores               bool     // it is part of an undo
 	oldCarried, newCarried *carried // nil where it is not known
 }
 

@@ -31,11 +31,12 @@ func (s *Store) Collect(ctx context.Context, before state.Cutoff) error {
 			}
 		}
 		_, err := tx.ExecContext(ctx, `DELETE FROM ops WHERE owner IN (SELECT id FROM changes WHERE created_at <= ?1
+				UNION ALL SELECT id || ?3 FROM changes WHERE created_at <= ?1
 				UNION ALL SELECT id FROM commits WHERE phase = 'done' AND committed_at < ?2);
 			DELETE FROM commits WHERE phase = 'done' AND committed_at < ?2;
 			DELETE FROM changes WHERE created_at <= ?1;
 			DELETE FROM homes WHERE owner NOT IN (SELECT id FROM changes UNION ALL SELECT id FROM commits)`,
-			s.expiredUpTo(), before.Commits.UnixMilli())
+			s.expiredUpTo(), before.Commits.UnixMilli(), appliedSuffix)
 		return err
 	})
 	grace := blobGrace

@@ -86,6 +86,15 @@ type landing struct {
 	source Selection
 	taken  part
 	draft  *Change // what is written, with the verdicts that speak of it
+	marked Ops     // its ops, with the conflicts that their files do not show
+}
+
+// onConflict advises no merge where that has no base.
+func (l *landing) onConflict() advice.Step {
+	if l.taken.ops.firstConflict() != nil {
+		return advice.Force
+	}
+	return advice.Merge
 }
 
 func (l *landing) standing(scope *policy.Scope) Standing {
@@ -105,12 +114,16 @@ func (s *Store) prepare(ctx context.Context, scope *policy.Scope, req CommitRequ
 		return nil, fmt.Errorf("nothing was written: %w", err)
 	}
 	l.draft = new(*l.source.Change)
-	if l.draft.Ops = l.taken.ops; req.Merge {
-		if l.draft.Ops, err = s.merged(ctx, scope, l.draft); errors.Is(err, fault.Conflict) {
-			return nil, fault.Conflict.Errorf("nothing was written: %w", err).Then(advice.Resolve)
-		} else if err != nil {
-			return nil, fmt.Errorf("nothing was written: %w", err)
-		}
+	if taken := (portion{l.source.Change, l.taken.ops}); req.Merge {
+		l.draft.Ops, l.draft.Remarks, err = s.merged(ctx, scope, taken)
+		l.marked = l.draft.Ops
+	} else if l.draft.Ops, l.marked = l.taken.ops, l.taken.ops; !req.Force {
+		l.marked, err = s.withHiddenConflicts(ctx, taken)
+	}
+	if errors.Is(err, fault.Conflict) {
+		return nil, fault.Conflict.Errorf("nothing was written: %w", err).Then(advice.Resolve)
+	} else if err != nil {
+		return nil, fmt.Errorf("nothing was written: %w", err)
 	}
 	if err := checkPath(scope, l.draft.Ops, req.Path); err != nil {
 		return nil, err
@@ -169,13 +182,13 @@ func (s *Store) land(ctx context.Context, req CommitRequest, l *landing, standin
 		c.ID = CommitPrefix + state.NewID()
 	}
 	c.Path, c.folders = l.taken.ops.Path(), l.taken.ops.folders() // in case nothing is left to write
-	p, err := s.write(ctx, c, l.draft.Ops, req.Force, advice.Merge, func(tx *sql.Tx) error {
-		return errors.Join(unstage(ctx, tx, l.source.Change, l.taken.whole), moveBases(ctx, tx, l.source.Change, l.taken.partial))
+	p, err := s.write(ctx, c, l.marked, req.Force, l.onConflict(), func(tx *sql.Tx) error {
+		return errors.Join(unstage(ctx, tx, l.source.Change, l.taken.whole), restage(ctx, tx, l.source.Change, l.taken.partial))
 	})
 	if err != nil {
 		return nil, err
 	}
-	result := &Committed{Path: c.Path, Files: c.Files, CommitID: c.ID, Drifted: len(p.drifted) > 0, Remarks: p.remarks()}
+	result := &Committed{Path: c.Path, Files: c.Files, CommitID: c.ID, Drifted: len(p.drifted) > 0, Remarks: append(p.remarks(), l.draft.Remarks...)}
 	if len(p.steps) == 0 {
 		result.Note = strings.Join(result.Remarks, " ")
 		return result, nil

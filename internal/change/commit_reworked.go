@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"understudy/internal/sys/fault"
-	"understudy/internal/text/advice"
 	"understudy/policy"
 )
 
@@ -20,7 +19,7 @@ func (s *Store) commitReworked(ctx context.Context, scope *policy.Scope, req Com
 		}
 		req.ID = l.source.SelectedID()
 		if !req.Merge && !req.Force { // before the wait for a check
-			if err := s.refuseDrift(ctx, l.draft.Ops); err != nil {
+			if err := s.refuseDrift(ctx, l); err != nil {
 				return nil, err
 			}
 		}
@@ -51,7 +50,8 @@ func (s *Store) landIfSame(ctx context.Context, scope *policy.Scope, req CommitR
 	}
 	standing := l.standing(scope)
 	isStale := standing.Verdict != nil && standing.Verdict.Stale && !standing.Verdict.Failed() && len(l.draft.Ops) > 0
-	if isStale && !req.AllowFailed || !now.Ops.areThoseOf(l.source.Change) {
+	isForcedOver := req.Force && l.draft.Ops.Behind() != "" // no check can see the project as it is
+	if isStale && !req.AllowFailed && !isForcedOver || !now.Ops.areThoseOf(l.source.Change) {
 		return nil, errMoved
 	}
 	result, err := s.land(ctx, req, l, standing)
@@ -65,9 +65,9 @@ func (ops Ops) areThoseOf(c *Change) bool {
 	return slices.EqualFunc(ops, c.Ops, func(a, b Op) bool { return a.Entry == b.Entry })
 }
 
-func (s *Store) refuseDrift(ctx context.Context, ops Ops) error {
+func (s *Store) refuseDrift(ctx context.Context, l *landing) error {
 	t := newTree()
 	defer t.close()
-	_, err := s.plan(ctx, t, ops, false, advice.Merge)
+	_, err := s.plan(ctx, t, l.marked, false, l.onConflict())
 	return err
 }

@@ -192,7 +192,7 @@ func (s *Store) Revert(ctx context.Context, scope *policy.Scope, id string) (*Ch
 	if err != nil {
 		return nil, err
 	}
-	switch ops, err = s.merged(ctx, scope, &Change{Ops: ops.inverse()}); {
+	switch ops, _, err = s.merged(ctx, scope, allOf(&Change{Ops: ops.inverse()})); {
 	case err != nil:
 		return nil, fmt.Errorf("nothing was staged: %w", err)
 	case len(ops) == 0:
@@ -205,6 +205,7 @@ func (ops Ops) inverse() Ops {
 	inverse := slices.Clone(ops)
 	for i, op := range ops {
 		inverse[i].Old, inverse[i].New = op.New, op.Old
+		inverse[i].restores = true
 		inverse[i].oldCarried, inverse[i].newCarried = op.newCarried, op.oldCarried
 	}
 	return inverse

@@ -60,10 +60,10 @@ func (h home) moveTo(ctx context.Context, tx *sql.Tx, root string) error {
 	for i, folder := range moved {
 		moved[i] = policy.Rebase(folder, h.root, root)
 	}
-	_, err = tx.ExecContext(ctx, `UPDATE ops SET root = ?3 WHERE owner = ?1 AND root = ?2;
+	_, err = tx.ExecContext(ctx, `UPDATE ops SET root = ?3 WHERE owner IN (?1, ?6) AND root = ?2;
 		UPDATE homes SET root = ?3 WHERE owner = ?1 AND root = ?2;
 		UPDATE changes SET folders = ?4 WHERE id = ?1;
 		UPDATE commits SET folders = ?4, path = ?5 WHERE id = ?1`,
-		h.owner, h.root, root, joinList(moved), policy.Rebase(path, h.root, root))
+		h.owner, h.root, root, joinList(moved), policy.Rebase(path, h.root, root), h.owner+appliedSuffix)
 	return err
 }

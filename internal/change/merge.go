@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"maps"
@@ -30,34 +29,49 @@ type merger struct {
 	result    map[string]*Op // by path: Old is the host's, and New is ours
 	made      map[string][]byte
 	isStored  map[string]bool // by digest, as is made
+	landed    landedEdits
 	conflicts []string
+
+	followed, overtaken, kept []string // for the remarks
 }
 
 func (s *Store) newMerger(ctx context.Context, scope *policy.Scope) *merger {
-	return &merger{Store: s, ctx: ctx, host: newHostFiles(scope), result: map[string]*Op{}, made: map[string][]byte{}, isStored: map[string]bool{}}
+	return &merger{
+		Store: s, ctx: ctx, host: newHostFiles(scope),
+		result: map[string]*Op{}, made: map[string][]byte{}, isStored: map[string]bool{}, landed: landedEdits{},
+	}
 }
 
-// merged returns the ops that do to the project, as it is now, what all the changes do. Their content is stored.
-// It fails with fault.Conflict where that cannot be done.
-func (s *Store) merged(ctx context.Context, scope *policy.Scope, changes ...*Change) (Ops, error) {
+// merged returns the ops that do to the project, as it is now, what all the portions do, and what there is to say of that.
+// Their content is stored. It fails with fault.Conflict where that cannot be done.
+func (s *Store) merged(ctx context.Context, scope *policy.Scope, portions ...portion) (_ Ops, remarks []string, err error) {
 	m := s.newMerger(ctx, scope)
 	defer m.host.close()
-	for _, c := range changes {
-		if err := c.Ops.Permitted(scope); err != nil {
-			return nil, err
-		}
-		if err := m.add(c); err != nil {
-			return nil, err
+	for _, p := range portions {
+		if err := m.add(p); err != nil {
+			return nil, nil, err
 		}
 	}
 	if err := m.settleFolders(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if len(m.conflicts) > 0 {
-		return nil, fault.Conflict.Errorf("a conflict in %s", joinSome(m.conflicts))
+		return nil, nil, fault.Conflict.Errorf("a conflict in %s", joinSome(m.conflicts))
 	}
 	ops := m.ops()
-	return ops, m.store(ops)
+	return ops, m.remarks(), m.store(ops)
+}
+
+func (m *merger) remarks() (sentences []string) {
+	say := func(lead string, paths []string) {
+		if slices.Sort(paths); len(paths) > 0 {
+			sentences = append(sentences, lead+": "+text.Some(slices.Compact(paths), namedPaths)+".")
+		}
+	}
+	say("Edits went with files that have moved", m.followed)
+	say("Left out, as they were committed before and then altered or taken back, are edits to", m.overtaken)
+	say(foldersKept, m.kept)
+	return sentences
 }
 
 func joinSome(clauses []string) string {
@@ -92,23 +106,44 @@ func (m *merger) content(of executor.State) ([]byte, error) {
 	return m.host.read(of)
 }
 
-func (m *merger) add(c *Change) error {
-	for _, op := range c.Ops {
+func (m *merger) add(p portion) error {
+	if err := p.ops.Permitted(m.host.scope); err != nil {
+		return err
+	}
+	ops, altered, err := m.ownOps(m.ctx, p, m.landed)
+	if err != nil {
+		return err
+	}
+	for _, op := range slices.AppendSeq(slices.Clone(ops), maps.Values(altered)) {
 		m.isStored[op.Old.Digest], m.isStored[op.New.Digest] = true, true
 		if _, err := m.at(op); err != nil {
 			return err
 		}
 	}
-	rest, err := m.addMoves(c)
+	rest, err := m.addMoves(portion{p.Change, ops})
 	for _, op := range rest {
 		if err == nil {
-			err = m.addOp(c, op)
+			err = m.addOp(op)
+		}
+	}
+	for path, op := range altered {
+		if at := m.result[path]; err == nil && !op.IsFolder() && !m.holds(at.New, op) {
+			m.overtaken = append(m.overtaken, path)
 		}
 	}
 	return errors.Join(err, m.ctx.Err())
 }
 
-func (m *merger) addOp(c *Change, op Op) error {
+// holds reports whether a version has all of an op's edits.
+func (m *merger) holds(version executor.State, op Op) bool {
+	if !areFiles(op.Old, version, op.New) {
+		return version.Same(op.New)
+	}
+	versions, err := readThree(op.Old, version, op.New, m.content)
+	return err == nil && diff.Holds(versions[1], versions[0], versions[2])
+}
+
+func (m *merger) addOp(op Op) error {
 	at := m.result[op.Abs()]
 	switch ours := at.New; {
 	case ours.Same(op.New):
@@ -121,7 +156,11 @@ func (m *merger) addOp(c *Change, op Op) error {
 		}
 		at.take(op, op.New)
 	default:
-		return m.addToEdited(c, op, at)
+		why, err := m.mergeInto(at, ours, op)
+		if why != "" {
+			m.refuse(at, why)
+		}
+		return err
 	}
 	return nil
 }
@@ -130,47 +169,6 @@ func (m *merger) addOp(c *Change, op Op) error {
 func (at *Op) take(op Op, state executor.State) {
 	at.Invited = op.Invited && (at.Invited || at.New.Same(at.Old))
 	at.New, at.Protected, at.newCarried = state, cmp.Or(at.Protected, op.Protected), op.newCarried
-}
-
-// addToEdited is for a path that both sides have changed, each in its own way.
-func (m *merger) addToEdited(c *Change, op Op, at *Op) error {
-	why, err := m.mergeInto(at, at.New, op)
-	if why == "" || err != nil {
-		return err
-	}
-	landed, err := m.landedBase(c, op)
-	if err != nil {
-		return err
-	}
-	if landed != nil {
-		if op.Old = *landed; at.New.Same(op.Old) {
-			at.take(op, op.New)
-			return nil
-		}
-		why, err = m.mergeInto(at, at.New, op)
-	}
-	if why != "" {
-		m.refuse(at, why)
-	}
-	return err
-}
-
-// landedBase returns the version that op was made from, if a change that c was made on has been committed with that.
-func (m *merger) landedBase(c *Change, op Op) (*executor.State, error) {
-	var landed *executor.State
-	for _, id := range c.Bases {
-		var now executor.State
-		err := m.db.QueryRowContext(m.ctx, `SELECT new_type, new_mode, new_digest, new_size FROM ops JOIN commits ON commits.id = owner
-			WHERE owner = ? AND undone_by = '' AND root = ? AND ops.path = ? AND old_digest = ?`,
-			CommitPrefix+id, op.Root, op.Path, op.Old.Digest).Scan(&now.Type, &now.Mode, &now.Digest, &now.Size)
-		if errors.Is(err, sql.ErrNoRows) {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		landed, op.Old, m.isStored[now.Digest] = &now, now, true
-	}
-	return landed, nil
 }
 
 // mergeInto gives at the edits that made both ours and op.New of op.Old, or says why it cannot.
@@ -255,7 +253,7 @@ func (m *merger) settleFolders() error {
 		switch at := m.result[op.Abs()]; {
 		case !slices.ContainsFunc(names, stays):
 		case at.New.Type == executor.Absent:
-			at.New = at.Old
+			at.New, m.kept = at.Old, append(m.kept, at.Abs())
 		default:
 			m.refuse(at, "one side puts a file in its place, and the other has files in it")
 		}

@@ -153,9 +153,112 @@ func TestChangesOfDifferentRootsDoNotMerge(t *testing.T) {
 // stageOn is stageScript for work on another change.
 func (p *project) stageOn(base *Change, baseScript, script string) *Change {
 	c := p.stageScript(baseScript + script)
-	_, err := p.db.ExecContext(p.Context(), `UPDATE changes SET bases = ? WHERE id = ?`, joinList([]string{base.ID}), c.ID)
+	_, err := p.Discard(p.Context(), p.scope, c.ID)
 	Check(p, err)
+	c.Bases, c.applied = Origin{On: base}.bases(), c.Ops.stillApplied(base.Ops)
+	Check(p, p.keep(p.Context(), p.scope, c))
 	return c
+}
+
+func TestWhatWasCommittedAndTakenBackStaysOut(t *testing.T) {
+	first := edit("a", 2, 9) + "echo junk >junk;"
+	for name, land := range map[string]func(p *project, id string) string{
+		"itself":     func(_ *project, id string) string { return id },
+		"its rebase": func(p *project, id string) string { return p.rework(Rework{IDs: []string{id}}).ID },
+	} {
+		for mine, want := range map[string]string{"sed -i 2s/edited/line/ a": lines(9, 20), "sed -i s/edited/line/ a": lines(20)} {
+			t.Log(name, mine)
+			p := newProject(t, Tree{"a": lines()})
+			base := p.stageScript(first)
+			next := p.stageOn(base, first, edit("a", 20))
+			p.commit(CommitRequest{ID: land(p, base.ID)})
+			Shell(t, p.root, "rm junk;"+mine)
+			p.refuse(CommitRequest{ID: next.ID}, "junk no longer has an edit that was committed", Advised(advice.Merge))
+			WantText(t, p.commit(CommitRequest{ID: next.ID, Merge: true}).Note, "Left out", "/junk")
+			WantTree(t, p.root, Tree{"a": want})
+		}
+	}
+}
+
+func TestWhatARunTookBackFromItsBaseStaysOut(t *testing.T) {
+	first := edit("a", 2) + "mkdir new; echo junk >new/junk;"
+	const second = "sed -i 2s/edited/line/ a; rm -r new; echo b >b"
+	p := newProject(t, Tree{"a": lines()})
+	base := p.stageScript(first)
+	next, other := p.stageOn(base, first, second), p.stageOn(base, first, "echo c >c")
+	for _, ids := range [][]string{{next.ID, other.ID}, {other.ID, next.ID, base.ID}} {
+		Equal(t, p.rework(Rework{IDs: ids}).Ops.Paths(), []string{p.root + "/b", p.root + "/c"})
+	}
+	p.commit(CommitRequest{ID: base.ID})
+	p.refuse(CommitRequest{ID: next.ID}, "new/junk", Advised(advice.Merge))
+	p.commit(CommitRequest{ID: next.ID, Merge: true})
+	WantTree(t, p.root, Tree{"a": lines(), "b": "b\n"})
+}
+
+func TestAFileThatAChangeLacksIsNotTakenBack(t *testing.T) {
+	first := edit("a", 2)
+	for name, lose := range map[string]func(p *project, c *Change) *Change{
+		"picked": func(p *project, c *Change) *Change {
+			return p.rework(Rework{IDs: []string{c.ID}, Part: Choice{Paths: []string{"c"}}})
+		},
+		"committed": func(p *project, c *Change) *Change {
+			p.commit(CommitRequest{ID: c.ID, Part: Choice{Paths: []string{"a"}}})
+			return c
+		},
+		"discarded": func(p *project, c *Change) *Change {
+			_, err := p.Discard(t.Context(), p.scope, c.Ops[0].ID)
+			Check(t, err)
+			return c
+		},
+		"made by the user": func(p *project, c *Change) *Change {
+			Shell(t, p.root, first)
+			return p.stageOn(p.staged()[2], first, "echo c >c")
+		},
+	} {
+		t.Log(name)
+		p := newProject(t, Tree{"a": lines()})
+		base := p.stageScript(first)
+		one := p.stageOn(base, first, "echo b >b")
+		other := lose(p, p.stageOn(base, first, "echo c >c"))
+		p.commit(CommitRequest{ID: p.rework(Rework{IDs: []string{one.ID, other.ID, base.ID}}).ID})
+		WantTree(t, p.root, Tree{"a": lines(2), "b": "b\n", "c": "c\n"})
+	}
+}
+
+func TestAnEditFollowsOnlyItsOwnFile(t *testing.T) {
+	start := Tree{"dev/conf": lines() + "dev\n", "prod/conf": lines() + "prod\n"}
+	p := newProject(t, start)
+	c := p.stageScript(edit("dev/conf", 2))
+	Shell(t, p.root, "rm -r dev; mv prod production")
+	p.refuse(CommitRequest{ID: c.ID, Merge: true}, "dev/conf: one side deletes it")
+
+	p = newProject(t, start)
+	c = p.stageScript(edit("dev/conf", 2))
+	Shell(t, p.root, edit("dev/conf", 20)+"mkdir env; mv dev prod env")
+	WantText(t, p.commit(CommitRequest{ID: c.ID, Merge: true}).Note, "dev/conf to env/dev/conf")
+	WantTree(t, p.root, Tree{"env/dev/conf": lines(2, 20) + "dev\n", "env/prod/conf": start["prod/conf"]})
+}
+
+func TestAMoveKeepsWhatTheUserDidToItsFile(t *testing.T) {
+	p := newProject(t, Tree{"a": lines()})
+	c := p.stageScript("mv a b")
+	Shell(t, p.root, "chmod 600 a; mv a c")
+	p.refuse(CommitRequest{ID: c.ID}, "/b is made of a file that was removed meanwhile")
+	Shell(t, p.root, "mv c a")
+	p.commit(CommitRequest{ID: c.ID, Merge: true})
+	Equal(t, Shell(t, p.root, "ls -l b")[:10], "-rw-------")
+}
+
+func TestAHunkThatWasEditedIsNotWrittenOverByTheRest(t *testing.T) {
+	p := newProject(t, Tree{"a": lines()})
+	c := p.stageScript(edit("a", 2, 20))
+	pieces, err := p.Pieces(t.Context(), c.Ops[0], AnyText)
+	Check(t, err)
+	mine, err := pieces[0].Edited([]byte(strings.Replace(pieces[0].Text(), "edited", "mine", 1)))
+	Check(t, err)
+	p.commit(CommitRequest{ID: c.ID, Part: Choice{Pieces: []Piece{mine}}})
+	p.commit(CommitRequest{ID: c.ID})
+	WantTree(t, p.root, Tree{"a": strings.Replace(lines(2, 20), "edited", "mine", 1)})
 }
 
 func TestWorkOnAnotherChangeMergesOnThat(t *testing.T) {

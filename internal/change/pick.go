@@ -122,7 +122,7 @@ func (s *Store) Pieces(ctx context.Context, op Op, form Encoding) (pieces []Piec
 type part struct {
 	ops     Ops // what it writes
 	whole   Ops // the change's own ops that it holds all of
-	partial Ops // those that it holds some of, with what it makes as their base
+	partial Ops // those that it holds some of, as they are left
 }
 
 // choose returns a part of a selection. Its content is stored.
@@ -151,11 +151,16 @@ func (s *Store) choose(ctx context.Context, scope *policy.Scope, sel Selection, 
 		if made.New, err = s.assemble(ctx, op, byPath[op.Abs()], blobs); err != nil {
 			return p, fmt.Errorf("%s: %w", op.Abs(), err)
 		}
-		if made.New.Same(op.New) {
-			whole = append(whole, op)
-		} else if !made.New.Same(op.Old) {
-			op.Old = made.New
-			p.ops, p.partial = append(p.ops, made), append(p.partial, op)
+		rest := op
+		if rest.New, err = s.withEdited(ctx, op, byPath[op.Abs()], blobs); err != nil {
+			return p, fmt.Errorf("%s: %w", op.Abs(), err)
+		}
+		switch rest.Old = made.New; {
+		case made.New.Same(op.Old):
+		case rest.Old.Same(rest.New):
+			p.ops, whole = append(p.ops, made), append(whole, op)
+		default:
+			p.ops, p.partial = append(p.ops, made), append(p.partial, rest)
 		}
 	}
 	p.whole = all.neededBy(whole)
@@ -163,6 +168,28 @@ func (s *Store) choose(ctx context.Context, scope *policy.Scope, sel Selection, 
 		return p, errors.New("what was chosen changes nothing")
 	}
 	return p, blobs.Flush()
+}
+
+// withEdited returns what an op makes of its file once the pieces that a person has edited stand in for its own.
+func (s *Store) withEdited(ctx context.Context, op Op, taken []Piece, blobs *state.BlobWriter) (executor.State, error) {
+	edited := slices.DeleteFunc(slices.Clone(taken), func(p Piece) bool { return p.Kind != OfLines || p.text == "" })
+	if len(edited) == 0 {
+		return op.New, nil
+	}
+	var replaced []int // where the edits start that those had
+	for _, piece := range edited {
+		for _, edit := range piece.hunk.Replacements() {
+			replaced = append(replaced, edit.From)
+		}
+	}
+	all, err := s.Pieces(ctx, op, AnyText)
+	if err != nil {
+		return op.New, err
+	}
+	for i := range all {
+		all[i].edits = slices.DeleteFunc(all[i].edits, func(edit diff.Replacement) bool { return slices.Contains(replaced, edit.From) })
+	}
+	return s.assemble(ctx, op, append(all, edited...), blobs)
 }
 
 // assemble returns what some pieces of an op make of its file.

@@ -69,7 +69,7 @@ func (p *plan) add(t *tree, op Op, blobs *state.BlobWriter, force bool) error {
 	if now.Type == executor.File && op.New.Type == executor.File && now.Mode != op.Old.Mode && op.Old.Type == executor.File {
 		op.New.Mode = now.Mode&^0o111 | op.New.Mode&0o111 // a chmod made meanwhile stands
 	}
-	step := Op{Entry: executor.Entry{Root: op.Root, Path: op.Path, Old: now, New: op.New}, newCarried: op.newCarried}
+	step := Op{Entry: executor.Entry{Root: op.Root, Path: op.Path, Old: now, New: op.New}, newCarried: op.newCarried, restores: op.restores}
 	if err := step.carry(e); err != nil {
 		return err
 	}
@@ -151,6 +151,8 @@ func (p *plan) conflicts() string {
 	return text.Some(paths, namedPaths)
 }
 
+const foldersKept = "Not removed, as other files are in them"
+
 // remarks says, in sentences, what applying the plan does that its ops did not say.
 func (p *plan) remarks() (sentences []string) {
 	if len(p.steps) == 0 {
@@ -160,7 +162,7 @@ func (p *plan) remarks() (sentences []string) {
 		sentences = append(sentences, "Overwritten by force: "+p.conflicts()+".")
 	}
 	if len(p.kept) > 0 {
-		sentences = append(sentences, "Not removed, as other files are in them: "+text.Some(p.kept, namedPaths)+".")
+		sentences = append(sentences, foldersKept+": "+text.Some(p.kept, namedPaths)+".")
 	}
 	return sentences
 }

@@ -1,12 +1,15 @@
 package change
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"slices"
 
 	"understudy/executor"
 	"understudy/internal/change/diff"
+	"understudy/internal/text"
+	"understudy/internal/text/align"
 )
 
 // Progress says where a change stands, beside the project and the later changes.
@@ -18,7 +21,7 @@ type Progress struct {
 
 // Progress returns that of each of some changes, which are newest first. What cannot be read holds nothing.
 func (s *Store) Progress(ctx context.Context, changes []*Change) []Progress {
-	h := &holdings{Store: s, ctx: ctx, tree: newTree(), host: map[string]executor.State{}}
+	h := &holdings{Store: s, ctx: ctx, tree: newTree(), host: map[string]executor.State{}, contents: map[string][]byte{}, added: map[[2]string][]byte{}}
 	defer h.tree.close()
 	all := make([]Progress, len(changes))
 	written := make([]map[string]Op, len(changes))
@@ -45,6 +48,43 @@ type holdings struct {
 	ctx  context.Context
 	tree *tree
 	host map[string]executor.State
+
+	contents map[string][]byte // by digest
+	size     int
+	added    map[[2]string][]byte // by an op's digests
+}
+
+// maxCachedBytes bounds what holdings keep of files' content.
+const maxCachedBytes = 64 << 20
+
+func (h *holdings) cached(version executor.State, read func() ([]byte, error)) ([]byte, error) {
+	if content, has := h.contents[version.Digest]; has {
+		return content, nil
+	}
+	content, err := read()
+	if h.size+len(content) <= maxCachedBytes && err == nil {
+		h.contents[version.Digest], h.size = content, h.size+len(content)
+	}
+	return content, err
+}
+
+// firstAdded returns the start of what an op adds, which all that holds it must have, or nothing.
+func (h *holdings) firstAdded(op Op) []byte {
+	key := [2]string{op.Old.Digest, op.New.Digest}
+	if line, isKnown := h.added[key]; isKnown {
+		return line
+	}
+	before, after, err := h.versions(h.ctx, op)
+	if h.added[key] = nil; err != nil || text.IsBinary(after.content) {
+		return nil
+	}
+	for edit := range align.Texts(before.content, after.content, text.LineEnd(after.content)) {
+		if lines := after.content[edit.New.From:edit.New.To]; len(lines) > 0 {
+			h.added[key] = bytes.Clone(lines[:min(len(lines), 1000)])
+			break
+		}
+	}
+	return h.added[key]
 }
 
 // edits returns a change's files. One that it moves counts as an edit of what it was, so that later edits to it do not hide the move.
@@ -87,9 +127,12 @@ func (h *holdings) holds(version executor.State, op Op, read func() ([]byte, err
 	case version.Same(op.Old), !areFiles(op.Old, op.New, version), op.Conflict != "", lacksMode, version.Size > maxMergedBytes:
 		return false
 	}
-	content, readErr := read()
+	content, err := h.cached(version, read)
+	if err != nil || !bytes.Contains(content, h.firstAdded(op)) {
+		return false
+	}
 	before, after, err := h.versions(h.ctx, op)
-	if readErr != nil || err != nil {
+	if err != nil {
 		return false
 	}
 	isAnother := op.Old.Same(op.New) && linesOf(content).likeness(after.content) <= minLikeness // than the file that was moved there

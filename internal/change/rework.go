@@ -21,7 +21,7 @@ type Recheck func(ctx context.Context, draft *Change) ([]Verdict, error)
 type Rework struct {
 	Source string // the tool
 	IDs    []string
-	Part   Choice // of the only one. It is then not merged with the project
+	Part   Choice // of the only one
 	Check  Recheck
 }
 
@@ -30,7 +30,7 @@ const maxTries = 3
 
 const maxSources = 100
 
-// Rework stages that, with the verdicts of its sources' checks. The change is nil if the project has all of it already.
+// Rework stages that, with the verdicts of its sources' checks. The change has no ops, and is not staged, if the project has all of it already.
 func (s *Store) Rework(ctx context.Context, scope *policy.Scope, req Rework) (*Change, error) {
 	if len(req.IDs) > maxSources {
 		return nil, fault.OverLimit.Errorf("%d changes are past the limit of %d for one merge", len(req.IDs), maxSources)
@@ -46,7 +46,7 @@ func (s *Store) Rework(ctx context.Context, scope *policy.Scope, req Rework) (*C
 	for try := 1; ; try++ {
 		draft, err := s.draft(ctx, scope, sources, req.Part)
 		if err == nil && len(draft.Ops) == 0 {
-			return nil, nil
+			return draft, nil
 		}
 		if err == nil {
 			err = draft.recheck(ctx, req.Check)
@@ -78,15 +78,19 @@ func (c *Change) wentStale() bool {
 // draft returns a change that is not staged. Its verdicts are those of its sources, and only say which checks it has.
 func (s *Store) draft(ctx context.Context, scope *policy.Scope, sources []Selection, choice Choice) (draft *Change, err error) {
 	draft = heirOf(sources)
-	if !choice.IsAll() {
-		if err := sources[0].ToCommit().Permitted(scope); err != nil {
-			return nil, err
-		}
-		p, err := s.choose(ctx, scope, sources[0], choice)
-		draft.Ops, draft.listing, draft.Summary = p.ops, sources[0].listing, text.Shorten("part of: "+draft.Summary, 200)
+	if choice.IsAll() {
+		draft.Ops, draft.Remarks, err = s.Together(ctx, scope, sources...)
 		return draft, err
 	}
-	draft.Ops, err = s.Together(ctx, scope, sources...)
+	if err := sources[0].ToCommit().Permitted(scope); err != nil {
+		return nil, err
+	}
+	p, err := s.choose(ctx, scope, sources[0], choice)
+	if err != nil {
+		return nil, err
+	}
+	draft.Summary = text.Shorten("part of: "+draft.Summary, 200)
+	draft.Ops, draft.Remarks, err = s.merged(ctx, scope, portion{sources[0].Change, p.ops})
 	return draft, err
 }
 
@@ -112,40 +116,16 @@ func heirOf(sources []Selection) *Change {
 }
 
 // Together returns the ops that do to the project, as it is now, what all the selections do. It fails with fault.Conflict if edits overlap.
-func (s *Store) Together(ctx context.Context, scope *policy.Scope, sources ...Selection) (Ops, error) {
+func (s *Store) Together(ctx context.Context, scope *policy.Scope, sources ...Selection) (_ Ops, remarks []string, err error) {
 	if err := checkRoots(scope, sources); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var changes []*Change
-	var added []string // the ids of those, and of what they were made on
+	var portions []portion
 	for _, sel := range sources {
-		isMadeOnIt := func(other Selection) bool { return other.Op == nil && slices.Contains(other.Bases, sel.ID) }
-		if slices.ContainsFunc(sources, isMadeOnIt) { // that holds what it kept of this
-			continue
-		}
-		c := *sel.Change
-		c.Ops = sel.ToCommit()
-		if sel.Op == nil {
-			if err := s.dropShared(ctx, &c, added); err != nil {
-				return nil, err
-			}
-			added = append(added, c.Bases...)
-		}
-		changes = append(changes, &c)
+		portions = append(portions, portion{sel.Change, sel.ToCommit()})
 	}
-	return s.merged(ctx, scope, changes...)
-}
-
-// dropShared leaves of c what it did after the last of its bases that is among some ids.
-func (s *Store) dropShared(ctx context.Context, c *Change, ids []string) error {
-	bases, err := s.BasesOf(ctx, c)
-	for _, base := range slices.Backward(bases) {
-		if slices.Contains(ids, base.ID) {
-			c.Ops = c.Ops.Since(base.Ops)
-			break
-		}
-	}
-	return err
+	slices.SortStableFunc(portions, func(a, b portion) int { return len(a.Bases) - len(b.Bases) }) // each after what it was made on
+	return s.merged(ctx, scope, portions...)
 }
 
 func checkRoots(scope *policy.Scope, sources []Selection) error {
@@ -164,11 +144,15 @@ func checkRoots(scope *policy.Scope, sources []Selection) error {
 
 // Current returns a change as it would be once merged with the project. If it cannot be, it returns c, and says why.
 func (s *Store) Current(ctx context.Context, scope *policy.Scope, c *Change) (_ *Change, warnings []string, err error) {
-	if drifted, err := c.Ops.Drifted(); len(drifted) == 0 {
+	marked, err := s.withHiddenConflicts(ctx, allOf(c))
+	if err != nil {
+		return nil, nil, err
+	}
+	if drifted, err := c.Ops.Drifted(); len(drifted) == 0 && marked.areThoseOf(c) {
 		return c, nil, err
 	}
 	now := *c
-	if now.Ops, err = s.merged(ctx, scope, c); errors.Is(err, fault.Conflict) {
+	if now.Ops, warnings, err = s.merged(ctx, scope, allOf(c)); errors.Is(err, fault.Conflict) {
 		const warning = "change %s is applied as it was staged, without the project's later edits to its files, because of %v"
 		return c, []string{fmt.Sprintf(warning, c.ID, err)}, nil
 	}
@@ -178,5 +162,5 @@ func (s *Store) Current(ctx context.Context, scope *policy.Scope, c *Change) (_ 
 			now.checked[i].Digest = now.Ops.Digest()
 		}
 	}
-	return &now, nil, err
+	return &now, warnings, err
 }

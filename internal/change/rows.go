@@ -3,6 +3,8 @@ package change
 import (
 	"context"
 	"database/sql"
+	"encoding/hex"
+	"encoding/json"
 	"strings"
 	"time"
 
@@ -59,6 +61,10 @@ func insertOps(ctx context.Context, tx *sql.Tx, owner string, ops Ops) error {
 	if err := noteHomes(ctx, tx, owner, ops); err != nil {
 		return err
 	}
+	return insertRows(ctx, tx, owner, ops)
+}
+
+func insertRows(ctx context.Context, tx *sql.Tx, owner string, ops Ops) error {
 	return eachOp(ctx, tx, `INSERT INTO ops VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, ops, func(i int, op Op) []any {
 		return []any{owner, i, op.ID, op.Root, op.Path,
 			string(op.Old.Type), int64(op.Old.Mode), op.Old.Digest, op.Old.Size,
@@ -70,16 +76,25 @@ func insertOps(ctx context.Context, tx *sql.Tx, owner string, ops Ops) error {
 // unstage takes ops out of a change, and drops the change with its last one.
 func unstage(ctx context.Context, tx *sql.Tx, c *Change, ops Ops) error {
 	if len(ops) == len(c.Ops) {
-		_, err := tx.ExecContext(ctx, `DELETE FROM ops WHERE owner = ?1; DELETE FROM changes WHERE id = ?1`, c.ID)
+		_, err := tx.ExecContext(ctx, `DELETE FROM ops WHERE owner IN (?1, ?2); DELETE FROM changes WHERE id = ?1`, c.ID, c.ID+appliedSuffix)
 		return err
 	}
-	return eachOp(ctx, tx, `DELETE FROM ops WHERE owner = ? AND seq = ?`, ops, func(_ int, op Op) []any { return []any{c.ID, op.seq} })
+	if err := eachOp(ctx, tx, `DELETE FROM ops WHERE owner = ? AND seq = ?`, ops, func(_ int, op Op) []any { return []any{c.ID, op.seq} }); err != nil {
+		return err
+	}
+	var paths []string
+	for _, op := range ops {
+		paths = append(paths, hex.EncodeToString([]byte(op.Root+"/"+op.Path))) // a name need not be UTF-8
+	}
+	listed, _ := json.Marshal(paths) // they are strings
+	_, err := tx.ExecContext(ctx, `DELETE FROM ops WHERE owner = ? AND lower(hex(root || '/' || path)) IN (SELECT value FROM json_each(?))`, c.ID+appliedSuffix, string(listed))
+	return err
 }
 
-// moveBases stores what some ops of a change now have as Old.
-func moveBases(ctx context.Context, tx *sql.Tx, c *Change, ops Ops) error {
-	return eachOp(ctx, tx, `UPDATE ops SET old_mode = ?, old_digest = ?, old_size = ? WHERE owner = ? AND seq = ?`, ops, func(_ int, op Op) []any {
-		return []any{int64(op.Old.Mode), op.Old.Digest, op.Old.Size, c.ID, op.seq}
+// restage stores the versions that some ops of a change now have.
+func restage(ctx context.Context, tx *sql.Tx, c *Change, ops Ops) error {
+	return eachOp(ctx, tx, `UPDATE ops SET old_mode = ?, old_digest = ?, old_size = ?, new_digest = ?, new_size = ? WHERE owner = ? AND seq = ?`, ops, func(_ int, op Op) []any {
+		return []any{int64(op.Old.Mode), op.Old.Digest, op.Old.Size, op.New.Digest, op.New.Size, c.ID, op.seq}
 	})
 }
 

@@ -84,8 +84,12 @@ func (s *Store) Stage(ctx context.Context, scope *policy.Scope, from executor.Co
 	if len(diff.Stranded) > 0 { // the change would take from the project what only that ref has
 		origin.Unfinished = cmp.Or(origin.Unfinished, "it left work in git's "+text.Shorten(diff.Stranded[0], 100)+", which is dropped with the container")
 	}
-	c, err := s.stage(ctx, scope, ops, origin)
-	if err == nil && origin.On != nil {
+	c := origin.change(ops)
+	c.applied = ops.stillApplied(base)
+	if err := s.keep(ctx, scope, c); err != nil {
+		return nil, diff.LeftOut, err
+	}
+	if origin.On != nil {
 		err = s.inheritFailure(ctx, c, origin.On)
 	}
 	return c, diff.LeftOut, err
@@ -154,7 +158,7 @@ func (s *Store) record(ctx context.Context, c *Change) error {
 		if err != nil {
 			return err
 		}
-		return insertOps(ctx, tx, c.ID, c.Ops)
+		return errors.Join(insertOps(ctx, tx, c.ID, c.Ops), insertRows(ctx, tx, c.ID+appliedSuffix, c.applied))
 	})
 	if err != nil {
 		return fmt.Errorf("stage the change: %w", err)

@@ -64,6 +64,9 @@ func (s *Store) newest(ctx context.Context, scope *policy.Scope) (Selection, err
 	return Selection{}, fault.NotFound.Errorf("nothing is staged").Then(advice.Stage)
 }
 
+// shownIDLength is how much of an id the command line shows.
+const shownIDLength = 8
+
 // Find returns the change or op whose id is, or alone starts with, id.
 func (s *Store) Find(ctx context.Context, scope *policy.Scope, id string) (Selection, error) {
 	if id == "" {
@@ -101,7 +104,7 @@ func (s *Store) Find(ctx context.Context, scope *policy.Scope, id string) (Selec
 		return found[0], nil
 	case len(found) > 1:
 		return Selection{}, fmt.Errorf("%d staged ids start with %q, such as %s and %s; give more of it", len(found), id, found[0].SelectedID(), found[1].SelectedID())
-	case len(rows) == 1 && rows[0].ID == id && !visible(scope, rows[0].folders):
+	case len(rows) == 1 && strings.HasPrefix(rows[0].ID, id) && len(id) >= shownIDLength && !visible(scope, rows[0].folders):
 		return Selection{}, fault.Denied.Errorf("change %s is outside the roots; work on it from a folder that holds %s", id, commonPath(rows[0].folders))
 	}
 	return Selection{}, fault.NotFound.Errorf("unknown id %q: it was committed, discarded, expired or never staged", text.Shorten(id, 40)).Then(advice.ListStaged)

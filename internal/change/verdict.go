@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"understudy/internal/change/fingerprint"
@@ -49,6 +50,18 @@ type Verdict struct {
 
 // ChangedMeanwhile is why a verdict with no Project is stale.
 const ChangedMeanwhile = "the project did not stay as it was while the check ran"
+
+// Behind says why a check of the ops is stale from the start, or "": their version of a file hides a later one of the project's.
+func (ops Ops) Behind() string {
+	t := newTree()
+	defer t.close()
+	for _, op := range ops.Files() {
+		if now, err := t.state(op.Root, op.Path); err == nil && !op.IsFolder() && !now.Same(op.Old) && !now.Same(op.New) {
+			return "the change lacks the project's later edit to " + text.Shorten(op.Path, 100) + ", so it must be rebased"
+		}
+	}
+	return ""
+}
 
 // Failed reports whether the check spoke against the change. That does not go stale.
 func (v Verdict) Failed() bool { return v.ExitCode != 0 || v.TimedOut || v.Reason != "" }
@@ -94,6 +107,7 @@ func (r *Referee) StandingOf(c *Change, ops Ops) Standing {
 		return s
 	}
 	digest, isPart := c.Ops.Digest(), len(ops.Files()) < len(c.Ops.Files())
+	behind := sync.OnceValue(c.Ops.Behind)
 	for i := range s.Verdicts {
 		v := &s.Verdicts[i]
 		switch {
@@ -107,6 +121,8 @@ func (r *Referee) StandingOf(c *Change, ops Ops) Standing {
 			v.StaleBecause = ChangedMeanwhile
 		case v.Project != r.project(v.Tops):
 			v.StaleBecause = "the project has changed since"
+		default:
+			v.StaleBecause = behind()
 		}
 		v.Stale = v.StaleBecause != ""
 		v.OK = !v.Failed() && !v.Stale

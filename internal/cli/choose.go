@@ -138,6 +138,25 @@ var keyMeanings = map[string]string{
 
 func (q question) isOpen() bool { return !q.isAnswered }
 
+func (q question) mark() string {
+	switch {
+	case q.isTaken:
+		return "+"
+	case q.isAnswered:
+		return "-"
+	}
+	return " "
+}
+
+// inALine returns the piece's heading, and its first changed line.
+func (q question) inALine() string {
+	lines := strings.Split(q.Text(), "\n")
+	if i := slices.IndexFunc(lines, func(line string) bool { return strings.IndexAny(line, "+-") == 0 }); i > 0 && q.Kind == change.OfLines {
+		return lines[0] + "  " + strings.TrimSpace(lines[i])
+	}
+	return lines[0]
+}
+
 func (c *chooser) openFrom(from int) int {
 	if i := slices.IndexFunc(c.questions[from:], question.isOpen); i >= 0 {
 		return from + i
@@ -168,10 +187,11 @@ func (c *chooser) answer(isTaken bool, end int) {
 
 func (c *chooser) obey(ctx context.Context, keys []string, answer string) error {
 	key, rest := answer[:1], strings.TrimSpace(answer[1:])
-	if strings.Contains("YNQAD", key) {
+	if strings.Contains("YNQADP", key) {
 		key = strings.ToLower(key)
 	}
 	if !slices.Contains(keys, key) || rest != "" && !slices.Contains([]string{"g", "/"}, key) && !slices.Contains([]string{"yes", "no"}, strings.ToLower(answer)) {
+		c.warn(fmt.Sprintf("%q cannot be used here", text.Shorten(answer, 20)))
 		key = "?"
 	}
 	switch key {
@@ -208,8 +228,7 @@ func (c *chooser) obey(ctx context.Context, keys []string, answer string) error 
 func (c *chooser) goTo(ctx context.Context, number string) (err error) {
 	if number == "" {
 		for i, q := range c.questions {
-			head, _, _ := strings.Cut(q.Text(), "\n")
-			c.err.printf("%3d: %s\n", i+1, text.Shorten(head, 70))
+			c.err.printf("%s%2d: %s\n", q.mark(), i+1, text.Shorten(q.inALine(), 70))
 		}
 		number, err = c.prompt(ctx, "Go to which?")
 	}

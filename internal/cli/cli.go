@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -31,7 +33,9 @@ func Main() int {
 	if err == nil || isCode {
 		return int(code)
 	}
-	u.err.printf("%s %s\n", styled{red, "understudy:"}, block(fault.Advise(words, err).Error()))
+	if failed, is := err.(*fs.PathError); !is || failed.Path != os.Stdout.Name() || failed.Err != syscall.EPIPE { //nolint:errorlint // as under `| head`, with no more to say
+		u.err.printf("%s %s\n", styled{red, "understudy:"}, block(fault.Advise(words, err).Error()))
+	}
 	return u.exitCodeOf(cmd, err)
 }
 

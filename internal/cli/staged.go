@@ -81,7 +81,13 @@ func (s *screen) listed(listed app.ListedChange, files int) {
 }
 
 func inALine(listed app.ListedChange) string {
-	return shortID(listed.ChangeID) + " " + text.Shorten(listed.Summary, 60) + " (" + ago(listed.Change.CreatedAt) + ")"
+	about := ago(listed.Change.CreatedAt)
+	if listed.Change.Unfinished != "" {
+		about += ", unfinished"
+	} else if listed.Change.Fault() != "" {
+		about += ", failed its check"
+	}
+	return shortID(listed.ChangeID) + " " + text.Shorten(listed.Summary, 60) + " (" + about + ")"
 }
 
 func ago(then time.Time) string {

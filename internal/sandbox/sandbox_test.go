@@ -11,8 +11,6 @@ import (
 	. "understudy/internal/dev/testkit"
 	"understudy/internal/sandbox"
 	"understudy/internal/sandbox/sandboxtest"
-	"understudy/internal/sys/fault"
-	"understudy/internal/text/advice"
 	"understudy/policy"
 )
 
@@ -64,7 +62,7 @@ func TestAnEditDuringTheRunIsNotOverwritten(t *testing.T) {
 	Check(t, err)
 	Equal(t, result.StagedOps[0].NeedsReview, true)
 	_, err = p.Changes.Commit(t.Context(), p.Scope, change.CommitRequest{ID: result.ChangeID})
-	WantError(t, fault.Advise(StepWords(), err), "conflict", Advised(advice.Merge))
+	WantError(t, err, "conflict", "/a was changed")
 	_, err = p.Changes.Commit(t.Context(), p.Scope, change.CommitRequest{ID: result.ChangeID, Merge: true})
 	WantError(t, err, "conflict", "/a: ")
 	WantTree(t, p.Root, Tree{"a": "user\n"})
@@ -96,6 +94,19 @@ func TestAnEditDuringTheRunIsMergedOnWhatTheContainerSaw(t *testing.T) {
 		Check(t, err)
 		WantTree(t, p.Root, c.want)
 	}
+}
+
+func TestGitsCopyOfAFileWithOtherLineEndsServesAsABase(t *testing.T) {
+	NeedPrograms(t, "git")
+	p := sandboxtest.New(t, "", Tree{"a": "1\r\n2\r\n3\r\n", ".gitattributes": "* text=auto\n"})
+	Shell(t, p.Root, `touch -d '1 minute ago' a; git init -q; git add -A`)
+	cmd := sh("sleep 0.7; sed -i s/1/one/ a; echo; sleep 0.3")
+	cmd.Stdout = onWrite(func() { Shell(t, p.Root, `sed -i s/3/mine/ a`) })
+	result, err := p.Sandbox.Run(t.Context(), p.Scope, "test", cmd)
+	Check(t, err)
+	_, err = p.Changes.Commit(t.Context(), p.Scope, change.CommitRequest{ID: result.ChangeID, Merge: true})
+	Check(t, err)
+	Equal(t, Shell(t, p.Root, "cat a"), "one\r\n2\r\nmine\r\n")
 }
 
 func TestRefusals(t *testing.T) {

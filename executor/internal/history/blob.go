@@ -25,7 +25,13 @@ func Blob(repo gitrepo.Repo, e gitrepo.Entry) []byte {
 	}
 	defer s.close()
 	content, err := s.read(e.ID)
-	if err != nil || int64(len(content)) != e.Size() || repo.Format().BlobID(e.Size(), bytes.NewReader(content)) != e.ID {
+	if err != nil || repo.Format().BlobID(int64(len(content)), bytes.NewReader(content)) != e.ID {
+		return nil
+	}
+	if int64(len(content)) < e.Size() { // the size tells whether git took a CR from every line
+		content = bytes.ReplaceAll(content, []byte("\n"), []byte("\r\n"))
+	}
+	if int64(len(content)) != e.Size() {
 		return nil
 	}
 	return content

@@ -1,6 +1,7 @@
 package fingerprint
 
 import (
+	"cmp"
 	"encoding/binary"
 	"io/fs"
 	"path/filepath"
@@ -32,33 +33,66 @@ func Files(scope *policy.Scope, top string) (files []string) {
 	return files
 }
 
-// Listing is a set of paths, in four bytes each. It may seem to have one that it was not given.
-type Listing []uint32
+// Listing is a set of paths, of which it keeps only hashes. It may seem to have one that it was not given.
+type Listing []listed
+
+// listed has the hashes of a path, of its last name, and of its last two.
+type listed struct{ Path, Name, Tail uint32 }
+
+// MaxTail is the most names that HasAlike goes by.
+const MaxTail = 2
+
+// Tail returns the last so many names of a path.
+func Tail(path string, names int) string {
+	parts := strings.Split(path, "/")
+	return strings.Join(parts[max(len(parts)-names, 0):], "/")
+}
+
+func hashOf(text string) uint32 { return uint32(xxhash.Sum64String(text)) }
 
 // NewListing returns that of some paths.
 func NewListing(paths []string) (l Listing) {
 	for _, path := range paths {
-		l = append(l, uint32(xxhash.Sum64String(path)))
+		l = append(l, listed{hashOf(path), hashOf(Tail(path, 1)), hashOf(Tail(path, MaxTail))})
 	}
-	slices.Sort(l)
+	slices.SortFunc(l, func(a, b listed) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Tail, b.Tail)) })
 	return l
 }
 
 // Has reports whether it has a path.
-func (l Listing) Has(path string) bool {
-	_, found := slices.BinarySearch(l, uint32(xxhash.Sum64String(path)))
+func (l Listing) Has(path string) bool { return l.has(hashOf(path)) }
+
+func (l Listing) has(hash uint32) bool {
+	_, found := slices.BinarySearchFunc(l, hash, func(file listed, hash uint32) int { return cmp.Compare(file.Path, hash) })
 	return found
 }
 
-// Encode returns it as it is stored: the low half of each path's XXH64, in order and little-endian.
-func (l Listing) Encode() []byte {
-	data, _ := binary.Append(nil, binary.LittleEndian, []uint32(l)) // it takes any such slice
+// Without returns the paths that another lacks.
+func (l Listing) Without(other Listing) Listing {
+	return slices.DeleteFunc(slices.Clone(l), func(file listed) bool { return other.has(file.Path) })
+}
+
+// HasAlike reports whether it has another path that ends in the same so many names.
+func (l Listing) HasAlike(path string, names int) bool {
+	own, tail := hashOf(path), hashOf(Tail(path, names))
+	return slices.ContainsFunc(l, func(file listed) bool {
+		return file.Path != own && (names == 0 || names == 1 && file.Name == tail || names == MaxTail && file.Tail == tail)
+	})
+}
+
+// Encode returns it as it is stored: the low halves of each path's three XXH64s, in order and little-endian.
+func (l Listing) Encode() (data []byte) {
+	for _, file := range l {
+		for _, hash := range []uint32{file.Path, file.Name, file.Tail} {
+			data = binary.LittleEndian.AppendUint32(data, hash)
+		}
+	}
 	return data
 }
 
 // DecodeListing is the reverse of Encode.
 func DecodeListing(data []byte) (Listing, error) {
-	l := make([]uint32, len(data)/4)
+	l := make([]listed, len(data)/binary.Size(listed{}))
 	_, err := binary.Decode(data, binary.LittleEndian, l)
 	return l, err
 }

@@ -118,12 +118,13 @@ func (s *Series) judge(ctx context.Context, ops change.Ops, bases []*change.Chan
 	v := &o.Verdict
 	v.Checking, v.Tops, v.Installed = check.checking(), tops, check.Install
 	v.Digest, v.CheckedAt = ops.Digest(), time.Now().UnixMilli()
-	if v.Stale = fingerprint.Of(s.scope, tops) != began; v.Stale {
+	if fingerprint.Of(s.scope, tops) != began {
 		v.StaleBecause = change.ChangedMeanwhile
 		clear(s.runs)
 	} else {
-		v.Project = began.Content
+		v.Project, v.StaleBecause = began.Content, ops.Behind()
 	}
+	v.Stale = v.StaleBecause != ""
 	v.OK = !v.Failed() && !v.Stale
 	return o, nil
 }

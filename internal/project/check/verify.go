@@ -126,10 +126,7 @@ func (c *Checker) combine(ctx context.Context, scope *policy.Scope, top *change.
 	if err != nil {
 		return nil, nil, fmt.Errorf("on: %w", err)
 	}
-	if slices.Contains(top.Bases, under.ID) { // it holds what it kept of that
-		return top.Ops, bases, nil
-	}
-	ops, err := c.changes.Together(ctx, scope, change.Selection{Change: under.Change}, change.Selection{Change: top})
+	ops, _, err := c.changes.Together(ctx, scope, change.Selection{Change: under.Change}, change.Selection{Change: top})
 	if err != nil {
 		return nil, nil, fmt.Errorf("nothing was checked: %w", err)
 	}
