@@ -49,7 +49,7 @@ func (u *ui) pickCommand() *cobra.Command {
 	cmd := u.command(&cobra.Command{
 		Use:   "pick ID [PATH…]",
 		Short: "Stage some files or hunks of a change as a new one",
-		Long:  "Stage some files or hunks of a change as a new one. Each PATH is as for diff. The change itself stays." + checkedAgain,
+		Long:  "Stage some files or hunks of a change as a new one, on the project as it is now. Each PATH is as for diff. The change itself stays." + checkedAgain,
 		Example: `  understudy pick 3f2a src/a.go docs
   understudy pick 3f2a --hunk 2 --hunk 5`,
 		ValidArgsFunction: u.completeID,
