@@ -182,7 +182,7 @@ func (f *forwarder) past(op Op, edit landedEdit) (executor.State, error) {
 		return err == nil && holder.Type == executor.File && diff.Holds(content, versions[0], versions[2])
 	}
 	moved, conflict := diff.Merge(versions[0], versions[1], versions[2])
-	if conflict != nil || bytes.Equal(moved, versions[1]) || !slices.ContainsFunc(holders, hasIt) {
+	if conflict != nil || bytes.Equal(moved, versions[1]) || !isMadeOnIt && !slices.ContainsFunc(holders, hasIt) {
 		return op.Old, nil //nolint:nilerr // the edit is not the op's
 	}
 	op.Old.Size = int64(len(moved))

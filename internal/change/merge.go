@@ -165,10 +165,10 @@ func (m *merger) addOp(op Op) error {
 	return nil
 }
 
-// take makes state the result, for the sake of op.
-func (at *Op) take(op Op, state executor.State) {
-	at.Invited = op.Invited && (at.Invited || at.New.Same(at.Old))
-	at.New, at.Protected, at.newCarried = state, cmp.Or(at.Protected, op.Protected), op.newCarried
+// take makes state the result, for the sake of another op.
+func (op *Op) take(from Op, state executor.State) {
+	op.Invited = from.Invited && (op.Invited || op.New.Same(op.Old))
+	op.New, op.Protected, op.newCarried = state, cmp.Or(op.Protected, from.Protected), from.newCarried
 }
 
 // mergeInto gives at the edits that made both ours and op.New of op.Old, or says why it cannot.

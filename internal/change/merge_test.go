@@ -210,7 +210,7 @@ func TestAFileThatAChangeLacksIsNotTakenBack(t *testing.T) {
 			Check(t, err)
 			return c
 		},
-		"made by the user": func(p *project, c *Change) *Change {
+		"made by the user": func(p *project, _ *Change) *Change {
 			Shell(t, p.root, first)
 			return p.stageOn(p.staged()[2], first, "echo c >c")
 		},

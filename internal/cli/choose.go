@@ -249,7 +249,7 @@ func (c *chooser) search(ctx context.Context, pattern string) (err error) {
 	re, invalid := regexp.Compile("(?m)" + pattern)
 	if invalid != nil {
 		c.warn(invalid.Error())
-		return nil //nolint:nilerr // the person is asked again
+		return nil // the person is asked again
 	}
 	for n := range c.questions {
 		if i := (c.at + n) % len(c.questions); re.MatchString(c.questions[i].Text()) {
