@@ -28,9 +28,13 @@ func (c checked) decisive() *check.Outcome { return check.Outcomes(c).Decisive()
 
 func (c checked) passed() bool { return c.decisive().Verdict.OK }
 
+func (c checked) failed() bool {
+	return slices.ContainsFunc(c, func(o *check.Outcome) bool { return o.Verdict.Failed() })
+}
+
 // isHopeless reports a failure that more work by the model cannot mend.
 func (c checked) isHopeless() bool {
-	return slices.ContainsFunc(c, func(o *check.Outcome) bool { return o.Undecided || o.Verdict.Stale && !o.Verdict.Failed() })
+	return slices.ContainsFunc(c, func(o *check.Outcome) bool { return o.Undecided }) || !c.passed() && !c.failed()
 }
 
 // checkBaseline runs the checks that need no changed file, and refuses one that cannot start.
@@ -114,13 +118,13 @@ func (r *run) record(ctx context.Context, c *change.Change, all checked) {
 func (r *run) report(result *Result, last checked) {
 	result.Check = check.Outcomes(last).Report()
 	if len(r.baseline) > 0 {
-		result.Check.BaselinePassed = new(r.baseline.passed())
+		result.Check.BaselinePassed = new(!r.baseline.failed())
 	}
 	for _, o := range last {
 		result.Warnings = append(result.Warnings, o.Hints...)
 	}
 	result.failures = len(last.decisive().Telling().Failures)
-	result.hopeless = last.isHopeless()
+	result.hopeless, result.wentStale = last.isHopeless(), !last.passed() && !last.failed()
 }
 
 func failure(o *check.Outcome, limit int) string {

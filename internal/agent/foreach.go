@@ -51,7 +51,7 @@ func (r *run) forEach(ctx context.Context) (_ *Result, err error) {
 		switch {
 		case err != nil:
 			answers, all.Files.Failed = append(answers, name+": "+err.Error()), append(all.Files.Failed, name)
-		case result.Aborted != "" && !result.willDo(), result.Check != nil && !result.Check.Passed:
+		case result.Aborted != "" && !result.willDo(), result.Check != nil && !result.Check.Passed && !result.wentStale:
 			answers, all.Files.Failed = append(answers, name+": "+cmp.Or(result.Aborted, "the check failed")), append(all.Files.Failed, name)
 		default:
 			answers = append(answers, name+": "+result.FinalAnswer)

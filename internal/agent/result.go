@@ -45,6 +45,7 @@ type Result struct {
 	Trial    *Trial `json:"-"` // nil unless it says something of the strategy
 
 	adds       bool // it changed something
+	wentStale  bool // no check failed, but the user edited the project meanwhile
 	hopeless   bool // another attempt could not pass either
 	failures   int  // of its check
 	dir        string
@@ -93,7 +94,7 @@ func (r *Result) Succeeded() bool { return r.Aborted == "" && (r.Check == nil ||
 // willDo is false for a check that passes only because nothing was done.
 func (r *Result) willDo() bool {
 	if r.Check != nil {
-		return r.Check.Passed && r.adds
+		return (r.Check.Passed || r.wentStale) && r.adds
 	}
 	return r.Aborted == ""
 }

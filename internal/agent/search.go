@@ -188,7 +188,7 @@ func (s *search) report(ctx context.Context, best *Result) error {
 	}
 	best.Sandbox.Backend, best.Sandbox.Staging = cmp.Or(best.Sandbox.Backend, s.info.Backend), cmp.Or(best.Sandbox.Staging, s.info.Staging)
 	best.transcript, best.TimedOut = s.transcript, s.clock.hasRunOut() && !best.willDo()
-	if best.Succeeded() {
+	if best.Succeeded() || best.wentStale {
 		return nil
 	}
 	var names []string

@@ -83,8 +83,11 @@ func TestAnEditOnTheHostMeanwhileIsKept(t *testing.T) {
 	slow.Before = func() { Shell(t, r.Root, `printf '\n\n# mine\n' >>money.py; sed -i '1i # mine too' money.py`) }
 	files := shop()
 	files["money.py"] += "\n\nRATE = 1\n"
-	r = newRig(t, "", files, slow)
-	commit := change.CommitRequest{ID: r.run(mend(Task{})).ChangeID, AllowFailed: true}
+	r = newRig(t, "", files, gives("gross * off"), slow)
+	result := r.run(mend(Task{}))
+	Equal(t, []any{result.Check.Passed, result.Check.ExitCode, result.Tried}, []any{false, 0, ""})
+	WantText(t, result.Check.Reason, "later edit to money.py")
+	commit := change.CommitRequest{ID: result.ChangeID}
 	_, err := r.Changes.Commit(t.Context(), r.Scope, commit)
 	WantError(t, err, "money.py was changed meanwhile")
 	commit.Merge, commit.Check = true, func(context.Context, *change.Change) ([]change.Verdict, error) { return nil, nil }

@@ -48,8 +48,11 @@ func (all Outcomes) Verdicts() (verdicts []change.Verdict) {
 	return verdicts
 }
 
-// Decisive returns the first that is no pass, or else the last.
+// Decisive returns the first that failed, or else the first that is no pass, or else the last.
 func (all Outcomes) Decisive() *Outcome {
+	if i := slices.IndexFunc(all, func(o *Outcome) bool { return o.Verdict.Failed() }); i >= 0 {
+		return all[i]
+	}
 	if i := slices.IndexFunc(all, func(o *Outcome) bool { return !o.Verdict.OK }); i >= 0 {
 		return all[i]
 	}
