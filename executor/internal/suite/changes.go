@@ -84,24 +84,24 @@ func hostEditsAreConflicts(r *rig) {
 
 func theVersionsThatItSawAreKept(r *rig) {
 	NeedPrograms(r, "git")
-	Tree{"clean": "a", "dirty": "x", "turned": "a\r\n", "early": "a", ".gitattributes": "turned text"}.Write(r, r.root)
+	Tree{"clean": "a", "dirty": "x", "turned": "a\r\n", "mixed": "a\r\n\n", "early": "a", ".gitattributes": "turned text\nmixed text"}.Write(r, r.root)
 	Shell(r, r.root, `git init -q; sleep 0.1; git add . 2>/dev/null; printf a | tee dirty read > untracked`)
 	r.start(nil)
 	_, err := r.box.ReadFile(r.Context(), r.root+"/read", 10)
 	Check(r, err)
 	Shell(r, r.root, `printf b > read; sleep 1`)
 	r.sh(`printf own > early`)
-	Shell(r, r.root, `sleep 0.3; printf b | tee clean dirty turned early >/dev/null; printf b > new; mv new untracked; sleep 0.3; printf c > clean; sleep 0.3`)
-	r.sh(`printf own | tee clean dirty turned read untracked >/dev/null`)
+	Shell(r, r.root, `sleep 0.3; printf b | tee clean dirty turned mixed early >/dev/null; printf b > new; mv new untracked; sleep 0.3; printf c > clean; sleep 0.3`)
+	r.sh(`printf own | tee clean dirty turned mixed read untracked >/dev/null`)
 	seen := map[string]string{}
 	for path, versions := range r.diff().Seen {
 		for _, v := range versions {
 			seen[filepath.Base(path)] += string(v.Content)
 		}
 	}
-	want := map[string]string{"clean": "abc", "dirty": "ab", "read": "ab", "untracked": "ab", "early": "a"}
+	want := map[string]string{"clean": "abc", "dirty": "ab", "read": "ab", "untracked": "ab", "early": "a", "turned": "a\r\nb"}
 	if r.kind.Staging == executor.Copy {
-		want = map[string]string{"clean": "a", "dirty": "a", "read": "a", "untracked": "a", "early": "a"}
+		want = map[string]string{"clean": "a", "dirty": "a", "read": "a", "untracked": "a", "early": "a", "turned": "a\r\n"}
 	}
 	Equal(r, seen, want)
 }
