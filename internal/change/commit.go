@@ -178,7 +178,8 @@ func (s *Store) land(ctx context.Context, req CommitRequest, l *landing, standin
 		return nil, err
 	}
 	c := &Commit{ID: CommitPrefix + l.source.SelectedID(), Summary: cmp.Or(req.Summary, l.source.Summary)}
-	if len(l.taken.whole) < len(l.source.ToCommit()) { // the rest will need that id
+	// The change's own id says that all of it has landed, as it was staged.
+	if len(l.taken.whole) < len(l.source.ToCommit()) || slices.ContainsFunc(req.Part.Pieces, Piece.isEdited) {
 		c.ID = CommitPrefix + state.NewID()
 	}
 	c.Path, c.folders = l.taken.ops.Path(), l.taken.ops.folders() // in case nothing is left to write

@@ -413,3 +413,15 @@ func TestMergeAndForceExcludeEachOther(t *testing.T) {
 	_, err := p.Commit(t.Context(), p.scope, CommitRequest{ID: p.stageScript("echo >a").ID, Merge: true, Force: true})
 	WantError(t, fault.Advise(StepWords(), err), "give one")
 }
+
+func TestAHunkThatWasEditedIsNotWrittenOverByWorkOnItsChange(t *testing.T) {
+	p := newProject(t, Tree{"a": lines()})
+	base := p.stageScript(edit("a", 2))
+	next := p.stageOn(base, edit("a", 2), edit("a", 20))
+	pieces, err := p.Pieces(t.Context(), base.Ops[0], AnyText)
+	Check(t, err)
+	mine, err := pieces[0].Edited([]byte(strings.Replace(pieces[0].Text(), "edited", "mine", 1)))
+	Check(t, err)
+	p.commit(CommitRequest{ID: base.ID, Part: Choice{Pieces: []Piece{mine}}})
+	p.refuse(CommitRequest{ID: next.ID, Merge: true}, "the edits overlap at line 2")
+}

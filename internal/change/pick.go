@@ -85,6 +85,8 @@ func (p Piece) Edited(patch []byte) (_ Piece, err error) {
 	return p, err
 }
 
+func (p Piece) isEdited() bool { return p.Kind == OfLines && p.text != "" }
+
 // Pieces returns those of one op, in the order of its patch.
 func (s *Store) Pieces(ctx context.Context, op Op, form Encoding) (pieces []Piece, err error) {
 	before, after, err := s.versions(ctx, op)
@@ -172,7 +174,7 @@ func (s *Store) choose(ctx context.Context, scope *policy.Scope, sel Selection, 
 
 // withEdited returns what an op makes of its file once the pieces that a person has edited stand in for its own.
 func (s *Store) withEdited(ctx context.Context, op Op, taken []Piece, blobs *state.BlobWriter) (executor.State, error) {
-	edited := slices.DeleteFunc(slices.Clone(taken), func(p Piece) bool { return p.Kind != OfLines || p.text == "" })
+	edited := slices.DeleteFunc(slices.Clone(taken), func(p Piece) bool { return !p.isEdited() })
 	if len(edited) == 0 {
 		return op.New, nil
 	}
