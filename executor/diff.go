@@ -20,6 +20,8 @@ type DiffOptions struct {
 	Only func(path string) bool
 	// Since, if set, is when the work began, in an earlier container. An edit on the host since then is a conflict.
 	Since time.Time
+	// Unpaused lets a Lasting container's processes go on, so that a file may be caught half written.
+	Unpaused bool
 }
 
 // Diff is what a container changed in its roots.
@@ -80,6 +82,9 @@ func WithExecutable(mode fs.FileMode, executable bool) fs.FileMode {
 func (s State) Same(o State) bool {
 	return s.Type == o.Type && s.Digest == o.Digest && s.Executable() == o.Executable()
 }
+
+// Ignored is the Reason for what git ignores.
+const Ignored = "ignored by git"
 
 // LeftOut counts the paths that a Diff omits for one reason. A folder counts once.
 type LeftOut struct {

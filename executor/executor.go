@@ -67,6 +67,10 @@ type Spec struct {
 	Setup  []Setup
 	GPUs   []string // the PCI addresses or UUIDs of the cards that it may use
 	Cache  Cache
+
+	Lasting bool // the container is a Lasting one, and fills no cache
+	// Gateway, if set, answers the requests to GatewayURL for as long as a Lasting container lives.
+	Gateway http.Handler
 }
 
 // Setup is an install. It runs in a container of its own, once for each content
@@ -151,6 +155,10 @@ type Command struct {
 	// Gateway, if set, answers the HTTP requests to GatewayURL while the command runs.
 	Gateway http.Handler
 
+	// These are only for a Lasting container.
+	Terminal *Terminal
+	Started  func(pid int) // if set, it is called once the program runs
+
 	Stdin          io.Reader // nil: empty
 	Stdout, Stderr io.Writer // nil: discarded
 }
@@ -163,6 +171,7 @@ type Exit struct {
 	// Code follows the shell: 128+n after signal n, 127 if the program was
 	// not found, 126 if it could not be started.
 	Code     int
+	Signaled bool         // in a Lasting container: the code is a signal's, and not the command's own
 	Limit    policy.Limit // the one that ended it, if one did
 	Refused  []Refusal
 	Online   bool // it reached a host, where it may have changed something

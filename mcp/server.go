@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"slices"
+	"sync"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -33,6 +34,7 @@ type Server struct {
 	prompts []prompt
 	started time.Time
 	metrics *meters
+	clients sync.Map // the ids of the sessions that have called a tool
 }
 
 // New returns a server with every tool of the app's mode.
@@ -49,7 +51,7 @@ func New(a *app.App) *Server {
 
 func (s *Server) allTools(cfg *config.Config) []tool {
 	return slices.Concat(
-		inSet("agent", agentTools(), commandTools(), dynamicTools()),
+		inSet("agent", agentTools(), commandTools(), sandboxTools(), dynamicTools()),
 		inSet("changes", stagedTools(), reworkTools(), commitTools()),
 		inSet("reading", readingTools()),
 		inSet("documents", draftTools(cfg)),
@@ -110,7 +112,7 @@ func (s *Server) sdkServer(lifetime context.Context, roots *clientRoots) *sdk.Se
 			if ask != nil {
 				return ask, nil
 			}
-			from := app.Waiter{Caller: policy.Client(paths...), Lifetime: lifetime, Progress: progressOf(ctx, req)}
+			from := app.Waiter{Caller: policy.Client(paths...), Client: s.clientOf(lifetime, req.Session), Lifetime: lifetime, Progress: progressOf(ctx, req)}
 			result, err := s.run(ctx, t, req.Params.Arguments, from)
 			if err != nil {
 				return failure(err), nil

@@ -46,3 +46,16 @@ func limitSessions(server *sdk.Server, limit int) sdk.Middleware {
 		}
 	}
 }
+
+// clientOf returns a session's id, and has the app told when that ends. On stdio, and with no sessions, it is "".
+func (s *Server) clientOf(lifetime context.Context, session *sdk.ServerSession) string {
+	id := session.ID()
+	if _, isKnown := s.clients.LoadOrStore(id, true); id != "" && !isKnown {
+		go func() {
+			_ = session.Wait() // however it ends
+			s.app.ClientLeft(lifetime, id)
+			s.clients.Delete(id)
+		}()
+	}
+	return id
+}

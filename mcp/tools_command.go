@@ -11,10 +11,12 @@ import (
 )
 
 type runCommandArgs struct {
-	Argv     []string       `json:"argv" jsonschema:"the program and its arguments; there is no shell"`
-	Cwd      string         `json:"cwd,omitempty" jsonschema:"default: the first root"`
-	TimeoutS config.Seconds `json:"timeout_s,omitempty"`
-	Keep     []string       `json:"keep,omitempty" jsonschema:"globs of files to stage though git ignores them, as dist"`
+	Argv       []string       `json:"argv" jsonschema:"the program and its arguments; there is no shell"`
+	Cwd        string         `json:"cwd,omitempty" jsonschema:"default: the first root"`
+	TimeoutS   config.Seconds `json:"timeout_s,omitempty"`
+	Keep       []string       `json:"keep,omitempty" jsonschema:"globs of files to stage though git ignores them, as dist"`
+	SandboxID  string         `json:"sandbox_id,omitempty" jsonschema:"from open_sandbox: run there, and stage nothing" rare:"true"`
+	Background bool           `json:"background,omitempty" jsonschema:"with sandbox_id: return at once; get_output reads what it prints" rare:"true"`
 	onChange
 	brevity
 }
@@ -39,10 +41,7 @@ func commandTools() []tool {
 	return []tool{
 		define("run_command", stages,
 			"Run one whitelisted program in a container with no network or secrets, and stage what it writes. Not to check a change: use verify_staged.",
-			func(ctx context.Context, c *app.Call, args runCommandArgs) (any, error) {
-				result, err := c.RunCommand(ctx, "run_command", sandbox.Command{Argv: args.Argv, Dir: args.Cwd, Timeout: args.TimeoutS, On: args.On, Keep: args.Keep})
-				return inForm(args.brevity, result, err)
-			}).slow(),
+			runCommand).slow(),
 		define("verify_staged", stages,
 			"Run a check in a fresh container with a staged change applied, and keep the verdict. Not to edit: what it writes is dropped.",
 			func(ctx context.Context, c *app.Call, args verifyStagedArgs) (any, error) {
@@ -56,4 +55,17 @@ func commandTools() []tool {
 				return c.ReadOutput(args.ID, args.Offset, args.Pattern)
 			}),
 	}
+}
+
+func runCommand(ctx context.Context, c *app.Call, args runCommandArgs) (any, error) {
+	cmd := sandbox.Command{Argv: args.Argv, Dir: args.Cwd, Timeout: args.TimeoutS, On: args.On, Keep: args.Keep}
+	switch {
+	case args.Background:
+		return c.StartInSandbox(ctx, args.SandboxID, cmd)
+	case args.SandboxID != "":
+		result, err := c.RunInSandbox(ctx, args.SandboxID, cmd)
+		return inForm(args.brevity, result, err)
+	}
+	result, err := c.RunCommand(ctx, "run_command", cmd)
+	return inForm(args.brevity, result, err)
 }

@@ -12,6 +12,7 @@ var words = advice.Words{Steps: map[advice.Step]string{
 	advice.FetchWeights:   "download_model fetches one for such a server",
 	advice.AllowFailed:    "mend the change and check it again, or commit it as it is with allow_failed",
 	advice.AllowProtected: "read its diff, then commit with allow_protected, or discard those files",
+	advice.OpenSandbox:    "open_sandbox opens another, and its on starts from a change",
 	advice.Force:          "force overwrites that, and revert_write stages an undo that keeps it",
 	advice.Merge:          "merge keeps both sides' edits; force overwrites, and can be undone",
 	advice.Resolve:        "leave that part out with pick_change, or do the work again on the present tree",

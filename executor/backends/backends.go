@@ -9,7 +9,9 @@ import (
 	"understudy/executor"
 	"understudy/executor/docker"
 	"understudy/executor/embedded"
+	"understudy/executor/internal/core"
 	"understudy/executor/internal/host"
+	"understudy/policy"
 )
 
 // Backend is one way to start containers.
@@ -86,4 +88,10 @@ func New(c Choice) executor.Executor {
 		chain, title = next, b.Title
 	}
 	return chain
+}
+
+// OpenRemains takes the name that a lasting container of any back end gave, once that is gone.
+// It fails with fs.ErrNotExist if nothing is left.
+func OpenRemains(name string, scope *policy.Scope) (executor.Remains, error) {
+	return core.OpenRemains(name, scope)
 }

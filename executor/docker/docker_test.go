@@ -4,6 +4,7 @@ package docker
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -32,7 +33,7 @@ func newBackend(t *testing.T, opts Options) executor.Executor {
 	backend := New(opts)
 	t.Cleanup(func() {
 		Check(t, backend.Close())
-		Check(t, layer.RemoveAll(opts.ScratchDir+"/docker/installed"))
+		Check(t, errors.Join(layer.RemoveAll(opts.ScratchDir+"/docker/installed"), layer.RemoveAll(opts.ScratchDir+"/docker/frozen")))
 		left, _ := os.ReadDir(opts.ScratchDir + "/docker")
 		Equal(t, len(left), 0)
 	})

@@ -3,6 +3,7 @@
 package embedded
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -25,7 +26,7 @@ func TestSuite(t *testing.T) {
 		t.Run(string(staging), func(t *testing.T) {
 			scratch := filepath.Join(Dir(t), "odd, name:")
 			suite.Run(t, New(executor.Options{ScratchDir: scratch, Staging: staging}), executor.Info{Backend: "embedded", Staging: staging})
-			Check(t, layer.RemoveAll(scratch+"/embedded/installed"))
+			Check(t, errors.Join(layer.RemoveAll(scratch+"/embedded/installed"), layer.RemoveAll(scratch+"/embedded/frozen")))
 			WantTree(t, scratch, Tree{"embedded": Folder})
 		})
 	}

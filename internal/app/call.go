@@ -20,6 +20,8 @@ type Call struct {
 
 	*parts
 	caller policy.Caller
+	client string // as in Waiter
+	serves bool   // other calls may follow in this process
 	clones *clones.Clones
 	detach func(Detached) // answers now with the job's id, if it runs as one; once at most
 	steer  agent.Steering // nil unless it runs as a job
@@ -38,6 +40,7 @@ func (a *App) Begin(ctx context.Context, by policy.Caller) (*Call, error) {
 		Progress: func(job.Progress) {},
 		parts:    opened,
 		caller:   by,
+		serves:   a.purpose.serves(),
 		clones:   a.clones,
 		detach:   func(Detached) {},
 	}, nil

@@ -20,6 +20,7 @@ import (
 	"understudy/internal/routing"
 	"understudy/internal/routing/outcomes"
 	"understudy/internal/sandbox"
+	"understudy/internal/sandbox/lasting"
 	"understudy/internal/state"
 	"understudy/internal/state/job"
 	"understudy/internal/state/output"
@@ -40,6 +41,7 @@ type parts struct {
 	outcomes *outcomes.Ledger
 
 	sandbox     *sandbox.Sandbox
+	sandboxes   *lasting.Sandboxes
 	checker     *check.Checker
 	tester      *testrun.Tester
 	customTools *customtool.Registry
@@ -52,7 +54,7 @@ type parts struct {
 	issues      issue.Tracker
 }
 
-// openParts opens the state, and finishes or takes back any commit that a crash cut short.
+// openParts opens the state, and finishes or takes back any commit that a crash cut short. It also stages the work of a sandbox that one ended.
 func openParts(ctx context.Context, settings *config.Live, purpose Purpose) (*parts, error) {
 	cfg := settings.Now()
 	db, err := state.Open(ctx, cfg.StateDir)
@@ -78,6 +80,10 @@ func openParts(ctx context.Context, settings *config.Live, purpose Purpose) (*pa
 
 	containers := sandbox.Containers{ScratchDir: db.Path(state.Containers), Spares: purpose.serves()}
 	p.sandbox = sandbox.New(containers, settings, p.changes, p.outputs)
+	p.sandboxes = lasting.New(p.sandbox, p.changes, p.outputs, db)
+	if err := p.sandboxes.Recover(ctx); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
 	p.checker = check.New(p.sandbox, p.changes)
 	p.tester = testrun.New(p.outputs, db)
 
@@ -97,7 +103,8 @@ func (p *parts) newAgent() *agent.Agent {
 
 // close takes each step though an earlier one failed, since none depends on another.
 func (p *parts) close() error {
-	return errors.Join(p.sandbox.Close(), p.usage.Flush(), p.collect(context.Background()), p.db.Close())
+	ctx := context.Background()
+	return errors.Join(p.sandboxes.CloseAll(ctx, "", "its server ended"), p.sandbox.Close(), p.usage.Flush(), p.collect(ctx), p.db.Close())
 }
 
 func (p *parts) retention() state.Retention {

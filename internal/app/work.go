@@ -28,6 +28,7 @@ type Work struct {
 // Waiter is who waits for some Work.
 type Waiter struct {
 	Caller policy.Caller
+	Client string // tells it from the server's other clients, where they can be told apart
 	// Lifetime, if set, ends with the server. Only then can work go on after it is answered.
 	Lifetime context.Context
 	Progress func(message string) // it is needed with a Lifetime
@@ -50,7 +51,7 @@ func (a *App) Do(ctx context.Context, w Work, from Waiter) (result json.RawMessa
 	if err != nil {
 		return nil, err
 	}
-	if w.Slow && from.Lifetime != nil {
+	if c.client = from.Client; w.Slow && from.Lifetime != nil {
 		result, err = a.runAsJob(ctx, w, c, from)
 	} else {
 		result, err = a.run(ctx, w, c)

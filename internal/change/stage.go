@@ -24,6 +24,7 @@ type Origin struct {
 	Summary    string
 	Unfinished string
 	On         *Change // what was applied in the container first, or nil
+	Series     *Series // nil unless the container lasts
 	Finishes   bool    // the run was to finish On
 	// Invites, if set, reports whether the caller asked for that very file to be edited.
 	Invites func(path string) bool
@@ -41,15 +42,15 @@ func (o Origin) bases() []string {
 	return append(slices.Clip(o.On.Bases), o.On.ID)
 }
 
-// Stage stops a container and stages what it wrote. The change is nil if there is nothing.
-func (s *Store) Stage(ctx context.Context, scope *policy.Scope, from executor.Container, opts executor.DiffOptions, origin Origin) (*Change, []executor.LeftOut, error) {
+// Stage stages what a container wrote, and stops one that does not last. The change is nil if there is nothing.
+func (s *Store) Stage(ctx context.Context, scope *policy.Scope, from executor.Differ, opts executor.DiffOptions, origin Origin) (*Change, []executor.LeftOut, error) {
 	blobs := s.db.NewBlobWriter(ctx)
 	opts.Save = blobs.Save
 	diff, err := from.Changes(ctx, opts)
 	if err != nil {
 		return nil, nil, err
 	}
-	if len(diff.Entries) == 0 {
+	if len(diff.Entries) == 0 && origin.Series == nil {
 		return nil, diff.LeftOut, nil
 	}
 	ops := make(Ops, len(diff.Entries))
@@ -75,7 +76,7 @@ func (s *Store) Stage(ctx context.Context, scope *policy.Scope, from executor.Co
 			return nil, nil, fmt.Errorf("stage the change: %w", err)
 		}
 	}
-	if ops = slices.DeleteFunc(ops, func(op Op) bool { return op.Old.Same(op.New) }); len(ops) == 0 { // only the host has edited
+	if ops = slices.DeleteFunc(ops, func(op Op) bool { return op.Old.Same(op.New) }); len(ops) == 0 && origin.Series == nil { // only the host has edited
 		return nil, diff.LeftOut, nil
 	}
 	if len(base) > 0 && !origin.Finishes && ops.holdAllOf(base) { // half a file is no less so for what was done beside it
@@ -86,8 +87,16 @@ func (s *Store) Stage(ctx context.Context, scope *policy.Scope, from executor.Co
 	}
 	c := origin.change(ops)
 	c.applied = ops.stillApplied(base)
+	if origin.Series != nil {
+		if err := s.continued(ctx, c, origin.Series); err != nil || len(c.Ops) == 0 {
+			return nil, diff.LeftOut, err
+		}
+	}
 	if err := s.keep(ctx, scope, c); err != nil {
 		return nil, diff.LeftOut, err
+	}
+	if origin.Series != nil {
+		origin.Series.ids = append(origin.Series.ids, c.ID)
 	}
 	if origin.On != nil {
 		err = s.inheritFailure(ctx, c, origin.On)

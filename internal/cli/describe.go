@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"understudy/executor"
 	"understudy/internal/change"
 	"understudy/internal/text"
 )
@@ -76,23 +77,36 @@ func (s *screen) verdict(v change.Verdict) {
 
 // receipt tells a person what was staged, and what to do with it.
 func (u *ui) receipt(r change.Receipt) {
-	s := u.err
-	for _, l := range r.LeftOut {
-		s.printf("%s\n", styled{dim, fmt.Sprintf("not staged, %s (%d): %s", l.Reason, l.Count, strings.Join(l.Examples, ", "))})
-	}
-	if r.Change == nil {
+	if u.leftOut(r.LeftOut); r.Change == nil {
 		return
 	}
-	id := shortID(r.ChangeID)
-	s.printf("Staged %s as %s. The project is untouched.\n", text.Count(len(r.Change.Ops.Files()), "file"), styled{bold, id})
-	s.ops(r.Change.Ops, 20)
-	s.standing(r.Change, u.call.Standing(change.Selection{Change: r.Change}))
+	u.announce(r.Change)
+	u.err.ops(r.Change.Ops, 20)
+	u.nextSteps(r.Change, u.call.Standing(change.Selection{Change: r.Change}))
+}
+
+func (u *ui) leftOut(all []executor.LeftOut) {
+	for _, l := range all {
+		u.err.printf("%s\n", styled{dim, fmt.Sprintf("not staged, %s (%d): %s", l.Reason, l.Count, strings.Join(l.Examples, ", "))})
+	}
+}
+
+func (u *ui) announce(c *change.Change) {
+	u.err.printf("Staged %s as %s. The project is untouched.\n", text.Count(len(c.Ops.Files()), "file"), styled{bold, shortID(c.ID)})
+}
+
+// nextSteps follows the verdicts on a change, which may be nil.
+func (u *ui) nextSteps(c *change.Change, standing change.Standing) {
+	if c == nil {
+		return
+	}
+	u.err.standing(c, standing)
 	next := "Next: understudy diff %[1]s, verify %[1]s -- COMMAND, commit %[1]s or discard %[1]s"
-	if r.Change.IsBehind() {
+	if c.IsBehind() {
 		next = strings.Replace(next, "commit %[1]s", "commit %[1]s --merge", 1)
 	}
-	if r.Change.Fault() != "" {
+	if c.Fault() != "" || standing.Verdict != nil && standing.Verdict.Failed() {
 		next = "Next: understudy diff %[1]s, run --on %[1]s TASK or discard %[1]s"
 	}
-	s.printf("%s\n", styled{dim, fmt.Sprintf(next, id)})
+	u.err.printf("%s\n", styled{dim, fmt.Sprintf(next, shortID(c.ID))})
 }

@@ -117,24 +117,33 @@ func (u *ui) showStat(ctx context.Context, sel change.Selection, opts app.DiffOp
 		return err
 	}
 	return u.show(stat, func() {
-		nameWidth, most := 0, statWidth
-		for _, f := range stat.Files {
-			nameWidth, most = max(nameWidth, text.Width(text.OneLine(nearby(f.Path)))), max(most, f.Added+f.Removed)
-		}
-		marks := func(sign string, lines int) string { return strings.Repeat(sign, (lines*statWidth+most-1)/most) }
-		for _, f := range stat.Files {
-			name := nearby(f.Path)
-			u.out.printf(" %s%s | ", name, strings.Repeat(" ", nameWidth-text.Width(text.OneLine(name))))
-			switch lines := f.Added + f.Removed; {
-			case f.Binary:
-				u.out.printf("binary\n")
-			case lines == 0:
-				u.out.printf("%s, no lines\n", f.Kind)
-			default:
-				u.out.printf("%*d %s%s\n", len(strconv.Itoa(most)), lines, styled{green, marks("+", f.Added)}, styled{red, marks("-", f.Removed)})
-			}
-		}
-		u.out.printf(" %s\n", stat.Of(len(stat.Files)))
+		u.out.stat(stat, len(stat.Files))
 		u.err.standing(sel.Change, u.call.Standing(sel))
 	})
+}
+
+// stat shows up to so many files.
+func (s *screen) stat(stat *app.Stat, limit int) {
+	files := stat.Files[:min(limit, len(stat.Files))]
+	nameWidth, most := 0, statWidth
+	for _, f := range files {
+		nameWidth, most = max(nameWidth, text.Width(text.OneLine(nearby(f.Path)))), max(most, f.Added+f.Removed)
+	}
+	marks := func(sign string, lines int) string { return strings.Repeat(sign, (lines*statWidth+most-1)/most) }
+	for _, f := range files {
+		name := nearby(f.Path)
+		s.printf(" %s%s | ", name, strings.Repeat(" ", nameWidth-text.Width(text.OneLine(name))))
+		switch lines := f.Added + f.Removed; {
+		case f.Binary:
+			s.printf("binary\n")
+		case lines == 0:
+			s.printf("%s, no lines\n", f.Kind)
+		default:
+			s.printf("%*d %s%s\n", len(strconv.Itoa(most)), lines, styled{green, marks("+", f.Added)}, styled{red, marks("-", f.Removed)})
+		}
+	}
+	if more := len(stat.Files) - len(files); more > 0 {
+		s.printf(" and %d more\n", more)
+	}
+	s.printf(" %s\n", stat.Of(len(stat.Files)))
 }

@@ -45,15 +45,8 @@ func (u *ui) runCommand() *cobra.Command {
 			}
 		}
 		task.ForEach = from(here, task.ForEach)
-		for _, command := range checks {
-			if strings.TrimSpace(command) == "" {
-				return errors.New("a --check is empty; give a command, or leave it out")
-			}
-			argv := checkArgv(command)
-			if argv == nil {
-				return errors.New("--check has {file} inside quotes, where the shell would not fill it in; make it a word of its own")
-			}
-			task.Checks = append(task.Checks, argv)
+		if task.Checks, err = parseChecks(checks); err != nil {
+			return err
 		}
 		if isPiped(os.Stdin) {
 			slow := time.AfterFunc(5*time.Second, func() {
@@ -107,6 +100,20 @@ func from(dir, path string) string {
 }
 
 var quoted = lazy.Compile(`'[^']*'|"[^"]*"`)
+
+func parseChecks(commands []string) (checks [][]string, err error) {
+	for _, command := range commands {
+		if strings.TrimSpace(command) == "" {
+			return nil, errors.New("a --check is empty; give a command, or leave it out")
+		}
+		argv := checkArgv(command)
+		if argv == nil {
+			return nil, errors.New("--check has {file} inside quotes, where the shell would not fill it in; make it a word of its own")
+		}
+		checks = append(checks, argv)
+	}
+	return checks, nil
+}
 
 // checkArgv gives a command to a shell only if it needs one, since an image may have none.
 // The files of {file} are then arguments, so that no name is read as the shell's. It returns nil if they cannot be.

@@ -13,6 +13,7 @@ var words = advice.Words{
 		advice.FetchWeights:   "download the weights, and start that server with them",
 		advice.AllowFailed:    "mend the change and check it again, or commit it as it is with --allow-failed",
 		advice.AllowProtected: "read its diff, then commit with --allow-protected, or discard those files",
+		advice.OpenSandbox:    "`understudy shell` opens another",
 		advice.Force:          "--force overwrites that, and can be undone",
 		advice.Merge:          "--merge keeps both sides' edits; --force overwrites, and can be undone",
 		advice.Resolve:        "leave that part out with `understudy pick`, or do the work again on the present tree",

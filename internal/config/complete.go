@@ -38,7 +38,7 @@ func (c *Config) complete() (err error) {
 	if c.CommandWhitelist.Commands == nil {
 		c.CommandWhitelist.Commands = policy.DefaultWhitelist()
 	}
-	if err := cmp.Or(c.Tests.complete(), c.completeRemote(base), c.completeTools(), c.Discovery.complete()); err != nil {
+	if err := cmp.Or(c.Tests.complete(), c.completeRemote(base), c.completeTools(), c.Discovery.complete(), c.completeAgents()); err != nil {
 		return err
 	}
 	if err := c.Sandbox.complete(base); err != nil {

@@ -45,6 +45,8 @@ type Config struct {
 	Projects []Project `yaml:"projects"`
 	// The coding agent's CLI that `execute_task` runs.
 	Worker Worker `yaml:"worker"`
+	// Coding agents for `understudy agent`, each under a name. An entry named `claude`, `codex` or `qwen` amends that one.
+	Agents map[string]Agent `yaml:"agents"`
 	// How `run_tests` runs.
 	Tests Tests `yaml:"tests"`
 	// `remote` makes `serve --http` serve its own clones of some repositories.
@@ -152,6 +154,10 @@ type Limits struct {
 	RunCommandTimeout Seconds `yaml:"run_command_timeout_s" json:"run_command_timeout_s"`
 	// Each stream of a command in a result.
 	RunCommandOutputChars int `yaml:"run_command_output_chars" json:"run_command_output_chars"`
+	// The sandboxes that one server keeps open.
+	MaxSandboxes int `yaml:"max_sandboxes" json:"max_sandboxes"`
+	// How long a sandbox that a tool opened stays open with no call.
+	SandboxIdle Seconds `yaml:"sandbox_idle_s" json:"sandbox_idle_s"`
 	// The model's context, in tokens.
 	NumCtx int `yaml:"num_ctx" json:"num_ctx"`
 }
@@ -182,6 +188,7 @@ func Defaults() *Config {
 			MaxReadBytes: 64 << 20, MaxSteps: 30, AgentTimeout: 900, MaxStateBytes: 2 << 30,
 			MaxResultChars: 16000, MaxToolResultChars: 8000, MaxMapFiles: 50, MaxGlobMatches: 500,
 			RequestTimeout: 300, RunCommandTimeout: 300, RunCommandOutputChars: 8000, NumCtx: 16384,
+			MaxSandboxes: 32, SandboxIdle: 1800,
 		},
 		Sandbox:          Sandbox{Backend: backends.Auto, Staging: "auto", Memory: 4 << 30, Pids: 1024, Disk: 4 << 30, Cache: 10 << 30, Prestart: 1, ShowRepository: true},
 		HTTP:             HTTP{Port: 3000, RatePerMin: 60, MaxBodyBytes: 4 << 20, ShutdownGrace: 5, MaxCalls: 8, MaxQueue: 64},

@@ -13,8 +13,12 @@ import (
 // OpenOn is Open with a staged change applied, unless on is empty. What the session stages then holds that change too.
 // The change is first merged with what the user has done to its files since.
 func (s *Sandbox) OpenOn(ctx context.Context, scope *policy.Scope, dir, on string) (*Session, error) {
+	return s.openOn(ctx, scope, Opening{Dir: dir}, on)
+}
+
+func (s *Sandbox) openOn(ctx context.Context, scope *policy.Scope, o Opening, on string) (*Session, error) {
 	if on == "" {
-		return s.Open(ctx, scope, dir)
+		return s.OpenAs(ctx, scope, o)
 	}
 	sel, err := s.changes.Find(ctx, scope, on)
 	if err != nil {
@@ -24,7 +28,7 @@ func (s *Sandbox) OpenOn(ctx context.Context, scope *policy.Scope, dir, on strin
 	if err != nil {
 		return nil, fmt.Errorf("on: %w", err)
 	}
-	session, err := s.OpenWith(ctx, scope, dir, current)
+	session, err := s.openWith(ctx, scope, o, current)
 	if err == nil {
 		session.warnings = warnings
 	}
@@ -36,10 +40,14 @@ func (s *Sandbox) OpenWith(ctx context.Context, scope *policy.Scope, dir string,
 	if on == nil {
 		return s.Open(ctx, scope, dir)
 	}
+	return s.openWith(ctx, scope, Opening{Dir: dir}, on)
+}
+
+func (s *Sandbox) openWith(ctx context.Context, scope *policy.Scope, o Opening, on *change.Change) (*Session, error) {
 	if err := on.Ops.Permitted(scope); err != nil {
 		return nil, fmt.Errorf("on: %w", err)
 	}
-	session, err := s.Open(ctx, scope, dir)
+	session, err := s.OpenAs(ctx, scope, o)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +66,9 @@ func (s *Session) Apply(ctx context.Context, ops change.Ops) error {
 }
 
 // Warnings says what the caller should know of the container, and of the change that it is on.
-func (s *Session) Warnings() []string { return slices.Concat(s.warnings, s.Info().Warnings) }
+func (s *Session) Warnings() []string {
+	return slices.Concat(s.warnings, s.Unmatched(), s.Info().Warnings)
+}
 
 // Adds reports whether a change, which may be nil, differs from the one that the session was opened on.
 func (s *Session) Adds(c *change.Change) bool {

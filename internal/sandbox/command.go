@@ -34,6 +34,11 @@ type Command struct {
 	// Helper is set for a program that understudy itself relies on, which no project's environment may stand in for.
 	Helper bool
 
+	// These are for a lasting container. Unlimited lifts the default timeout.
+	Terminal  *executor.Terminal
+	Started   func(pid int)
+	Unlimited bool
+
 	Stdin io.Reader
 	// Stdout and Stderr get the output as it comes. Where nil, it is in the result.
 	Stdout, Stderr io.Writer
@@ -67,8 +72,9 @@ type Ran struct {
 
 	Hindrances
 
-	Refused []executor.Refusal `json:"-"`
-	timeout time.Duration
+	Refused  []executor.Refusal `json:"-"`
+	Signaled bool               `json:"-"` // as in executor.Exit
+	timeout  time.Duration
 }
 
 // Hindrances is the part that the container had in how a command ended.
@@ -84,7 +90,7 @@ func (s *Session) Exec(ctx context.Context, cmd Command) (Ran, error) {
 		return Ran{}, err
 	}
 	limits := s.Config.Limits
-	if cmd.Timeout == 0 && !cmd.By.Watches() {
+	if cmd.Timeout == 0 && !cmd.By.Watches() && !cmd.Unlimited {
 		cmd.Timeout = limits.RunCommandTimeout
 	}
 	stdout, stderr := s.sandbox.outputs.NewCapture(limits.RunCommandOutputChars), s.sandbox.outputs.NewCapture(limits.RunCommandOutputChars)
@@ -93,7 +99,10 @@ func (s *Session) Exec(ctx context.Context, cmd Command) (Ran, error) {
 	errOut := cmd.outlet(cmp.Or(cmd.Stderr, io.Writer(stderr)), printed, cmd.RawErr)
 	command := executor.Command{
 		Argv: cmd.Argv, Dir: cmp.Or(cmd.Dir, s.Dir), Timeout: cmd.Timeout.Duration(), Stdin: cmd.Stdin, Env: cmd.Env, Gateway: cmd.Gateway,
-		Stdout: out, Stderr: errOut, Refusing: refusalsTo(ctx),
+		Stdout: out, Stderr: errOut, Refusing: refusalsTo(ctx), Terminal: cmd.Terminal, Started: cmd.Started,
+	}
+	if cmd.Terminal != nil { // a notice would garble the screen, and hours of output say nothing of the exit code
+		command.Refusing, out.copies = nil, nil
 	}
 	if !cmd.Helper {
 		command.Environments = s.environments(command.Dir)
@@ -102,7 +111,7 @@ func (s *Session) Exec(ctx context.Context, cmd Command) (Ran, error) {
 	out.flush()
 	errOut.flush()
 	ran := Ran{ExitCode: exit.Code, TimedOut: exit.Limit == policy.LimitTime, DurationMs: exit.Duration.Milliseconds(), Refused: exit.Refused, timeout: command.Timeout}
-	ran.Limit = exit.Limit
+	ran.Limit, ran.Signaled = exit.Limit, exit.Signaled
 	for _, r := range exit.Refused {
 		ran.RefusedHosts = append(ran.RefusedHosts, r.Host)
 	}

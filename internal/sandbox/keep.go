@@ -22,10 +22,16 @@ const (
 
 // KeepMatching is Keep for the files that match now, or will when the session stages. A glob starts at
 // the session's folder, and a folder stands for all in it. What is denied is left out all the same.
-func (s *Session) KeepMatching(ctx context.Context, globs []string) error {
+func (s *Session) KeepMatching(ctx context.Context, globs []string) (err error) {
 	if len(globs) > maxKeepGlobs {
 		return fault.OverLimit.Errorf("keep has %d globs, past the limit of %d", len(globs), maxKeepGlobs)
 	}
+	before := s.keepGlobs
+	defer func() {
+		if err != nil {
+			s.keepGlobs = before
+		}
+	}()
 	for _, given := range globs {
 		glob := path.Clean(strings.TrimPrefix(filepath.ToSlash(given), filepath.ToSlash(s.Dir)+"/"))
 		if glob == "." || !filepath.IsLocal(glob) {
@@ -33,7 +39,7 @@ func (s *Session) KeepMatching(ctx context.Context, globs []string) error {
 		}
 		s.keepGlobs = append(s.keepGlobs, glob)
 	}
-	_, err := s.keepMatches(ctx)
+	_, err = s.keepMatches(ctx)
 	return err
 }
 
@@ -62,8 +68,14 @@ func (s *Session) keepLast(ctx context.Context) (unfinished string) {
 	if err != nil {
 		return err.Error()
 	}
-	for _, glob := range slices.Compact(unmatched) {
-		s.warnings = append(s.warnings, fmt.Sprintf("keep: no file matches %q", glob))
-	}
+	s.unmatched, s.kept = slices.Compact(unmatched), slices.Compact(slices.Sorted(slices.Values(s.kept)))
 	return ""
+}
+
+// Unmatched warns of the globs to keep that matched nothing when it last staged.
+func (s *Session) Unmatched() (warnings []string) {
+	for _, glob := range s.unmatched {
+		warnings = append(warnings, fmt.Sprintf("keep: no file matches %q", glob))
+	}
+	return warnings
 }

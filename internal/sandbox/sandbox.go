@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -69,8 +70,9 @@ type Session struct {
 	Dir    string // where relative paths start, and commands run by default
 
 	// These may be set, and are as in executor.DiffOptions.
-	Only  func(path string) bool
-	Since time.Time
+	Only     func(path string) bool
+	Since    time.Time
+	Unpaused bool
 
 	// Finishes is set if the work is to finish the change that it is on, so that what it stages is not unfinished for that.
 	Finishes bool
@@ -80,6 +82,8 @@ type Session struct {
 	on        *change.Change // nil: the tree as it is
 	kept      []string
 	keepGlobs []string
+	unmatched []string
+	series    *change.Series // nil unless it lasts
 	base      change.Ops
 	warnings  []string
 
@@ -100,6 +104,11 @@ type Opening struct {
 	Instead map[string][]byte // what those are to find; see executor.Setup
 	Filling executor.Filling
 	Config  *config.Config // in place of the settings for Dir
+
+	// These are for OpenLasting. Env, if set, rewrites the container's variables.
+	Gateway http.Handler
+	Env     func(usual []string) []string
+	lasting bool
 }
 
 func (o Opening) resolve(scope *policy.Scope) (string, error) {
@@ -151,7 +160,7 @@ func (s *Session) Stage(ctx context.Context, origin change.Origin) (change.Recei
 	origin.Unfinished = cmp.Or(origin.Unfinished, s.keepLast(ctx))
 	opts := s.diffOptions()
 	opts.Roots, opts.Only, opts.Since = s.Scope.Tops(), s.allowed(ctx), s.Since
-	origin.On, origin.Finishes = s.on, s.Finishes
+	origin.On, origin.Finishes, origin.Series, opts.Unpaused = s.on, s.Finishes, s.series, s.Unpaused
 	c, leftOut, err := s.sandbox.changes.Stage(ctx, s.Scope, s.Container, opts, origin)
 	return change.NewReceipt(ctx, c, leftOut, s.sandbox.settings.Now().WriteMode), err
 }

@@ -16,6 +16,9 @@ func (s *Sandbox) newSpec(cfg *config.Config, scope *policy.Scope, dir string, o
 	spec = executor.Spec{
 		Scope: scope, Env: cfg.ChildEnv(), Mounts: box.Mounts, Hosts: box.Hosts.With(scope.Hosts()), Limits: box.Limits(), GPUs: box.GPUs,
 	}
+	if spec.Lasting, spec.Gateway = o.lasting, o.Gateway; o.Env != nil {
+		spec.Env = o.Env(spec.Env)
+	}
 	spec.Cache = executor.Cache{
 		Project: scope.ShownAbove(dir), Filling: o.Filling,
 		MaxBytes: int64(box.Cache), MaxBytesOfAll: int64(max(box.Cache, s.Config().Sandbox.Cache)),

@@ -40,7 +40,7 @@ func cachesFor(spec executor.Spec, p plan, kept func() (shelf.Shelf, error)) cac
 		return caching{}
 	}
 	isLimited := spec.Scope.Dependencies() != nil
-	if isLimited && len(spec.Setup) > 0 { // what a step installs, the version that is not trusted chose
+	if spec.Lasting || isLimited && len(spec.Setup) > 0 { // what a step installs, the version that is not trusted chose
 		want.Filling = executor.FillsNone
 	}
 	terms := fmt.Sprint(spec.Scope.RulesKey(), isLimited, p.user, cmp.Or(p.site.Image, &host.Image{}).ID)

@@ -53,13 +53,15 @@ type container struct {
 	oomKills uint64
 	kill     func() error
 	closing  sync.Once
+	closeErr error
 }
 
 func (c *container) Info() executor.Info { return c.info }
 
-// boot starts a container that is yet to be claimed.
-func boot(ctx context.Context, runtime Runtime, l layout) (_ *container, err error) {
-	c := &container{runtime: runtime, layout: l, fs: &rootfs{}, over: make(chan struct{})}
+// boot starts a container that is yet to be claimed. For a lasting one, it freezes the plan.
+func (e *Executor) boot(ctx context.Context, p *plan) (_ *container, err error) {
+	l := p.layout
+	c := &container{runtime: e.runtime, layout: l, fs: &rootfs{}, over: make(chan struct{})}
 	var kept []string
 	for _, mask := range l.masks {
 		kept = append(kept, mask.Layers...)
@@ -76,6 +78,12 @@ func boot(ctx context.Context, runtime Runtime, l layout) (_ *container, err err
 		c.release()
 		return nil, err
 	}
+	if l.lasting {
+		if err := e.freeze(ctx, p, c.scratch); err != nil {
+			return nil, errors.Join(err, c.Close())
+		}
+		c.layout = p.layout
+	}
 	var checking errgroup.Group
 	checking.Go(func() error { return checkCaches(l.caches) })
 	launchErr := c.launch(ctx)
@@ -89,7 +97,9 @@ func (c *container) launch(ctx context.Context) (err error) {
 	l := c.layout
 	b := Blueprint{
 		Site: l.site, Scratch: c.scratch, User: l.user, Limits: l.limits, View: l.view, DenyKey: l.denyKey, Loan: l.loan,
-		Guest: guest.Options{Env: l.view.Env, Hosts: l.hosts, Lingers: l.staging == executor.Copy, Renames: l.staging == executor.Overlay},
+		Guest: guest.Options{
+			Env: l.view.Env, Hosts: l.hosts, Lingers: l.staging == executor.Copy, Renames: l.staging == executor.Overlay, Lasting: l.lasting, Gateway: l.gateway,
+		},
 	}
 	if l.site.Remote {
 		b.Copied = l.shown()
@@ -137,7 +147,9 @@ func (c *container) claim(ctx context.Context, p plan, watcher *watch.Watcher) (
 		c.disk.Discount()
 	}
 	c.info.Unenforced = c.process.Unenforced()
-	c.plan = p
+	if c.plan = p; p.lasting { // it sees nothing of what the host does
+		return nil
+	}
 	c.guard = layer.NewGuard(watcher, p.scanned, p.live())
 	c.Gate(c.guard.Check)
 	go func() {
@@ -318,20 +330,27 @@ func (c *container) Changes(ctx context.Context, opts executor.DiffOptions) (*ex
 // removeTimeout bounds the wait for a runtime that does not answer.
 const removeTimeout = time.Minute
 
-func (c *container) Close() (err error) {
-	c.closing.Do(func() {
-		if c.process != nil {
-			c.keepCaches(context.Background())
-			_ = c.kill() // Remove meets the same cause
-		}
-		ctx, cancel := context.WithTimeout(context.Background(), removeTimeout)
-		defer cancel()
+func (c *container) Close() error {
+	c.closing.Do(func() { c.closeErr = c.close(false) })
+	return c.closeErr
+}
+
+func (c *container) close(leavesScratch bool) (err error) {
+	if c.process != nil {
+		c.keepCaches(context.Background())
+		_ = c.kill() // Remove meets the same cause
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), removeTimeout)
+	defer cancel()
+	if leavesScratch {
+		err = c.scratch.lock.Close()
+	} else {
 		err = c.scratch.remove(ctx, c.runtime, c.process)
-		close(c.over)
-		c.release()
-		for _, t := range c.trees {
-			t.Unpin()
-		}
-	})
+	}
+	close(c.over)
+	c.release()
+	for _, t := range c.trees {
+		t.Unpin()
+	}
 	return err
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"strings"
 	"sync"
 
 	"understudy/executor"
@@ -55,6 +57,9 @@ func (e *Executor) startInstalled(ctx context.Context, spec executor.Spec) (exec
 		return nil, err
 	}
 	p.installed, p.warnings = installed, append(p.warnings, notes...)
+	if spec.Lasting {
+		return e.startLasting(ctx, spec, p)
+	}
 	c, err := e.start(ctx, p)
 	if err != nil {
 		return nil, err
@@ -65,14 +70,19 @@ func (e *Executor) startInstalled(ctx context.Context, spec executor.Spec) (exec
 // start drops any cache that it finds damaged, and goes on without that.
 func (e *Executor) start(ctx context.Context, p plan) (c *container, err error) {
 	p.showCaches()
-	if c = e.spares.take(p.layout); c == nil {
-		c, err = boot(ctx, e.runtime, p.layout)
+	if !p.lasting {
+		c = e.spares.take(p.layout)
+	}
+	planned := p
+	if c == nil {
+		c, err = e.boot(ctx, &p)
 	}
 	if damaged, ok := errors.AsType[damagedError](err); ok {
 		_ = p.caching.project.Drop(damaged.layers) // or else the next start finds it again
+		p = planned
 		p.caches = nil
 		p.caching.filling = executor.FillsNone
-		c, err = boot(ctx, e.runtime, p.layout)
+		c, err = e.boot(ctx, &p)
 	}
 	if err != nil {
 		return nil, err
@@ -104,7 +114,7 @@ func (e *Executor) Expect(spec executor.Spec) {
 			p.installed = append(p.installed, in)
 		}
 		p.showCaches()
-		c, _ := boot(ctx, e.runtime, p.layout)
+		c, _ := e.boot(ctx, &p)
 		return c
 	})
 }
@@ -118,6 +128,15 @@ func (e *Executor) Waiting() (waiting []executor.Container) {
 		waiting = append(waiting, c)
 	}
 	return waiting
+}
+
+// Sweep removes now what dead containers have left, wherever it has looked for that before. It is for tests.
+func (e *Executor) Sweep(ctx context.Context) {
+	for dir := range e.swept.Range {
+		if parent := dir.(string); !strings.Contains(filepath.Base(parent), "kept") {
+			sweep(ctx, e.runtime, parent)
+		}
+	}
 }
 
 // Close implements executor.Executor.

@@ -34,7 +34,7 @@ type plan struct {
 // live returns the trees that the container is shown themselves, rather than a copy.
 func (p plan) live() []*layer.Tree {
 	trees := p.trees
-	if p.site.Remote {
+	if p.site.Remote || p.lasting {
 		return nil
 	} else if p.staging == executor.Copy {
 		trees = trees[:len(p.view.Dirs)]
@@ -61,6 +61,9 @@ type layout struct {
 	hosts     policy.Hosts
 	limits    policy.Limits
 	loan      gpu.Loan
+
+	lasting, gateway bool
+	frozen           []string // like masks, in a lasting container: the copy that stands for the folder, or ""
 }
 
 // source is a folder of the host's. A mount stays with the inode, whatever takes its path.
@@ -100,13 +103,14 @@ func (e *Executor) tryPlan(ctx context.Context, spec executor.Spec) (p plan, err
 	p.scanned = e.scanner.Watcher.Now()
 	kept := sync.OnceValues(func() (shelf.Shelf, error) { return e.shelf(p.site, spec.Scope) })
 	scan := layer.ScanOptions{Watch: !p.site.Remote && e.opts.Staging != executor.Copy, Shelf: kept}
-	scan.Shared = scan.Watch && rootless()
+	scan.Shared = scan.Watch && rootless() && !spec.Lasting
+	p.lasting, p.gateway = spec.Lasting, spec.Gateway != nil
 	scanRoots := func() ([]*layer.Tree, error) { return e.scanner.Scan(ctx, spec.Scope, spec.Scope.Shown(), scan) }
 	roots, err := scanRoots()
 	if err != nil {
 		return p, err
 	}
-	target := host.Target{User: p.user, Image: p.site.Image, Remote: p.site.Remote}
+	target := host.Target{User: p.user, Image: p.site.Image, Remote: p.site.Remote, Lasting: spec.Lasting}
 	for _, t := range roots {
 		dirs, warnings := t.GitParts()
 		target.GitParts = append(target.GitParts, dirs...)
@@ -200,6 +204,9 @@ func (e *Executor) staging(spec executor.Spec, l layout, roots []*layer.Tree) (e
 		obstacle = "the engine shares no disk with this server"
 	} else if l.view.MountInRoot != "" {
 		obstacle = l.view.MountInRoot + " is a mount inside a root"
+	}
+	if l.lasting && !l.site.Remote { // its overlays are over copies
+		obstacle = ""
 	}
 	_, refused := e.refused.Load(rootsKey(spec))
 	switch {

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -109,14 +110,18 @@ func (r *rootfs) addDirs() error {
 			}
 			continue
 		}
-		if dir.Access == host.Bound && !dir.Partial {
+		source := s.path
+		if r.layout.lasting {
+			source = cmp.Or(r.layout.frozen[i], source)
+		}
+		if dir.Access == host.Bound && !dir.Partial && source == s.path {
 			r.masked = append(r.masked, r.layout.masks[i].Hide...)
 			if err := r.mount(specs.Mount{Destination: s.path, Source: s.path, Options: []string{"rbind", "rro", "rnosuid", "rnodev"}}); err != nil {
 				return err
 			}
 			continue
 		}
-		o, err := r.overlay(s.path, append(r.layout.lowersFor(s.path), s.path), r.layout.masks[i], dir.Access == host.Throwaway)
+		o, err := r.overlay(s.path, append(r.layout.lowersFor(s.path), source), r.layout.masks[i], dir.Access == host.Throwaway)
 		if err != nil {
 			return err
 		}

@@ -133,6 +133,13 @@ func sweep(ctx context.Context, runtime Runtime, parent string) {
 			layer.CollectInstalled(dir, keepInstalled)
 			continue
 		}
+		if entry.Name() == frozenDir {
+			layer.Freezer{Dir: dir}.Collect(keptLife)
+			continue
+		}
+		if holdsRemains(dir) {
+			continue
+		}
 		if !entry.IsDir() { // a lock with no folder is new, or its server died in between
 			if info, err := entry.Info(); err != nil || time.Since(info.ModTime()) < time.Hour {
 				continue

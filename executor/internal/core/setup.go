@@ -82,7 +82,7 @@ func (e *Executor) installOnce(ctx context.Context, spec executor.Spec, i int, b
 	if _, found, _ := base.findInstalled(spec, step); found {
 		return note + " for another call", nil
 	}
-	spec.Hosts = step.Hosts
+	spec.Hosts, spec.Lasting, spec.Gateway = step.Hosts, false, nil
 	p, err := e.plan(ctx, spec)
 	if err != nil {
 		return "", err

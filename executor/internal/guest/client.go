@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -38,6 +39,8 @@ type Client struct {
 	noRenames  bool
 	explain    func(error) error
 	ended      atomic.Bool // a command was cut short
+	lasting    bool
+	pausing    sync.Mutex
 }
 
 // Options is what holds for all of a container's commands.
@@ -46,8 +49,8 @@ type Options struct {
 	Hosts policy.Hosts
 	Guest Config // less what follows from Hosts
 	// Lingers keeps the guest alive when a call is cancelled, since only it can say what was written.
-	Lingers bool
-	Renames bool // as in Config
+	Lingers                   bool
+	Renames, Lasting, Gateway bool // as in Config
 	// Explain, if set, may add the cause to the loss of a guest.
 	Explain func(error) error
 }
@@ -65,13 +68,13 @@ func Dial(ctx context.Context, r io.ReadCloser, w io.WriteCloser, opts Options) 
 		opts.Guest.Hosts = opts.Hosts.Entries()
 		c.serveProxy()
 	}
-	opts.Guest.Renames = opts.Renames
+	opts.Guest.Renames, opts.Guest.Lasting, opts.Guest.Gateway = opts.Renames, opts.Lasting, opts.Gateway
 	ready, err := c.file(ctx, request{Op: opReady, Config: opts.Guest}, nil, nil)
 	if err != nil {
 		c.Hangup()
 		return nil, err
 	}
-	c.lingers, c.noRenames = opts.Lingers, ready.NoRenames
+	c.lingers, c.lasting, c.noRenames = opts.Lingers || opts.Lasting, opts.Lasting, ready.NoRenames
 	return c, nil
 }
 
@@ -113,7 +116,7 @@ func (c *Client) Run(ctx context.Context, cmd executor.Command) (executor.Exit, 
 	if len(cmd.Argv) == 0 {
 		return executor.Exit{}, errors.New("no program to run")
 	}
-	if cmd.Timeout > 0 {
+	if cmd.Timeout > 0 && !c.lasting { // a pause may outlast that
 		defer time.AfterFunc(cmd.Timeout+timeoutGrace, c.Hangup).Stop()
 	}
 	began := time.Now()
@@ -122,20 +125,31 @@ func (c *Client) Run(ctx context.Context, cmd executor.Command) (executor.Exit, 
 	c.proxy.Report(cmd.Refusing)
 	defer c.proxy.Report(nil)
 	if req.Gateway {
-		c.serveProxy()
-		c.proxy.SetGateway(cmd.Gateway)
+		c.ServeGateway(cmd.Gateway)
 		defer c.proxy.SetGateway(nil)
 	}
-	call := c.call
-	if c.lingers {
-		call = c.runLingering
-	}
-	last, err := call(ctx, req, cmd.Stdin, cmd.Stdout, cmd.Stderr)
-	exit := executor.Exit{Code: last.Code, Refused: c.proxy.Refused(), Online: c.proxy.WasOnline(), Duration: time.Since(began)}
+	last, err := c.run(ctx, req, cmd)
+	exit := executor.Exit{Code: last.Code, Signaled: last.Signaled, Refused: c.proxy.Refused(), Online: c.proxy.WasOnline(), Duration: time.Since(began)}
 	if slices.Contains([]policy.Limit{policy.LimitTime, policy.LimitMemory, policy.LimitPids, policy.LimitDisk}, last.Limit) {
 		exit.Limit = last.Limit
 	}
 	return exit, err
+}
+
+func (c *Client) run(ctx context.Context, req request, cmd executor.Command) (reply, error) {
+	switch {
+	case c.lasting:
+		return c.runBeside(ctx, req, cmd)
+	case c.lingers:
+		return c.runLingering(ctx, req, cmd.Stdin, cmd.Stdout, cmd.Stderr)
+	}
+	return c.call(ctx, req, cmd.Stdin, cmd.Stdout, cmd.Stderr)
+}
+
+// ServeGateway has h answer the requests to executor.GatewayURL.
+func (c *Client) ServeGateway(h http.Handler) {
+	c.serveProxy()
+	c.proxy.SetGateway(h)
 }
 
 func withEnv(env, more []string) []string {
@@ -259,6 +273,7 @@ func (c *Client) exchange(req request, body io.Reader, stdout, stderr io.Writer)
 		return err
 	}
 	if req.Op == opRun && body != nil {
+		defer stream.Close()
 		go func() { // a command may exit without reading its input
 			_ = send()
 			_ = stream.Close()
@@ -276,7 +291,10 @@ func (c *Client) exchange(req request, body io.Reader, stdout, stderr io.Writer)
 		if err == nil && len(r.Stderr) > 0 {
 			_, err = stderr.Write(r.Stderr)
 		}
-		c.proxy.LookedUp(r.Lookups)
+		if c.proxy.LookedUp(r.Lookups); r.Started != 0 && req.started != nil {
+			req.started(r.Started)
+			req.started = nil
+		}
 		if err != nil || r.Done {
 			return r, err
 		}

@@ -23,24 +23,15 @@ func (s *server) runCommand(req request, stdin io.Reader, out *replier) (reply, 
 		return reply{}, err
 	}
 	expireGoTests(req.Env)
-	var ours, theirs [3]*os.File
-	for fd := range ours {
-		r, w, err := os.Pipe()
-		if err != nil {
-			return reply{}, err
-		}
-		defer r.Close()
-		defer w.Close()
-		if ours[fd], theirs[fd] = r, w; fd == 0 {
-			ours[fd], theirs[fd] = w, r
-		}
+	pipes, err := newStdio(nil)
+	if err != nil {
+		return reply{}, err
 	}
+	ours := pipes.ours
+	defer closeAll(ours[:])
 	var pid int
-	var err error
-	s.starter.do(func() { pid, err = start(req, theirs) })
-	for _, f := range theirs {
-		_ = f.Close()
-	}
+	s.starter.do(func() { pid, err = start(req, pipes.theirs) })
+	closeAll(pipes.theirs[:])
 	if err != nil {
 		return notStarted(req.Argv[0], err, out.stderr()), nil
 	}
@@ -66,7 +57,7 @@ func start(req request, stdio [3]*os.File) (pid int, err error) {
 	return syscall.ForkExec(program, req.Argv, &syscall.ProcAttr{
 		Env:   append(req.Env, "PWD="+req.Path),
 		Files: []uintptr{stdio[0].Fd(), stdio[1].Fd(), stdio[2].Fd()},
-		Sys:   &syscall.SysProcAttr{Setsid: true},
+		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: req.Terminal != nil},
 	})
 }
 
@@ -77,6 +68,13 @@ func notStarted(program string, err error, stderr io.Writer) reply {
 	}
 	fmt.Fprintf(stderr, "%s: %v\n", program, err)
 	return reply{Code: 126}
+}
+
+func exitCode(status unix.WaitStatus) int {
+	if status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return status.ExitStatus()
 }
 
 func killAll() { _ = unix.Kill(-1, unix.SIGKILL) }
@@ -104,9 +102,7 @@ func (s *server) wait(pid int, timeout time.Duration) (last reply) {
 			killAll()
 			continue
 		}
-		if last.Code = status.ExitStatus(); status.Signaled() {
-			last.Code = 128 + int(status.Signal())
-		}
+		last.Code = exitCode(status)
 		close(done)
 		if limit := <-passed; last.Code != 0 {
 			last.Limit = cmp.Or(limit, s.config.exceeded()) // it may have given up on a fork that was refused

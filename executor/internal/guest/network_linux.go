@@ -45,6 +45,26 @@ func relayOne(session *yamux.Session, conn *net.TCPConn, target string) {
 			return
 		}
 	}
+	splice(stream, conn)
+}
+
+// serveDial connects a stream of the server's to a port of the container. After an error, it has written nothing.
+func serveDial(stream io.ReadWriteCloser, port int) error {
+	conn, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
+	if err != nil { // a server that listens on localhost may have taken only this
+		conn, err = net.DialTCP("tcp", nil, &net.TCPAddr{IP: net.IPv6loopback, Port: port})
+	}
+	if err != nil {
+		return fmt.Errorf("nothing listens on port %d in the container", port)
+	}
+	defer conn.Close()
+	if writeMessage(stream, reply{Done: true}) == nil {
+		splice(stream, conn)
+	}
+	return nil
+}
+
+func splice(stream io.ReadWriteCloser, conn *net.TCPConn) {
 	var sending sync.WaitGroup
 	defer sending.Wait()
 	sending.Go(func() {

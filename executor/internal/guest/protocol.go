@@ -20,6 +20,7 @@ import (
 	"github.com/hashicorp/yamux"
 
 	"understudy/executor"
+	"understudy/internal/sys/pty"
 	"understudy/policy"
 )
 
@@ -40,6 +41,13 @@ const (
 	opFill
 	opWritten
 	opPack
+	opEnd
+	opResize
+	opPause
+	opResume
+	opDial
+	opSaveHome
+	opLoadHome
 )
 
 // Where a container's programs find the proxy and the name server.
@@ -65,6 +73,8 @@ type Config struct {
 	Umask    uint32   // for a runtime that sets its own
 	Renames  bool     // the roots are overlays, in which it is to let folders be renamed
 	Hosts    []string // those that the server's proxy allows
+	Lasting  bool     // as in executor.Spec
+	Gateway  bool     // it is to have one for all its life
 }
 
 type request struct {
@@ -82,12 +92,21 @@ type request struct {
 	Config  Config          `cbor:",omitzero"`
 	Gateway bool            `cbor:",omitempty"`
 	Stop    policy.Limit    `cbor:",omitempty"`
+
+	Terminal *pty.Size `cbor:",omitempty"`
+	PID      int       `cbor:",omitempty"`
+	Port     int       `cbor:",omitempty"`
+
+	started func(pid int) // stays with the server
 }
 
 type reply struct {
 	Stdout []byte `cbor:",omitempty"` // also a file's content
 	Stderr []byte `cbor:",omitempty"`
 
+	Started int `cbor:",omitempty"` // the pid of a command in a lasting container
+
+	Signaled  bool                `cbor:",omitempty"`
 	Done      bool                `cbor:",omitempty"`
 	Err       string              `cbor:",omitempty"`
 	NotExist  bool                `cbor:",omitempty"`
@@ -115,6 +134,12 @@ var (
 	encoding, errEncoding = cbor.EncOptions{String: cbor.StringToByteString}.EncMode()
 	decoding, errDecoding = cbor.DecOptions{ByteStringToString: cbor.ByteStringToStringAllowed, MaxArrayElements: maxItems, MaxMapPairs: maxItems}.DecMode()
 )
+
+// Encode returns CBOR in which strings need not be UTF-8.
+func Encode(value any) ([]byte, error) { return encoding.Marshal(value) }
+
+// Decode is the reverse.
+func Decode(data []byte, into any) error { return decoding.Unmarshal(data, into) }
 
 func writeMessage[M request | reply](w io.Writer, m M) error {
 	body, err := encoding.Marshal(m)

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/yamux"
 	"golang.org/x/sys/unix"
@@ -72,6 +73,7 @@ type server struct {
 	config     Config
 	starter    starter
 	copy       copied
+	lasting    atomic.Pointer[sideBySide] // nil in any other container
 }
 
 func (s *server) configure(c Config) (err error) {
@@ -83,6 +85,13 @@ func (s *server) configure(c Config) (err error) {
 	}
 	if c.TaskCap > 0 {
 		err = capTasks(c.TaskCap)
+	}
+	if c.Lasting {
+		s.lasting.Store(newSideBySide(s))
+	}
+	if c.Gateway {
+		_, failed := relay(s.session, proxy.GatewayAddress, "")
+		err = errors.Join(err, failed)
 	}
 	hosts, badHosts := policy.ParseHosts(c.Hosts)
 	if !hosts.Empty() {
@@ -121,7 +130,11 @@ func (s *server) answer(stream io.ReadWriteCloser) {
 	req, err := readMessage[request](stream)
 	out := &replier{w: stream}
 	var last reply
-	if err == nil {
+	if err == nil && req.Op == opDial {
+		if err = serveDial(stream, req.Port); err == nil {
+			return
+		}
+	} else if err == nil {
 		last, err = s.handle(req, stream, out)
 	}
 	if err != nil {
@@ -132,6 +145,11 @@ func (s *server) answer(stream io.ReadWriteCloser) {
 }
 
 func (s *server) handle(req request, body io.Reader, out *replier) (last reply, err error) {
+	if lasting := s.lasting.Load(); lasting != nil {
+		if last, isOwn, err := lasting.handle(req, body, out); isOwn {
+			return last, err
+		}
+	}
 	if req.Op == opStop {
 		select {
 		case s.stop <- req.Stop:
@@ -185,6 +203,10 @@ func (s *server) handle(req request, body io.Reader, out *replier) (last reply, 
 		err = s.copy.written(req.Path, out.stdout())
 	case opPack:
 		err = pack(req.Paths, out.stdout())
+	case opSaveHome:
+		err = saveHome(req.Path, req.Paths, out.stdout())
+	case opLoadHome:
+		err = loadHome(req.Path, req.Paths, body)
 	default:
 		err = fmt.Errorf("unknown operation %d", req.Op)
 	}

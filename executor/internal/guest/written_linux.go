@@ -176,7 +176,7 @@ func pack(paths []string, to io.Writer) error {
 			if err != nil || executor.TypeOf(e.Type()) == executor.Special {
 				return err
 			}
-			return packOne(archive, path)
+			return packOne(archive, path, path)
 		})
 		if err != nil {
 			return err
@@ -185,12 +185,12 @@ func pack(paths []string, to io.Writer) error {
 	return errors.Join(archive.Close(), buffered.Flush())
 }
 
-func packOne(archive *tar.Writer, path string) error {
+func packOne(archive *tar.Writer, path, name string) error {
 	info, err := os.Lstat(path)
 	if err != nil {
 		return err
 	}
-	h := &tar.Header{Name: path, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime(), Format: tar.FormatPAX}
+	h := &tar.Header{Name: name, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime(), Format: tar.FormatPAX}
 	switch executor.TypeOf(info.Mode()) {
 	case executor.Dir:
 		h.Typeflag, err = tar.TypeDir, allow(path, 0o500)

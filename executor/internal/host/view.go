@@ -75,6 +75,7 @@ type Target struct {
 	Secrets  []string // outside the roots, by their real paths
 	Image    *Image   // nil: the host's own programs are shown
 	Remote   bool     // every folder is copied
+	Lasting  bool     // a toolchain's secret may be made while it lives
 }
 
 // Look returns the view for a container.
@@ -84,6 +85,7 @@ func Look(spec executor.Spec, target Target) (_ *View, err error) {
 		View:     View{Links: scope.Aliases(), Files: map[string][]byte{}, Writable: []string{"/tmp", "/var/tmp"}},
 		scope:    scope,
 		user:     target.User,
+		lasting:  target.Lasting,
 		env:      map[string]string{},
 		defaults: map[string]string{},
 		hide:     slices.Concat(scope.Hidden(), target.Secrets),
@@ -157,6 +159,7 @@ type builder struct {
 	hostHome string
 	realHome string
 	hide     []string
+	lasting  bool
 }
 
 // SpareHome is the home folder where the host's path cannot serve.
@@ -258,7 +261,7 @@ func (b *builder) finish() *View {
 			continue
 		}
 		for _, path := range b.hide {
-			if path != dir.Path && policy.Within(dir.Path, path) && exists(path) {
+			if path != dir.Path && policy.Within(dir.Path, path) && (exists(path) || b.lasting && dir.Access != Bound && exists(filepath.Dir(path))) {
 				dir.Hide = append(dir.Hide, path)
 			}
 		}

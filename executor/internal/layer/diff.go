@@ -182,7 +182,7 @@ func atTop(w Written, f *filter, visit func(top place) error) error {
 	if names, err := upper.names(); len(names) == 0 {
 		return err
 	}
-	host, err := os.OpenRoot(w.Tree.Root)
+	host, err := os.OpenRoot(w.Tree.Source())
 	if err != nil {
 		return err
 	}
@@ -264,7 +264,8 @@ func (d *differ) entry(p place, name string) (outcome, error) {
 	if forbidden && (beyond || !inside.staged) {
 		return d.forbid(path, old), nil
 	}
-	if d.filter.omitsContent(path, old, now, old.typ == executor.File && (old.changedSince(d.since) || !p.start.has(name) || p.replaced)) {
+	isNewOnHost := d.Tree.frozen == "" && old.typ == executor.File && (old.changedSince(d.since) || !p.start.has(name) || p.replaced)
+	if d.filter.omitsContent(path, old, now, isNewOnHost) {
 		return outcome{leftOut: true, remains: old.typ != executor.Absent}, nil
 	}
 	if !d.filter.keep[path] && isUnfiltered(old, now) {
@@ -361,6 +362,9 @@ func (d *differ) states(old, now side) (before, after executor.State, err error)
 
 // conflict looks at the host again, since it may have changed while it was read.
 func (d *differ) conflict(p place, name string, old side) string {
+	if d.Tree.frozen != "" {
+		return ""
+	}
 	again, err := look(p.host, name)
 	switch existed := p.start.has(name); {
 	case existed && old.typ == executor.Absent:

@@ -67,11 +67,15 @@ func (v diskView) stillNames(s side, opened fs.FileInfo) bool {
 	return err == nil && os.SameFile(again, opened)
 }
 
-// upperView is a folder in the upper layer of a dead container's overlay.
+// upperView is a folder in the upper layer of an overlay, whose container is dead or paused.
 type upperView struct{ diskView }
 
 func (o Overlay) top(string) (view, error) {
-	if err := os.Chmod(o.Upper(), 0o700); err != nil {
+	info, err := os.Stat(o.Upper())
+	if err == nil && info.Mode()&0o700 != 0o700 {
+		err = os.Chmod(o.Upper(), info.Mode()|0o700)
+	}
+	if err != nil {
 		return nil, err
 	}
 	root, err := os.OpenRoot(o.Upper())

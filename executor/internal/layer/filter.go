@@ -18,7 +18,7 @@ import (
 const (
 	reasonGit        = "git's own files"
 	reasonDenied     = "denied by deny_globs"
-	reasonIgnored    = "ignored by git"
+	reasonIgnored    = executor.Ignored
 	reasonSetup      = "the output of sandbox.setup"
 	reasonCache      = "a tool's cache"
 	reasonSpecial    = "a device, pipe or socket"

@@ -92,7 +92,7 @@ func (m *Manifest) addTree(t *Tree) error {
 	walk = func(path string, f *folder) {
 		for _, name := range f.names {
 			sub := path + sep + name
-			info, err := os.Lstat(sub)
+			info, err := os.Lstat(t.sourceOf(sub))
 			switch typ := typeOf(info); {
 			case m.covered[sub], errors.Is(err, fs.ErrNotExist):
 			case err != nil, !m.mayRead(info), info.Mode()&fs.ModeIrregular != 0: // a junction on Windows
@@ -107,7 +107,7 @@ func (m *Manifest) addTree(t *Tree) error {
 			}
 		}
 	}
-	info, err := os.Stat(t.Root)
+	info, err := os.Stat(t.Source())
 	if err != nil {
 		return err
 	}
@@ -256,7 +256,7 @@ func (m *Manifest) addFile(t *Tree, in *folder, path string, info fs.FileInfo) {
 		item.Version = m.Versions[path]
 	}
 	item.Open = func() (io.ReadCloser, int64, error) {
-		if err := m.visit(t.Root, filepath.Dir(path), in); err != nil {
+		if err := m.visit(t, filepath.Dir(path), in); err != nil {
 			return nil, 0, err
 		}
 		s, err := m.current.view.look(info.Name())
@@ -275,16 +275,16 @@ func (m *Manifest) addFile(t *Tree, in *folder, path string, info fs.FileInfo) {
 }
 
 // visit opens the folder that was scanned, and none that has since taken its path.
-func (m *Manifest) visit(root, path string, scanned *folder) error {
+func (m *Manifest) visit(t *Tree, path string, scanned *folder) error {
 	if m.current.path == path {
 		return nil
 	}
 	m.leave()
-	dir, err := nolink.Open(root, path)
+	dir, err := nolink.Open(t.Source(), t.sourceOf(path))
 	if err != nil {
 		return err
 	}
-	if info, err := dir.Stat("."); err != nil || inode.Of(info).Ino != scanned.ino {
+	if info, err := dir.Stat("."); err != nil || inode.Of(info).Ino != scanned.ino && t.frozen == "" {
 		return errors.Join(fs.ErrNotExist, dir.Close())
 	}
 	m.current = openFolder{path, diskView{dir}}

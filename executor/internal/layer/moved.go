@@ -29,8 +29,9 @@ func (f Folder) top(string) (view, error) {
 
 // gone is a file that a diff deletes, and that it does not put anywhere else.
 type gone struct {
-	path  string
-	state executor.State
+	path   string
+	source string // where it is read
+	state  executor.State
 }
 
 // moveFinder looks for the files that are gone among those that were written and left out.
@@ -51,7 +52,7 @@ const maxMoveReads = 200
 // findMoves returns the new places of the files that a diff deletes though they were only moved, by their old ones.
 func (d *differ) findMoves(all []Written, elsewhere []Elsewhere) (map[string]string, error) {
 	m := &moveFinder{differ: d, moves: map[string]string{}, sizes: map[int64]bool{}, names: map[string]bool{}}
-	m.listGone()
+	m.listGone(all)
 	for _, w := range all {
 		if len(m.gone) > 0 && len(d.filter.omitted) > 0 {
 			if err := m.search(w.Record, w.was, w.Tree.Root, ""); err != nil {
@@ -81,7 +82,7 @@ func mayHoldOthers(name, reason string) bool {
 	return reason == reasonDenied || reason != reasonGit && reason != reasonCache && reason != reasonMoved && slices.Contains(archiveTypes, filepath.Ext(name))
 }
 
-func (m *moveFinder) listGone() {
+func (m *moveFinder) listGone(all []Written) {
 	written := map[string]int{}
 	for _, e := range m.differ.entries {
 		if hasContent(e.New) {
@@ -93,7 +94,9 @@ func (m *moveFinder) listGone() {
 			continue
 		}
 		if written[e.Old.Digest]--; written[e.Old.Digest] < 0 {
-			m.gone = append(m.gone, gone{e.Root + sep + filepath.FromSlash(e.Path), e.Old})
+			g := gone{path: e.Root + sep + filepath.FromSlash(e.Path), state: e.Old}
+			g.source = all[slices.IndexFunc(all, func(w Written) bool { return w.Tree.Root == e.Root })].Tree.sourceOf(g.path)
+			m.gone = append(m.gone, g)
 			m.sizes[e.Old.Size], m.names[path.Base(e.Path)] = true, true
 		}
 	}
@@ -196,7 +199,7 @@ func (m *moveFinder) match(s side, least, most int64, alike func(old, now side) 
 		if g.state.Type != s.typ || g.state.Size < least || g.state.Size > most {
 			continue
 		}
-		dir, err := os.OpenRoot(filepath.Dir(g.path))
+		dir, err := os.OpenRoot(filepath.Dir(g.source))
 		if err != nil {
 			continue // the host has removed it too
 		}

@@ -1,6 +1,7 @@
 package layer
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -26,9 +27,16 @@ type Tree struct {
 	secrets  map[fileID]bool // the hidden files, by whatever name
 	gitDirs  []string
 	pinned   *os.File
+	frozen   string // a copy that is read in place of Root, or ""
 
 	sharedBytes int64
 }
+
+// Source returns the folder that has the tree's files.
+func (t *Tree) Source() string { return cmp.Or(t.frozen, t.Root) }
+
+// sourceOf returns where a path of the tree is read.
+func (t *Tree) sourceOf(path string) string { return policy.Rebase(path, t.Root, t.Source()) }
 
 // find returns the folder at a path, or nil.
 func (t *Tree) find(path string) *folder {

@@ -23,6 +23,7 @@ type Disk struct {
 	dir   string
 	layer func() int64
 	limit int64
+	slow  bool
 
 	freeAtStart int64
 	freeAtWalk  int64
@@ -53,9 +54,18 @@ func (d *Disk) Discount() {
 
 func (d *Disk) lookAtLayer() {
 	if began := time.Now(); d.layer != nil {
-		d.inLayer, d.nextLook = d.layer(), time.Now().Add(5*time.Since(began))
+		d.inLayer = d.layer()
+		d.nextLook = time.Now().Add(5 * time.Since(began))
+		if d.slow {
+			d.nextLook = time.Now().Add(slowLook + 50*time.Since(began))
+		}
 	}
 }
+
+const slowLook = time.Second
+
+// Slow has it ask less often for the bytes written elsewhere, as befits a watch of hours.
+func (d *Disk) Slow() { d.slow = true }
 
 // Watch calls stop while the limit is passed, until end is called. That reports whether it is passed then.
 func (d *Disk) Watch(stop func()) (end func() bool) {

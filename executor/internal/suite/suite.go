@@ -71,6 +71,14 @@ func Run(t *testing.T, backend executor.Executor, kind executor.Info) {
 		"LFS":                      largeFilesComeFromTheLocalStore,
 		"OtherFilters":             whatAFilterWouldHaveTurnedIsNotStaged,
 		"SecondGroup":              aFileOfASecondGroupCanBeWritten,
+		"LastingKeepsTheTree":      aLastingContainerKeepsTheTreeAsItWas,
+		"LastingSideBySide":        commandsRunSideBySide,
+		"LastingOneMoment":         stagingSeesOneMoment,
+		"LastingTerminal":          aTerminalHasJobControl,
+		"LastingPorts":             aPortIsReachedFromOutside,
+		"LastingHome":              aHomeIsCarriedOver,
+		"LastingFullDisk":          aFullDiskKeepsTheWork,
+		"LastingRemains":           remainsHoldTheWork,
 		"Caches":                   onlyTrustedRunsFillTheCachesOfChecks,
 		"CachesOfAnEdit":           aBuildIsNotKeptIfItsSourceChangedMeanwhile,
 	} {
@@ -93,6 +101,8 @@ type rig struct {
 	spec    executor.Spec // but for its scope and environment
 	box     executor.Container
 	only    func(path string) bool
+
+	extraPath string // for startLasting
 }
 
 func (r *rig) start(files Tree) {
@@ -160,7 +170,12 @@ func (r *rig) refused(script string, args ...string) {
 // diff returns the changes, with content in place of digests.
 func (r *rig) diff(keep ...string) *executor.Diff {
 	r.Helper()
-	diff, err := r.box.Changes(r.Context(), executor.DiffOptions{Keep: keep, Roots: r.scope.Tops(), Only: r.only, MaxFileBytes: 1 << 20, Save: func(content io.Reader) (string, error) {
+	return r.diffOf(r.box, keep...)
+}
+
+func (r *rig) diffOf(from executor.Differ, keep ...string) *executor.Diff {
+	r.Helper()
+	diff, err := from.Changes(r.Context(), executor.DiffOptions{Keep: keep, Roots: r.scope.Tops(), Only: r.only, MaxFileBytes: 1 << 20, Save: func(content io.Reader) (string, error) {
 		data, err := io.ReadAll(content)
 		return string(data), err
 	}})

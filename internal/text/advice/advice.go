@@ -30,6 +30,7 @@ const (
 	ApplyYourself // since the write mode lets no tool do it
 	Whitelist
 	AllowHost // {what}
+	OpenSandbox
 
 	// The steps that follow a staged change or a commit. Each is worded as whole sentences, and may use Facts.
 	WorkAgain // {what} changed during the run

@@ -1,0 +1,35 @@
+package layer
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"understudy/policy"
+)
+
+// Left is all that it takes to read the overlay of a frozen root once its server is gone.
+type Left struct {
+	Root, Frozen, Overlay string
+	Covered               []string
+	Installed             []Installed
+}
+
+// Left returns that.
+func (w Written) Left() Left {
+	t := w.Tree
+	overlay, _ := w.Record.(Overlay)
+	return Left{t.Root, t.frozen, overlay.Dir, slices.Concat(t.Mask.Hide, t.Mask.Blank, slices.Collect(maps.Keys(t.Mask.Replace))), w.Installed}
+}
+
+// Written is the reverse.
+func (l Left) Written(ctx context.Context, scope *policy.Scope) (Written, error) {
+	var scanner Scanner
+	defer scanner.Watcher.Close()
+	listed, err := scanner.scan(ctx, scope.Over([]string{l.Frozen}), l.Frozen, ScanOptions{})
+	if err != nil {
+		return Written{}, err
+	}
+	tree := &Tree{Root: l.Root, Mask: Mask{Hide: l.Covered}, top: listed.top, scope: scope, frozen: l.Frozen}
+	return Written{Tree: tree, Record: Overlay{Dir: l.Overlay}, Installed: l.Installed}, nil
+}

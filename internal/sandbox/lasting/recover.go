@@ -1,0 +1,65 @@
+package lasting
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"slices"
+
+	"understudy/executor"
+	"understudy/executor/backends"
+	"understudy/internal/change"
+	"understudy/policy"
+)
+
+// Recover stages, as unfinished, the work of the sandboxes whose processes died. What it cannot stage, it keeps for the next time.
+func (s *Sandboxes) Recover(ctx context.Context) error {
+	names := slices.Concat(s.names(recordSuffix), s.names(lockSuffix))
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		c, err := s.tryClaim(ctx, name)
+		if errors.Is(err, ErrOpen) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if err := s.recoverOne(ctx, c); err != nil {
+			slog.Warn("the work of a sandbox that was not closed is not yet staged", "sandbox", name, "cause", err)
+		}
+		if err := c.release(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Sandboxes) recoverOne(ctx context.Context, c *claim) error {
+	r, err := s.read(c.name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	cfg := s.containers.Config().For(r.Dir)
+	scope := cfg.Scope(policy.Client(r.Roots...))
+	remains, err := backends.OpenRemains(r.Remains, scope)
+	if errors.Is(err, fs.ErrNotExist) {
+		slog.Warn("a sandbox was not closed; only what it had staged is left of its work", "sandbox", r.Name)
+		return c.erase()
+	} else if err != nil {
+		return err
+	}
+	origin := change.Origin{Source: r.Source, Summary: r.Summary, Unfinished: "the process that held its sandbox died", Series: &change.Series{Began: r.OpenedAt}}
+	if on, err := s.changes.Find(ctx, scope, r.On); err == nil {
+		origin.On = on.Change
+	}
+	opts := executor.DiffOptions{Keep: r.Kept, Roots: r.Roots, MaxFileBytes: int64(cfg.Limits.MaxReadBytes)}
+	staged, _, err := s.changes.Stage(ctx, scope, remains, opts, origin)
+	if err != nil {
+		return err
+	}
+	if staged != nil {
+		slog.Warn("a sandbox was not closed; its work is staged as an unfinished change", "sandbox", r.Name, "change", staged.ID)
+	}
+	return errors.Join(c.erase(), remains.Drop())
+}
