@@ -30,7 +30,7 @@ test:
 	$(call go-test,-skip '^TestSlow')
 
 # These often wait, for an engine or a model, so three packages run at once. The longest, mcp, starts first.
-test-slow: PACKAGES ?= $(shell grep -rl --include='*_test.go' '^func TestSlow' ./mcp ./executor ./internal | xargs dirname | uniq)
+test-slow: PACKAGES ?= $(shell grep -rl --include='*_test.go' '^func TestSlow' ./mcp ./executor ./internal ./cmd | xargs dirname | uniq)
 test-slow:
 	$(call go-test,-run '^TestSlow' -p 3)
 

@@ -103,6 +103,9 @@ var followers = []reach{
 // These are given each change that is staged.
 const onEveryChange = "get_diff rebase_change merge_changes pick_change commit_write revert_write discard_write uncommit_write"
 
+// These take no path. What their container shows and stages is held by the back ends' suite, and by sandbox_test.go.
+const ofSandboxes = "open_sandbox stage_sandbox close_sandbox"
+
 // These take no path in a project, and run nothing. download_model's folder has its own test, in internal/library.
 const outOfReach = `analyze_issue call_admin_tool call_tool chat complete compress control_job delete_model discover_backends download_model find_tool
 	get_command_whitelist get_issue get_job get_system_resources get_usage_stats health_check list_dynamic_tools list_jobs list_model_tags list_models local_chat
@@ -110,7 +113,7 @@ const outOfReach = `analyze_issue call_admin_tool call_tool chat complete compre
 
 func TestEveryToolHasItsPlaceInTheBoundaryTable(t *testing.T) {
 	server, _ := newServer(t, nil)
-	placed := strings.Fields(onEveryChange + " " + outOfReach)
+	placed := strings.Fields(onEveryChange + " " + ofSandboxes + " " + outOfReach)
 	for _, r := range slices.Concat(readers, writers, visitors, runners, refusers, followers) {
 		placed = append(placed, r.tool)
 	}

@@ -21,7 +21,7 @@ var words = advice.Words{
 		advice.StageToMend:    "`understudy rebase` or `understudy pick` stages that to be mended, and --allow-failed writes it as it is",
 		advice.ApplyYourself:  "`understudy commit` works in either write mode",
 		advice.Whitelist:      "command_whitelist in the config changes that",
-		advice.AllowHost:      "`--allow-host {what}` allows it for one exec, run, verify or init",
+		advice.AllowHost:      "`--allow-host {what}` allows it for one command",
 
 		advice.WorkAgain:        "Do not commit it: {what}, and this would take that back. Do the work again; `understudy diff {id}` shows what was done.",
 		advice.RebaseFirst:      "The project has moved on: read it with `understudy diff {id}`, then write it with `understudy commit {id} --merge`.",

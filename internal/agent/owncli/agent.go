@@ -83,7 +83,8 @@ func seedClaude(dir string) map[string][]byte {
 
 func codexProvider(baseURL, keyEnv string) (args []string) {
 	provider := fmt.Sprintf(`model_providers.understudy={name="understudy", wire_api="responses", base_url=%q, env_key=%q}`, baseURL, keyEnv)
-	for _, setting := range []string{provider, `model_provider="understudy"`, "check_for_update_on_startup=false", "analytics.enabled=false", `web_search="disabled"`} {
+	offline := []string{"check_for_update_on_startup=false", "analytics.enabled=false", `web_search="disabled"`, "features.plugins=false"}
+	for _, setting := range append([]string{provider, `model_provider="understudy"`}, offline...) {
 		args = append(args, "-c", setting)
 	}
 	return args

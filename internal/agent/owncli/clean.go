@@ -38,9 +38,10 @@ var (
 	// browsingModel matches the names of models that search the web with no tool.
 	browsingModel = lazy.Compile(`(?i)search|:online|sonar|compound|^@`)
 	// reference matches the names of the fields by which a part of a message points at something.
-	reference = lazy.Compile(`(?i)^(url|uri|file_?id|file_?data|\w+_?ur[il]|image|video|audio)$`)
-	// plainData matches base64, bare or in a data URL.
-	plainData = lazy.Compile(`^(data:|[A-Za-z0-9+/]{40})`)
+	reference = lazy.Compile(`(?i)(ur[il]s?|file_?ids?)$`)
+	// embedded matches those that hold something in base64, but where some providers take a link too.
+	embedded = lazy.Compile(`(?i)^(data|file_?data|image|video|audio)s?$`)
+	anyURL   = lazy.Compile(`^[\s\pC]*([\w+.-]+:\S|[\s\pC]$)`)
 )
 
 // object is JSON's, with its values as they were written.
@@ -149,7 +150,7 @@ func (c *cleaner) clean(value any) (points bool) {
 			case name == "input" && value["type"] == "tool_use": // the model's own arguments, which are only text to it
 			case strings.EqualFold(name, "tools"):
 				value[name] = c.toolsWithin(field)
-			case reference.MatchString(name) && isLink(field), c.clean(field):
+			case isLink(name, field), c.clean(field):
 				points = true
 			}
 		}
@@ -157,12 +158,15 @@ func (c *cleaner) clean(value any) (points bool) {
 	return points
 }
 
-func isLink(value any) bool {
+func isLink(name string, value any) bool {
 	switch value := value.(type) {
 	case string:
-		return value != "" && !plainData.MatchString(value)
+		if value == "" || strings.HasPrefix(value, "data:") {
+			return false
+		}
+		return reference.MatchString(name) || embedded.MatchString(name) && anyURL.MatchString(value[:min(len(value), 100)])
 	case []any:
-		return slices.ContainsFunc(value, isLink)
+		return slices.ContainsFunc(value, func(item any) bool { return isLink(name, item) })
 	}
 	return false
 }

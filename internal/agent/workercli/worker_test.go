@@ -87,9 +87,9 @@ func TestWithNoCLITheAgentDoesTheTask(t *testing.T) {
 
 // The model is scripted, since Qwen Code's prompt is larger than a tiny model's context.
 func TestSlowRealQwenCode(t *testing.T) {
-	bin := os.Getenv("TEST_QWEN_BIN")
+	bin := os.Getenv("TEST_AGENTS_BIN")
 	if bin == "" {
-		Absent(t, "TEST_QWEN_BIN names no folder with Qwen Code")
+		Absent(t, "TEST_AGENTS_BIN names no folder with Qwen Code")
 	}
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 	root, done := Dir(t), modeltest.Turn{Say: "It is written."}

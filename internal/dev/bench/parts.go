@@ -41,9 +41,9 @@ func repository(n int) string {
 
 const image = "understudy-bench"
 
-// importImage makes an image that holds true and sleep, if there is an engine.
+// importImage makes an image that holds true, sleep and sh, if there is an engine.
 func importImage() (remove func()) {
-	if Run("/", "sh", "-c", "tar -chP /bin/true /bin/sleep $(ldd /bin/true | grep -o '/[^ ]*') | docker import - "+image) != nil {
+	if Run("/", "sh", "-c", "tar -chP /bin/true /bin/sleep /bin/sh $(ldd /bin/true | grep -o '/[^ ]*') | docker import - "+image) != nil {
 		return func() {}
 	}
 	return func() { Check(Run("/", "docker", "rmi", image)) }
