@@ -27,7 +27,7 @@ func inTerminal(dir string, argv ...string) *console.Console {
 	return Must(console.Start(cmd))
 }
 
-func shell(root string) *console.Console {
+func openShell(root string) *console.Console {
 	return inTerminal(root, *binary, "--config", configFile(), "shell")
 }
 
@@ -53,7 +53,7 @@ func benchShell() {
 			return inTerminal(root, "docker", "run", "-it", "--rm", "--pull=never", "--network=none", "-e", "PS1", "-v", root+":/project:ro", image, "/bin/sh")
 		})
 	}
-	ours := toPrompt(func() *console.Console { return shell(root) })
+	ours := toPrompt(func() *console.Console { return openShell(root) })
 	fmt.Printf("| to a shell's first prompt, 2,000 files: the very first time | %d ms | | | |\n", ours().Milliseconds())
 	edited := func() time.Duration {
 		Check(os.WriteFile(root+"/edited", fmt.Append(nil, time.Now()), 0o644))
@@ -67,13 +67,13 @@ func benchShell() {
 func benchLargeShell() {
 	root := repository(200_000)
 	defer os.RemoveAll(root)
-	ours := toPrompt(func() *console.Console { return shell(root) })
+	ours := toPrompt(func() *console.Console { return openShell(root) })
 	first := ours().Milliseconds()
 	fmt.Printf("| to a shell's first prompt, 200,000 files | %d ms the first time, and then %.0f ms | | | |\n", first, medians(3, ours)[0])
 }
 
 func benchTerminal(root string) {
-	consoles := []*console.Console{shell(root), inTerminal(root, "bash", "--norc"), inTerminal(root, "script", "-qc", "PS1='"+prompt+"' bash --norc", "/dev/null")}
+	consoles := []*console.Console{openShell(root), inTerminal(root, "bash", "--norc"), inTerminal(root, "script", "-qc", "PS1='"+prompt+"' bash --norc", "/dev/null")}
 	var echoes, floods []sample
 	for _, c := range consoles {
 		defer c.Wait()
