@@ -13,8 +13,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"understudy/executor"
 	"understudy/executor/internal/layer"
+	"understudy/internal/sys/bounded"
 	"understudy/policy"
 )
 
@@ -54,17 +57,24 @@ func (e *Executor) freeze(ctx context.Context, p *plan, scratch Scratch) error {
 	freezer := layer.Freezer{Dir: filepath.Join(p.parent, frozenDir), UID: p.reader.UID, GID: p.reader.GID}
 	live := present(p.trees)
 	p.trees, p.masks, p.frozen = slices.Clone(p.trees), slices.Clone(p.masks), make([]string, len(p.trees))
+	var freezing errgroup.Group
+	warnings := make([][]string, len(p.trees))
 	for i, t := range p.trees {
 		if t == nil {
 			continue
 		}
-		frozen, warnings, err := freezer.Freeze(ctx, t, scratch.Dir)
-		if err != nil {
+		freezing.Go(func() (err error) {
+			defer bounded.CatchPanic(&err)
+			if t, warnings[i], err = freezer.Freeze(ctx, t, scratch.Dir); err == nil {
+				p.trees[i], p.masks[i], p.frozen[i] = t, t.Mask, t.Source()
+			}
 			return err
-		}
-		p.trees[i], p.masks[i], p.frozen[i] = frozen, frozen.Mask, frozen.Source()
-		p.warnings = append(p.warnings, warnings...)
+		})
 	}
+	if err := freezing.Wait(); err != nil {
+		return err
+	}
+	p.warnings = append(p.warnings, slices.Concat(warnings...)...)
 	return layer.NewGuard(&e.scanner.Watcher, p.scanned, live).Check()
 }
 

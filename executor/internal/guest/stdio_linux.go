@@ -50,7 +50,11 @@ func (s stdio) pump(stdin io.Reader, out *replier) (finish func()) {
 	var sending sync.WaitGroup
 	for i, to := range []io.Writer{out.stdout(), out.stderr()} {
 		if from := s.ours[i+1]; from != nil {
-			sending.Go(func() { sendOutput(to, from) })
+			sending.Go(func() {
+				batched := newBatcher(to)
+				defer batched.flush()
+				sendOutput(batched, from)
+			})
 		}
 	}
 	return func() {

@@ -2,12 +2,13 @@ package owncli
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/segmentio/encoding/json" // a few times quicker than Go's, which a long conversation needs
 
 	"understudy/internal/text/lazy"
 )
@@ -122,9 +123,7 @@ func (c *cleaner) tools(listed json.RawMessage) (_ json.RawMessage, err error) {
 // conversation goes through every value, whatever its place, since providers keep adding kinds of parts.
 func (c *cleaner) conversation(written json.RawMessage) (json.RawMessage, error) {
 	var value any
-	decoder := json.NewDecoder(bytes.NewReader(written))
-	decoder.UseNumber()
-	if err := decoder.Decode(&value); err != nil {
+	if _, err := json.Parse(written, &value, json.UseNumber); err != nil {
 		return nil, err
 	}
 	if c.clean(value) {

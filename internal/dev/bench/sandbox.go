@@ -140,7 +140,7 @@ func benchMany() {
 	fmt.Printf("| the server's memory, with 20 sandboxes that each serve HTTP | %.0f MB after 10 minutes | %.0f MB after 2 | within a tenth | %s |\n", late, early, verdict(late < 1.1*early))
 }
 
-// benchGateway has curl time the first byte of a stream: from a sandbox through the gateway, and from the host with none.
+// benchGateway has curl time a stream of one short event: from a sandbox through the gateway, and from the host with none.
 func benchGateway() {
 	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
@@ -153,7 +153,7 @@ func benchGateway() {
 		turn := `{"role":"user","content":[{"type":"text","text":"` + strings.Repeat("a line of some code\\n", 45) + `"}]}`
 		request := `{"model":"m","stream":true,"messages":[` + strings.Repeat(turn+",", turns-1) + turn + `]}`
 		Check(os.WriteFile(root+"/request", []byte(request), 0o644))
-		Check(os.WriteFile(root+"/ask", []byte(`while read _; do curl -s -o /dev/null -w '%{time_starttransfer}\n' --data-binary @request "$API/v1/messages"; done`), 0o644))
+		Check(os.WriteFile(root+"/ask", []byte(`while read _; do curl -s -o /dev/null -H Expect: -w '%{time_total}\n' --data-binary @request "$API/v1/messages"; done`), 0o644))
 		config := filepath.Join(scratch, "agent.yaml")
 		Check(os.WriteFile(config, fmt.Appendf(nil, "state_dir: state\nagents: {asker: {argv: [sh, ask], base_url: %q, base_url_env: API}}", provider.URL), 0o600))
 		inside, endInside := asking(root, provider.URL, *binary, "--config", config, "agent", "asker")
