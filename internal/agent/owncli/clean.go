@@ -2,13 +2,12 @@ package owncli
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/segmentio/encoding/json" // a few times quicker than Go's, which a long conversation needs
 
 	"understudy/internal/text/lazy"
 )
@@ -123,7 +122,9 @@ func (c *cleaner) tools(listed json.RawMessage) (_ json.RawMessage, err error) {
 // conversation goes through every value, whatever its place, since providers keep adding kinds of parts.
 func (c *cleaner) conversation(written json.RawMessage) (json.RawMessage, error) {
 	var value any
-	if _, err := json.Parse(written, &value, json.UseNumber); err != nil {
+	decoder := json.NewDecoder(bytes.NewReader(written))
+	decoder.UseNumber()
+	if err := decoder.Decode(&value); err != nil {
 		return nil, err
 	}
 	if c.clean(value) {
