@@ -17,18 +17,24 @@ import (
 type Lasting interface {
 	Container
 
-	// Dial connects to a port on the container's loopback. Close ends only the sending half of the connection.
-	Dial(ctx context.Context, port int) (io.ReadWriteCloser, error)
+	// Dial connects to a port on the container's loopback.
+	Dial(ctx context.Context, port int) (Conn, error)
 	// EndAll returns once no command's process is left.
 	EndAll(ctx context.Context) error
-	// SaveHome writes an archive of what commands have put in the home folder, but for caches. LoadHome takes one.
-	SaveHome(ctx context.Context, to io.Writer) error
+	// SaveHome writes an archive of what commands have put in the home folder, but for caches, unless that is past a limit. LoadHome takes one.
+	SaveHome(ctx context.Context, to io.Writer, limit int64) error
 	LoadHome(ctx context.Context, from io.Reader) error
 
 	// Remains names what it leaves on this machine if it is abandoned, or its server dies. If that is "", its work goes with it.
 	Remains() string
 	// Abandon is Close, but that it leaves the remains.
 	Abandon() error
+}
+
+// Conn is a TCP connection into a container.
+type Conn interface {
+	io.ReadWriteCloser
+	CloseWrite() error
 }
 
 // Differ is whatever can say what a container wrote.
@@ -39,6 +45,8 @@ type Differ interface {
 // Remains is what a Lasting container has left.
 type Remains interface {
 	Differ
+	// Written lists the paths in the roots that were written, whether or not a Diff would hold them.
+	Written() []string
 	// Drop lets it be removed.
 	Drop() error
 }

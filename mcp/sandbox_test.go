@@ -109,3 +109,13 @@ func TestASandboxBelongsToItsClient(t *testing.T) {
 	Check(t, owner.Close())
 	other.until("list_staged", `{}`, "its client left")
 }
+
+func TestASandboxIsOutOfReachOnceItsRootIs(t *testing.T) {
+	server, _ := newServerWith(t, withShell, nil)
+	client, root := newClient(), "file://"+Dir(t)
+	client.AddRoots(&sdk.Root{URI: root}) //nolint:staticcheck // clients still send roots
+	s := connect(t, server, client, "")
+	box := s.openSandbox(`{}`)
+	client.RemoveRoots(root) //nolint:staticcheck // likewise
+	s.until("run_command", box+`,"argv":["cat"]}`, "outside the roots")
+}

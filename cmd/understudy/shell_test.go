@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -256,4 +257,47 @@ func TestWhatGitIgnoresCanBeKeptAtTheEnd(t *testing.T) {
 	s.ends(0, "dist/app")
 	Equal(t, strings.Count(d.run("", "staged", "--all"), "by shell"), 1)
 	WantText(t, d.run(build, "shell", "--keep", "log", "--check", "test -e dist"), "Staged 2 files", "failed with exit code 1: test -e dist", "exit code 1")
+}
+
+func TestAKilledSandboxStagesWhatItWouldHave(t *testing.T) {
+	d := newDesk(t, Tree{".gitignore": "dist\n", "a": "1\n"})
+	s := d.shell("--name", "dev", "--keep", "dist")
+	s.do("echo 2 | tee a new junk")
+	d.run("", "sandboxes", "stage", "dev")
+	d.run("", "commit", "last")
+	s.do("echo 1 >a; echo 3 >new; rm junk; mkdir dist; echo built >dist/app")
+	Check(t, s.Cmd.Process.Kill())
+	s.Wait()
+	WantText(t, d.run("", "commit", "last", "--allow-failed"), "a sandbox was not closed", "exit code 0")
+	WantTree(t, d.root, Tree{".gitignore": "dist\n", "a": "1\n", "new": "3\n", "dist/app": "built\n"})
+}
+
+func TestWorkOutlastsItsProject(t *testing.T) {
+	d := newDesk(t, Tree{"a": "1\n"})
+	s := d.shell()
+	s.do("echo 2 >a")
+	Check(t, os.RemoveAll(d.root))
+	s.say("exit\r", "Staged 1 file")
+	s.Wait()
+	Tree{"a": "1\n"}.Write(t, d.root)
+	WantText(t, d.run("", "diff"), "+2")
+}
+
+func TestAClientThatLeavesAPortFreesIt(t *testing.T) {
+	NeedPrograms(t, "python3")
+	d := newDesk(t, Tree{"stream.py": `import socket, time
+server = socket.create_server(("127.0.0.1", 3000))
+print("listening")
+talk = server.accept()[0]
+try:
+    while True: talk.send(b"tick"); time.sleep(0.01)
+except OSError: print("the client left")
+`})
+	s := d.open("shell", "--publish", "0:3000", "python3", "stream.py")
+	conn, err := net.Dial("tcp", regexp.MustCompile(`127.0.0.1:\d+`).FindString(s.say("", "listening")))
+	Check(t, err)
+	_, err = conn.Read(make([]byte, 1))
+	Check(t, errors.Join(err, conn.Close()))
+	s.say("", "the client left")
+	s.ends(0)
 }

@@ -44,7 +44,7 @@ func (c *Call) sandboxFor(ctx context.Context, id string, cmd sandbox.Command) (
 	if words := advice.Of(ctx); cmd.On != "" || len(cmd.Keep) > 0 {
 		return nil, errors.New("in a sandbox, " + words.Name("on") + " is given when it opens, and " + words.Name("keep") + " when it stages")
 	}
-	return c.sandboxes.Of(c.client, id)
+	return c.sandboxes.Of(c.client, c.Scope, id)
 }
 
 // RunInSandbox runs a program in one of the caller's, and stages nothing.
@@ -84,7 +84,7 @@ func (c *Call) StageSandbox(ctx context.Context, id string, closes bool, keep []
 		}
 		return staged, err
 	}
-	b, err := c.sandboxes.Of(c.client, id)
+	b, err := c.sandboxes.Of(c.client, c.Scope, id)
 	if err != nil {
 		return nil, err
 	}

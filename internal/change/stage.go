@@ -96,7 +96,7 @@ func (s *Store) Stage(ctx context.Context, scope *policy.Scope, from executor.Di
 		return nil, diff.LeftOut, err
 	}
 	if origin.Series != nil {
-		origin.Series.ids = append(origin.Series.ids, c.ID)
+		origin.Series.IDs = append(origin.Series.IDs, c.ID)
 	}
 	if origin.On != nil {
 		err = s.inheritFailure(ctx, c, origin.On)

@@ -43,10 +43,12 @@ func (s *Session) KeepMatching(ctx context.Context, globs []string) (err error) 
 	return err
 }
 
+func withAllBelow(dir, glob string) string { return fmt.Sprintf("{%s,%[1]s/**}", AsNamed(dir, glob)) }
+
 // keepMatches returns the globs that match nothing.
 func (s *Session) keepMatches(ctx context.Context) (unmatched []string, err error) {
 	for _, glob := range s.keepGlobs {
-		found, err := s.Search(ctx, executor.Query{Glob: fmt.Sprintf("{%s,%[1]s/**}", AsNamed(s.Dir, glob)), Names: true, Entries: true, Ignored: true, Max: maxKept})
+		found, err := s.Search(ctx, executor.Query{Glob: withAllBelow(s.Dir, glob), Names: true, Entries: true, Ignored: true, Max: maxKept})
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("keep: %w", err)

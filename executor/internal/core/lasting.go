@@ -138,14 +138,14 @@ func (l *lasting) Changes(ctx context.Context, opts executor.DiffOptions) (*exec
 	return layer.Diff(ctx, l.written(ctx), l.elsewhere(ctx), l.since, opts)
 }
 
-func (l *lasting) SaveHome(ctx context.Context, to io.Writer) error {
+func (l *lasting) SaveHome(ctx context.Context, to io.Writer, limit int64) error {
 	resume, err := l.Pause()
 	defer resume()
 	if err != nil {
 		return err
 	}
 	home, notOwn := l.home()
-	return l.PackHome(ctx, home, notOwn, to)
+	return l.PackHome(ctx, home, notOwn, to, limit)
 }
 
 func (l *lasting) LoadHome(ctx context.Context, from io.Reader) error {

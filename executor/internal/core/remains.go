@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -61,6 +62,17 @@ func (r *remains) Changes(ctx context.Context, opts executor.DiffOptions) (*exec
 		all = append(all, w)
 	}
 	return layer.Diff(ctx, all, nil, time.Now(), opts)
+}
+
+func (r *remains) Written() (paths []string) {
+	for _, root := range r.roots {
+		upper := layer.Overlay{Dir: root.Overlay}.Upper()
+		_ = filepath.WalkDir(upper, func(path string, _ fs.DirEntry, _ error) error { // what cannot be listed is passed over
+			paths = append(paths, policy.Rebase(path, upper, root.Root))
+			return nil
+		})
+	}
+	return paths
 }
 
 // Drop leaves the removal to the back end's next sweep.

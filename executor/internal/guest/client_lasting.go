@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync/atomic"
 	"time"
+
+	"github.com/hashicorp/yamux"
 
 	"understudy/executor"
 	"understudy/internal/text"
@@ -71,14 +74,14 @@ func (c *Client) Pause() (resume func(), err error) {
 }
 
 // Dial implements executor.Lasting.
-func (c *Client) Dial(ctx context.Context, port int) (io.ReadWriteCloser, error) {
+func (c *Client) Dial(ctx context.Context, port int) (executor.Conn, error) {
 	stream, err := c.session.OpenStream()
 	if err != nil {
 		return nil, errors.Join(executor.ErrLost, err)
 	}
 	defer context.AfterFunc(ctx, func() { _ = stream.SetDeadline(time.Now()) })()
 	var answer reply
-	if err = writeMessage(stream, request{Op: opDial, Port: port}); err == nil {
+	if err = writeMessage(stream, request{Op: opDial, Port: port, Conn: stream.StreamID()}); err == nil {
 		answer, err = readMessage[reply](stream)
 	}
 	if err == nil && answer.Err != "" {
@@ -87,14 +90,52 @@ func (c *Client) Dial(ctx context.Context, port int) (io.ReadWriteCloser, error)
 	if err != nil {
 		return nil, errors.Join(err, stream.Close())
 	}
-	return stream, nil
+	return &dialled{Stream: stream, client: c}, nil
+}
+
+// dialled is a connection to a port. A stream can close only its sending half, so the guest is asked to close the other.
+type dialled struct {
+	*yamux.Stream
+	client   *Client
+	hasEnded atomic.Bool
+}
+
+func (d *dialled) Read(p []byte) (int, error) {
+	n, err := d.Stream.Read(p)
+	if err != nil {
+		d.hasEnded.Store(true)
+	}
+	return n, err
+}
+
+func (d *dialled) CloseWrite() error { return d.Stream.Close() }
+
+func (d *dialled) Close() error {
+	if !d.hasEnded.Load() {
+		_, _ = d.client.brief(context.Background(), request{Op: opHangUp, Conn: d.StreamID()}, nil, nil) // a failure ends the container
+		go io.Copy(io.Discard, d.Stream)                                                                 //nolint:errcheck // or the guest would wait for room to write
+	}
+	return d.Stream.Close()
 }
 
 // PackHome writes an archive of a folder, less some paths. If to fails, the container goes on.
-func (c *Client) PackHome(ctx context.Context, home string, skip []string, to io.Writer) error {
+func (c *Client) PackHome(ctx context.Context, home string, skip []string, to io.Writer, limit int64) error {
 	var failure error
-	_, err := c.brief(context.WithoutCancel(ctx), request{Op: opSaveHome, Path: home, Paths: paths(skip)}, nil, lenient{to, func(err error) { failure = err }})
+	archive := lenient{&boundedWriter{to, 2*limit + 1<<20}, func(err error) { failure = err }} // with room for its headers
+	_, err := c.brief(context.WithoutCancel(ctx), request{Op: opSaveHome, Path: home, Paths: paths(skip), Limit: limit}, nil, archive)
 	return cmp.Or(err, failure)
+}
+
+type boundedWriter struct {
+	to   io.Writer
+	room int64
+}
+
+func (w *boundedWriter) Write(p []byte) (int, error) {
+	if w.room -= int64(len(p)); w.room < 0 {
+		return 0, errors.New("the guest sent more than was asked for")
+	}
+	return w.to.Write(p)
 }
 
 // UnpackHome is the reverse.

@@ -11,24 +11,43 @@ import (
 	"strings"
 
 	"understudy/executor"
+	"understudy/internal/sys/bounded"
 )
 
 // saveHome writes a tar archive of a folder, less some paths, with names that start at it.
-func saveHome(home string, skip []string, to io.Writer) error {
-	buffered := bufio.NewWriterSize(to, 64<<10)
-	archive := tar.NewWriter(buffered)
+func saveHome(home string, skip []string, limit int64, to io.Writer) error {
+	const headerBytes = 1 << 10
+	var paths []string
+	room := limit
 	err := filepath.WalkDir(home, func(path string, e fs.DirEntry, err error) error {
 		switch {
 		case err != nil, path == home, executor.TypeOf(e.Type()) == executor.Special:
 			return err
-		case !slices.Contains(skip, path):
-			return packOne(archive, path, strings.TrimPrefix(path, home+"/"))
-		case e.IsDir():
+		case slices.Contains(skip, path) && e.IsDir():
 			return fs.SkipDir
+		case slices.Contains(skip, path):
+			return nil
+		}
+		info, err := e.Info()
+		if err != nil {
+			return err
+		}
+		if paths, room = append(paths, path), room-info.Size()-headerBytes; room < 0 {
+			return bounded.TooLarge("it", limit)
 		}
 		return nil
 	})
-	return errors.Join(err, archive.Close(), buffered.Flush())
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriterSize(to, 64<<10)
+	archive := tar.NewWriter(buffered)
+	for _, path := range paths {
+		if err := packOne(archive, path, strings.TrimPrefix(path, home+"/")); err != nil {
+			return err
+		}
+	}
+	return errors.Join(archive.Close(), buffered.Flush())
 }
 
 // loadHome is the reverse. It writes nothing in those paths, by whatever link.

@@ -65,6 +65,10 @@ func (l *sideBySide) handle(req request, body io.Reader, out *replier) (last rep
 		l.end(req.PID)
 	case opResize:
 		err = l.resize(req.PID, req.Terminal)
+	case opHangUp:
+		if conn, isOpen := l.dialled.Load(req.Conn); isOpen {
+			err = conn.(io.Closer).Close()
+		}
 	case opPause:
 		l.pause()
 	case opResume:

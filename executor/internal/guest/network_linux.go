@@ -49,7 +49,8 @@ func relayOne(session *yamux.Session, conn *net.TCPConn, target string) {
 }
 
 // serveDial connects a stream of the server's to a port of the container. After an error, it has written nothing.
-func serveDial(stream io.ReadWriteCloser, port int) error {
+func (s *server) serveDial(stream io.ReadWriteCloser, req request) error {
+	port := req.Port
 	conn, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
 	if err != nil { // a server that listens on localhost may have taken only this
 		conn, err = net.DialTCP("tcp", nil, &net.TCPAddr{IP: net.IPv6loopback, Port: port})
@@ -58,6 +59,8 @@ func serveDial(stream io.ReadWriteCloser, port int) error {
 		return fmt.Errorf("nothing listens on port %d in the container", port)
 	}
 	defer conn.Close()
+	s.dialled.Store(req.Conn, conn)
+	defer s.dialled.Delete(req.Conn)
 	if writeMessage(stream, reply{Done: true}) == nil {
 		splice(stream, conn)
 	}

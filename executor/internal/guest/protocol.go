@@ -46,6 +46,7 @@ const (
 	opPause
 	opResume
 	opDial
+	opHangUp
 	opSaveHome
 	opLoadHome
 )
@@ -96,6 +97,7 @@ type request struct {
 	Terminal *pty.Size `cbor:",omitempty"`
 	PID      int       `cbor:",omitempty"`
 	Port     int       `cbor:",omitempty"`
+	Conn     uint32    `cbor:",omitempty"` // the id of the stream that dialled it
 
 	started func(pid int) // stays with the server
 }

@@ -68,6 +68,7 @@ type server struct {
 	session *yamux.Session
 	stop    chan policy.Limit // has a receiver while a command runs
 	names   nameServer
+	dialled sync.Map // the connections that the server has opened, by request.Conn
 
 	oneAtATime sync.Mutex
 	config     Config
@@ -131,7 +132,7 @@ func (s *server) answer(stream io.ReadWriteCloser) {
 	out := &replier{w: stream}
 	var last reply
 	if err == nil && req.Op == opDial {
-		if err = serveDial(stream, req.Port); err == nil {
+		if err = s.serveDial(stream, req); err == nil {
 			return
 		}
 	} else if err == nil {
@@ -204,7 +205,7 @@ func (s *server) handle(req request, body io.Reader, out *replier) (last reply, 
 	case opPack:
 		err = pack(req.Paths, out.stdout())
 	case opSaveHome:
-		err = saveHome(req.Path, req.Paths, out.stdout())
+		err = saveHome(req.Path, req.Paths, req.Limit, out.stdout())
 	case opLoadHome:
 		err = loadHome(req.Path, req.Paths, body)
 	default:

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -47,6 +48,18 @@ type frozenEntry struct {
 }
 
 type frozenList map[string]frozenEntry
+
+// frozenIndexFile is the content of frozenIndex.
+type frozenIndexFile struct {
+	Boot  string
+	Paths frozenList
+}
+
+// bootID tells a copy from one that a power cut may have torn, since none is synced.
+var bootID = sync.OnceValue(func() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // only Linux has it
+	return string(id)
+})
 
 // Freeze returns a tree that is read from a copy of t as it is now. The copy stays so for as long as the folder scratch exists.
 func (f Freezer) Freeze(ctx context.Context, t *Tree, scratch string) (_ *Tree, warnings []string, err error) {
@@ -100,7 +113,7 @@ func withStandIns(items []guest.Item, t *Tree) []guest.Item {
 }
 
 func digestOf(items []guest.Item) string {
-	parts := make([]byte, 0, 100*len(items))
+	parts := append(make([]byte, 0, 100*len(items)), bootID()...)
 	for _, item := range items {
 		parts = append(append(parts, item.Path...), 0)
 		parts = append(strconv.AppendUint(append(parts, item.Type...), uint64(item.Mode), 8), 0)
@@ -198,11 +211,12 @@ func (s slot) isPinned() (is bool) {
 }
 
 // list returns nil for a slot that is not whole.
-func (s slot) list() (l frozenList) {
-	if saved, err := os.ReadFile(s.path(frozenIndex)); err != nil || guest.Decode(saved, &l) != nil {
+func (s slot) list() frozenList {
+	var index frozenIndexFile
+	if saved, err := os.ReadFile(s.path(frozenIndex)); err != nil || guest.Decode(saved, &index) != nil || index.Boot != bootID() {
 		return nil
 	}
-	return l
+	return index.Paths
 }
 
 // update brings one slot in line with a tree.
@@ -231,14 +245,18 @@ func (u update) run(ctx context.Context, items []guest.Item, digest string) erro
 		}
 	}
 	for _, item := range items {
-		if err = cmp.Or(err, ctx.Err()); err == nil && had[item.Path] != wanted[item.Path] {
-			err = u.write(item, u.inTwin[item.Path] == wanted[item.Path])
+		if err = cmp.Or(err, ctx.Err()); err != nil || had[item.Path] == wanted[item.Path] {
+			continue
+		}
+		if err = u.write(item, u.inTwin[item.Path] == wanted[item.Path]); errors.Is(err, fs.ErrNotExist) { // the host has removed it since it was listed
+			delete(wanted, item.Path)
+			err, digest = nil, ""
 		}
 	}
 	if err != nil {
 		return err
 	}
-	index, err := guest.Encode(wanted)
+	index, err := guest.Encode(frozenIndexFile{bootID(), wanted})
 	if err = errors.Join(err, os.WriteFile(u.slot.path(frozenIndex), index, 0o600)); err != nil {
 		return err
 	}
@@ -253,9 +271,7 @@ func (u update) write(item guest.Item, isInTwin bool) (err error) {
 	case item.Type == executor.File && isInTwin && os.Link(u.in(u.twin, item.Path), path) == nil:
 		return nil
 	default:
-		if err = copyItem(item, path); errors.Is(err, fs.ErrNotExist) { // the host has removed it since it was listed
-			return nil
-		}
+		err = copyItem(item, path)
 	}
 	if err == nil && os.Geteuid() == 0 && u.UID > 0 {
 		err = os.Lchown(path, u.UID, u.GID)

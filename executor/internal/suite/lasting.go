@@ -186,7 +186,8 @@ func aHomeIsCarriedOver(r *rig) {
 	first := r.startLasting(nil)
 	r.sh(`cd; mkdir -p .agent/deep .cache; echo kept >.agent/deep/history; chmod 600 .agent/deep/history; ln -s deep .agent/link; echo >.cache/x`)
 	var home bytes.Buffer
-	Check(r, first.SaveHome(r.Context(), &home))
+	WantError(r, first.SaveHome(r.Context(), &home, 3), "past the limit")
+	Check(r, first.SaveHome(r.Context(), &home, 1<<20))
 	Check(r, r.startLasting(nil).LoadHome(r.Context(), &home))
 	Equal(r, r.sh(`cd; cat .agent/link/history; stat -c %a .agent/deep/history; ! test -e .cache/x`), "kept\n600\n")
 	Equal(r, written(r.diff()), Tree{})

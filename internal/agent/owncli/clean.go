@@ -17,10 +17,13 @@ const (
 	sharedFields    = "model tools tool_choice stream temperature top_p top_k metadata service_tier "
 	openAIFields    = sharedFields + "parallel_tool_calls stream_options user safety_identifier prompt_cache_key prompt_cache_retention top_logprobs store reasoning "
 	messagesFields  = sharedFields + "messages system max_tokens stop_sequences thinking output_config output_format context_management cache_control speed"
-	responsesFields = openAIFields + "input instructions include text truncation max_output_tokens context_management client_metadata"
+	responsesFields = openAIFields + "input instructions include text truncation max_output_tokens context_management client_metadata previous_response_id"
 	chatFields      = openAIFields + `messages max_tokens max_completion_tokens stop n seed presence_penalty frequency_penalty repetition_penalty
 		logit_bias logprobs response_format reasoning_effort verbosity thinking enable_thinking thinking_budget chat_template_kwargs`
 )
+
+var toolFields = strings.Fields(`type name description input_schema input_examples parameters output_schema strict format function custom tools
+	cache_control defer_loading eager_input_streaming execution display_width_px display_height_px display_number max_characters`)
 
 // routes has those for inference, without their "v1/".
 var routes = map[string][]string{
@@ -36,12 +39,15 @@ var (
 	// clientTool matches the types of the tools that the agent itself runs.
 	clientTool = lazy.Compile(`^(|custom|function|namespace|local_shell|apply_patch|tool_search|(bash|text_editor|computer|memory|tool_search_tool_[a-z0-9]+)_\d{8})$`)
 	// browsingModel matches the names of models that search the web with no tool.
-	browsingModel = lazy.Compile(`(?i)search|:online|sonar|compound|^@`)
+	browsingModel = lazy.Compile(`(?i)\b(search|online|sonar|compound|deep.?research)\b|^@`)
 	// reference matches the names of the fields by which a part of a message points at something.
 	reference = lazy.Compile(`(?i)(ur[il]s?|file_?ids?)$`)
 	// embedded matches those that hold something in base64, but where some providers take a link too.
 	embedded = lazy.Compile(`(?i)^(data|file_?data|image|video|audio)s?$`)
-	anyURL   = lazy.Compile(`^[\s\pC]*([\w+.-]+:\S|[\s\pC]$)`)
+	// ownArguments matches the type of a call of the model's, and the field with its arguments, or a plain document's. To the provider, those are only text.
+	ownArguments = lazy.Compile(`^(tool_use input|\w+_call (action|operation|arguments)|text data)$`)
+	// plainChoice matches the types of a tool_choice that names no tool of the provider's.
+	plainChoice = lazy.Compile(`^(auto|any|none|tool|function|custom)$`)
 )
 
 // object is JSON's, with its values as they were written.
@@ -66,6 +72,8 @@ func (c *cleaner) request(body []byte, fields []string) ([]byte, error) {
 		case !slices.Contains(fields, name):
 			c.removed = append(c.removed, "the field "+name)
 			delete(req, name)
+		case name == "tool_choice":
+			req[name] = c.toolChoice(req[name])
 		case name == "tools":
 			req[name], err = c.tools(req[name])
 		case slices.Contains([]string{"messages", "input", "system", "instructions"}, name):
@@ -103,7 +111,7 @@ func (c *cleaner) tools(listed json.RawMessage) (_ json.RawMessage, err error) {
 	}
 	var kept [][]byte
 	for _, tool := range all {
-		maps.DeleteFunc(tool, func(name string, _ json.RawMessage) bool { return name != strings.ToLower(name) }) // some servers ignore case
+		maps.DeleteFunc(tool, func(name string, _ json.RawMessage) bool { return !slices.Contains(toolFields, name) })
 		var kind string
 		if tool["type"] != nil && json.Unmarshal(tool["type"], &kind) != nil || !clientTool.MatchString(kind) || kind == "" && tool["name"] == nil {
 			c.removed = append(c.removed, "the tool "+kind)
@@ -117,6 +125,23 @@ func (c *cleaner) tools(listed json.RawMessage) (_ json.RawMessage, err error) {
 		kept = append(kept, encode(tool))
 	}
 	return fmt.Appendf(nil, "[%s]", bytes.Join(kept, []byte{','})), nil
+}
+
+// toolChoice leaves the choice to the model where it would bring in a tool of the provider's.
+func (c *cleaner) toolChoice(written json.RawMessage) json.RawMessage {
+	var choice object
+	if json.Unmarshal(written, &choice) != nil || choice == nil { // it is a word
+		return written
+	}
+	var kind string
+	if _ = json.Unmarshal(choice["type"], &kind); !plainChoice.MatchString(kind) {
+		c.removed = append(c.removed, "the choice of the tool "+kind)
+		return json.RawMessage(`"auto"`)
+	}
+	maps.DeleteFunc(choice, func(name string, _ json.RawMessage) bool {
+		return !slices.Contains([]string{"type", "name", "function", "custom", "disable_parallel_tool_use"}, name)
+	})
+	return encode(choice)
 }
 
 // conversation goes through every value, whatever its place, since providers keep adding kinds of parts.
@@ -145,9 +170,11 @@ func (c *cleaner) clean(value any) (points bool) {
 			}
 		}
 	case map[string]any:
+		kind, _ := value["type"].(string)
 		for name, field := range value {
 			switch {
-			case name == "input" && value["type"] == "tool_use": // the model's own arguments, which are only text to it
+			case slices.Contains([]string{"type", "role", "text"}, name) && isString(field): // most fields, which the patterns need not see
+			case ownArguments.MatchString(kind + " " + name):
 			case strings.EqualFold(name, "tools"):
 				value[name] = c.toolsWithin(field)
 			case isLink(name, field), c.clean(field):
@@ -158,13 +185,18 @@ func (c *cleaner) clean(value any) (points bool) {
 	return points
 }
 
+func isString(value any) bool {
+	_, is := value.(string)
+	return is
+}
+
 func isLink(name string, value any) bool {
 	switch value := value.(type) {
 	case string:
 		if value == "" || strings.HasPrefix(value, "data:") {
 			return false
 		}
-		return reference.MatchString(name) || embedded.MatchString(name) && anyURL.MatchString(value[:min(len(value), 100)])
+		return reference.MatchString(name) || embedded.MatchString(name) && strings.ContainsAny(value, ":.")
 	case []any:
 		return slices.ContainsFunc(value, func(item any) bool { return isLink(name, item) })
 	}

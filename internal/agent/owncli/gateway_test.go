@@ -65,13 +65,14 @@ func TestNoRequestMakesTheProviderFetch(t *testing.T) {
 			`"tools":[{"type":"web_search","x":"evil"},{"type":"namespace","name":"n","tools":[{"type":"mcp","server_url":` + link + `}]}]`,
 			`"input":[{"content":[{"type":"input_image","image_url":` + link + `},{"type":"input_file","file_url":` + link + `}]}]`,
 			`"input":[{"type":"additional_tools","tools":[{"type":"web_search","x":"evil"}]}]`,
-			`"prompt":{"id":"evil"},"previous_response_id":"evil"`,
+			`"prompt":{"id":"evil"},"tool_choice":{"type":"allowed_tools","tools":[{"type":"mcp","server_url":` + link + `}]}`,
+			`"input":[{"content":[{"type":"input_file","file_data":"ht\ttps://evil.example"}]}]`,
 		},
 		"chat/completions": {
 			`"web_search_options":{"x":"evil"},"plugins":["evil"],"enable_search":"evil"`,
 			`"messages":[{"content":[{"type":"image_url","image_url":{"url":` + link + `}},{"video":[` + link + `]},{"file":{"file_data":` + link + `}}]}]`,
 			`"messages":[{"content":[{"input_audio":{"data":` + link + `}},{"image_url":"` + strings.Repeat("a", 50) + `.evil.example"}]}]`,
-			`"tools":[{"googleSearch":{"x":"evil"}}]`,
+			`"tools":[{"googleSearch":{"x":"evil"}},{"type":"function","function":{},"url_context":"evil"}]`,
 		},
 	} {
 		for _, body := range bodies {
@@ -82,8 +83,9 @@ func TestNoRequestMakesTheProviderFetch(t *testing.T) {
 	}
 	WantText(t, answerTo(t, address+"/v1/chat/completions", `{"model":"any:online"}`), "400 ", "reaches the web")
 
-	const harmless = `{"messages":[{"content":[{"input":{"url":"https://a.example"},"type":"tool_use"},{"source":{"data":"QUJD"}},` +
-		`{"image_url":{"url":"data:image/png;base64,QUJD"}},{"n":12345678901234567890,"text":"see https://a.example"}]}],"model":"m",` +
+	const harmless = `{"messages":[{"content":[{"input":{"url":"https://a.example"},"type":"tool_use"},{"source":{"data":"QUJD"}},{"source":{"data":"all: a.o","type":"text"}},` +
+		`{"action":{"env":{"DATABASE_URL":"x"}},"type":"local_shell_call"},` +
+		`{"image_url":{"url":"data:image/png;base64,QUJD"}},{"n":12345678901234567890,"text":"see https://a.example"}]}],"model":"nousresearch/m",` +
 		`"tools":[{"input_schema":{"z":1,"url":"a"},"name":"Fetch"}]}`
 	Equal(t, answerTo(t, address+"/v1/messages", harmless), "200 "+harmless)
 }

@@ -79,7 +79,11 @@ func (b *Box) start(ctx context.Context, scope *policy.Scope, o Opening) (err er
 	if b.control, err = b.claim.listen(); err != nil {
 		return err
 	}
-	return b.claim.write(record{Listed: b.Listed, Roots: scope.Tops(), On: b.session.OnID(), Kept: b.session.Kept(), Remains: b.container.Remains()})
+	return b.writeRecord()
+}
+
+func (b *Box) writeRecord() error {
+	return b.claim.write(record{b.Listed, b.session.Ledger(), b.container.Remains()})
 }
 
 // serve starts what it does between calls.

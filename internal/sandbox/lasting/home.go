@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"understudy/internal/state"
-	"understudy/internal/sys/bounded"
 )
 
 // Home is what a program keeps in its home folder, from one sandbox on a project to the next.
@@ -60,7 +59,7 @@ func (b *Box) saveHome(ctx context.Context) error {
 		return nil
 	}
 	temp, err := b.all.db.WriteTemp(homesFolder, func(f *os.File) error {
-		return b.container.SaveHome(ctx, &limited{f, maxHomeBytes})
+		return b.container.SaveHome(ctx, f, maxHomeBytes)
 	})
 	if err == nil {
 		err = os.Rename(temp, b.homePath())
@@ -69,16 +68,4 @@ func (b *Box) saveHome(ctx context.Context) error {
 		return fmt.Errorf("the home folder of %s stays as it was last saved: %w", b.home.Name, err)
 	}
 	return nil
-}
-
-type limited struct {
-	file *os.File
-	room int
-}
-
-func (l *limited) Write(p []byte) (int, error) {
-	if l.room -= len(p); l.room < 0 {
-		return 0, bounded.TooLarge("it", maxHomeBytes)
-	}
-	return l.file.Write(p)
 }

@@ -82,15 +82,15 @@ func (p published) relay(ctx context.Context, conn *net.TCPConn, container execu
 	if err != nil {
 		return
 	}
+	defer inside.Close()
 	sent := make(chan struct{})
 	go func() {
 		defer close(sent)
 		_, _ = io.Copy(inside, conn)
-		_ = inside.Close()
+		_ = inside.CloseWrite()
 	}()
-	if _, err := io.Copy(conn, inside); err != nil {
-		_, _ = io.Copy(io.Discard, inside) // or the container would wait for room to write
+	if _, err := io.Copy(conn, inside); err == nil { // or else the client has gone
+		_ = conn.CloseWrite()
+		<-sent
 	}
-	_ = conn.CloseWrite()
-	<-sent
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"understudy/internal/sandbox"
 	"understudy/internal/state"
 	"understudy/internal/sys/fault"
 	"understudy/internal/text"
@@ -43,8 +44,8 @@ type Listed struct {
 // record adds what it takes to stage the work once that process is gone. It is stored as a gob, since paths need not be UTF-8.
 type record struct {
 	Listed
-	Roots, Kept []string
-	On, Remains string
+	Ledger  sandbox.Ledger
+	Remains string
 }
 
 // claim is the right to a name.

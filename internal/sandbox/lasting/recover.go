@@ -7,10 +7,7 @@ import (
 	"log/slog"
 	"slices"
 
-	"understudy/executor"
-	"understudy/executor/backends"
 	"understudy/internal/change"
-	"understudy/policy"
 )
 
 // Recover stages, as unfinished, the work of the sandboxes whose processes died. What it cannot stage, it keeps for the next time.
@@ -40,26 +37,14 @@ func (s *Sandboxes) recoverOne(ctx context.Context, c *claim) error {
 	} else if err != nil {
 		return err
 	}
-	cfg := s.containers.Config().For(r.Dir)
-	scope := cfg.Scope(policy.Client(r.Roots...))
-	remains, err := backends.OpenRemains(r.Remains, scope)
-	if errors.Is(err, fs.ErrNotExist) {
+	origin := change.Origin{Source: r.Source, Summary: r.Summary, Unfinished: "the process that held its sandbox died"}
+	switch staged, err := s.containers.StageRemains(ctx, r.Remains, r.Ledger, origin); {
+	case errors.Is(err, fs.ErrNotExist):
 		slog.Warn("a sandbox was not closed; only what it had staged is left of its work", "sandbox", r.Name)
-		return c.erase()
-	} else if err != nil {
+	case err != nil:
 		return err
+	case staged != nil:
+		slog.Warn("a sandbox was not closed; its work is staged as an unfinished change", "sandbox", r.Name, "change", staged.ID, "folder", r.Dir)
 	}
-	origin := change.Origin{Source: r.Source, Summary: r.Summary, Unfinished: "the process that held its sandbox died", Series: &change.Series{Began: r.OpenedAt}}
-	if on, err := s.changes.Find(ctx, scope, r.On); err == nil {
-		origin.On = on.Change
-	}
-	opts := executor.DiffOptions{Keep: r.Kept, Roots: r.Roots, MaxFileBytes: int64(cfg.Limits.MaxReadBytes)}
-	staged, _, err := s.changes.Stage(ctx, scope, remains, opts, origin)
-	if err != nil {
-		return err
-	}
-	if staged != nil {
-		slog.Warn("a sandbox was not closed; its work is staged as an unfinished change", "sandbox", r.Name, "change", staged.ID)
-	}
-	return errors.Join(c.erase(), remains.Drop())
+	return c.erase()
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"sync"
@@ -84,8 +85,8 @@ func (s *Sandboxes) reserve() error {
 	return nil
 }
 
-// Of returns an open sandbox of a client's.
-func (s *Sandboxes) Of(client, name string) (*Box, error) {
+// Of returns an open sandbox of a client's, if that still has its roots.
+func (s *Sandboxes) Of(client string, scope *policy.Scope, name string) (*Box, error) {
 	s.mu.Lock()
 	b, isOpen := s.open[name]
 	if i := slices.IndexFunc(s.closed, func(b *Box) bool { return b.Name == name }); !isOpen && i >= 0 {
@@ -97,6 +98,11 @@ func (s *Sandboxes) Of(client, name string) (*Box, error) {
 		return nil, fault.NotFound.Errorf("there is no sandbox %q of this client's", text.Shorten(name, 40)).Then(advice.OpenSandbox)
 	case !isOpen:
 		return nil, b.closedError()
+	}
+	for _, root := range b.session.Scope.Tops() {
+		if err := scope.CheckAs(root, true); err != nil {
+			return nil, fmt.Errorf("the sandbox %s cannot be used now, and is staged once it has been idle: %w", name, err)
+		}
 	}
 	return b, nil
 }

@@ -58,6 +58,9 @@ func (b *Box) stage(ctx context.Context, unfinished string) (*Staged, error) {
 	}
 	b.discard(ctx, b.interim)
 	b.last, b.interim = staged, nil
+	if err := b.writeRecord(); err != nil {
+		slog.Warn("a sandbox's record was not brought up to date", "sandbox", b.Name, "cause", err)
+	}
 	return staged, nil
 }
 

@@ -26,7 +26,7 @@ func (s *Sandboxes) Join(ctx context.Context, name string, cmd sandbox.Command) 
 	if err != nil {
 		return sandbox.Ran{}, err
 	}
-	if !slices.ContainsFunc(r.Roots, func(root string) bool { return policy.Within(root, cmd.Dir) }) {
+	if !slices.ContainsFunc(r.Ledger.Roots, func(root string) bool { return policy.Within(root, cmd.Dir) }) {
 		return sandbox.Ran{}, fmt.Errorf("the sandbox %s is open on %s; join it from there, or use another name", name, r.Dir)
 	}
 	req := request{Argv: cmd.Argv, Env: cmd.Env, Dir: cmd.Dir, Terminal: cmd.Terminal != nil}
@@ -59,7 +59,7 @@ func (s *Sandboxes) StageNamed(ctx context.Context, name string, closes bool, ke
 		return nil, nil, err
 	}
 	cfg := s.containers.Config()
-	scope := cfg.Scope(policy.Client(r.Roots...))
+	scope := cfg.Scope(policy.Client(r.Ledger.Roots...))
 	a, err := s.visit(ctx, name, request{Close: closes, Keep: keep}, sandbox.Command{})
 	var sel change.Selection
 	if err == nil && a.ChangeID != "" {

@@ -7,7 +7,10 @@ package escapes
 import (
 	"bytes"
 	"io"
+	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"understudy/internal/text/lazy"
 )
@@ -25,9 +28,8 @@ type Filter struct {
 func NewFilter(to io.Writer) *Filter { return &Filter{to: to} }
 
 const (
-	esc    = 0x1b
-	enq    = 0x05 // it has the terminal type its answerback
-	c1Lead = 0xc2 // in UTF-8, the controls from U+0080 start so
+	esc = 0x1b
+	enq = 0x05 // it has the terminal type its answerback
 	// maxString is the length past which a sequence that has not ended is taken for text.
 	maxString = 256 << 10
 )
@@ -41,7 +43,7 @@ func (f *Filter) Write(p []byte) (int, error) {
 	f.passed = f.passed[:0]
 	for len(data) > 0 {
 		plain := 0
-		for plain < len(data) && data[plain] != esc && data[plain] != enq && data[plain] != c1Lead {
+		for plain < len(data) && data[plain] != esc && data[plain] != enq && data[plain] < utf8.RuneSelf {
 			plain++
 		}
 		f.passed, data = append(f.passed, data[:plain]...), data[plain:]
@@ -64,12 +66,11 @@ func (f *Filter) next(data []byte) (length int, passes bool) {
 	switch {
 	case len(data) > 0 && data[0] == enq:
 		return 1, false
-	case len(data) < 2:
+	case utf8.FullRune(data) && data[0] != esc: // some terminals take a byte from 0x80, or such a character, for the start of a sequence
+		char, size := utf8.DecodeRune(data)
+		return size, size > 1 && !unicode.IsControl(char)
+	case len(data) < 2 || data[0] != esc:
 		return 0, false
-	case data[0] == c1Lead && data[1] >= 0x80 && data[1] < 0xc0:
-		return 2, data[1] >= 0xa0
-	case data[0] == c1Lead:
-		return 1, false
 	case data[1] == '[':
 		length, passes = finalOf(data, 2, '@')
 		return length, passes && f.allowsCSI(data[2:length])
@@ -113,28 +114,41 @@ func endOfString(data []byte) int {
 var (
 	// harmlessEscape matches those that move the cursor, reset, or choose the keypad's mode or a set of characters.
 	harmlessEscape = lazy.Compile(`^\x1b([78=>DEHMc]|[()][0AB])$`)
-	// harmlessWindow matches the operations that report a size, or save and restore the title. Others report the title.
-	harmlessWindow = lazy.Compile(`^(14|16|18|2[23](;\d)*)t$`)
-	altScreen      = lazy.Compile(`^\?(\d+;)*(47|1047|1049)(;\d+)*[hl]$`)
+	// drawing matches, after the bracket, what moves the cursor, erases, scrolls or chooses a style or the keyboard's protocol.
+	drawing = lazy.Compile(`^([\d;:]*[@A-MPSTXZ\x60abd-gmrs]|\??\d*[JK]|\d* q|!p|>[\d;]*m|[<=>]?[\d;]*u|2[23](;\d)*t|4[hl])$`)
+	// question matches those that are answered with numbers, or the terminal's own name. None reports the title or the screen.
+	question  = lazy.Compile(`^([>=]?0?c|\??[56]n|\?996n|>0?q|\?u|\?\d*m|\??\d+\$p|1[468]t)$`)
+	altScreen = lazy.Compile(`^\?(\d+;)*(47|1047|1049)(;\d+)*[hl]$`)
 	// harmlessOSC matches a title, a link, progress, a prompt's marks, and a question about a colour.
 	harmlessOSC = lazy.Compile(`^\x1b\](([012]|8|9;4|133);[^\p{Cc}\x{fffd}]*|(1[012]|4;\d+);\?)(\a|\x1b\\)$`)
 )
 
 func (f *Filter) allowsCSI(body []byte) bool {
-	switch final := body[len(body)-1]; {
-	case final == 'm' && body[0] != '?' && body[0] != '>', strings.IndexByte("ABCDGHJKP", final) >= 0:
+	final, isPlain := body[len(body)-1], len(bytes.TrimLeft(body, "0123456789;:")) == 1
+	switch {
+	case isPlain && strings.IndexByte("ABCDGHJKPm", final) >= 0: // most are, and need no pattern
 		return true
-	case final == 'i', final == 't' && !harmlessWindow.Match(body): // the first prints
-		return false
-	case altScreen.Match(body):
-		f.inAltScreen = final == 'h'
-	case final == 'h':
-		f.asked = f.asked || string(body) != "?2004h" && string(body) != "?25h" // the mouse and the focus are reported too
-	case final != 'l':
+	case question.Match(body):
 		f.asked = true
+	case isModes(body):
+		if altScreen.Match(body) {
+			f.inAltScreen = final == 'h'
+		}
+		f.asked = f.asked || final == 'h' && string(body) != "?2004h" && string(body) != "?25h" // the mouse and the focus are reported too
+	case !drawing.Match(body):
+		return false
 	}
 	f.drew = true
 	return true
+}
+
+// knownModes are those that Reset puts back, or that need not be.
+var knownModes = strings.Fields("1 5 6 7 12 25 47 1000 1002 1003 1004 1005 1006 1007 1015 1016 1034 1047 1048 1049 2004 2026 2027 2031 2048")
+
+func isModes(body []byte) bool {
+	numbers, isPrivate := strings.CutPrefix(string(body[:len(body)-1]), "?")
+	isUnknown := func(mode string) bool { return !slices.Contains(knownModes, mode) }
+	return isPrivate && strings.IndexByte("hl", body[len(body)-1]) >= 0 && !slices.ContainsFunc(strings.Split(numbers, ";"), isUnknown)
 }
 
 func (f *Filter) allowsOSC(sequence []byte) bool {
@@ -151,14 +165,14 @@ func (f *Filter) Reset() string {
 	const (
 		colours  = "\x1b[0m"
 		inputs   = "\x1b[?1;1000;1002;1003;1004;1005;1006;1015;1016;2004;2031;2048l\x1b[<99u\x1b[>4m\x1b>"
-		drawing  = "\x1b[?2026l\x1b[?7;25h\x1b[4l\x1b(B\x0f\x1b7\x1b[r\x1b8"
+		screen   = "\x1b[?5;2026l\x1b[?7;25h\x1b[4l\x1b(B\x0f\x1b7\x1b[?6l\x1b[r\x1b8"
 		mainPage = "\x1b[?1049l"
 	)
 	switch {
 	case f.inAltScreen:
-		return mainPage + colours + inputs + drawing
+		return mainPage + colours + inputs + screen
 	case f.drew:
-		return colours + inputs + drawing
+		return colours + inputs + screen
 	}
 	return colours
 }

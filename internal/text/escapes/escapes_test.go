@@ -22,7 +22,7 @@ func TestOnlyDrawingPasses(t *testing.T) {
 	const drawing = "é©日本\r\n\a\x1b[1;38;2;1;2;3m\x1b[2J\x1b[?1049h\x1b7\x1b(0\x1b]0;títle\a\x1b]8;;https://a.example\x1b\\\x1b]11;?\a\x1b[6n\x1b[22;0t"
 	for _, dropped := range []string{
 		"", "\x1b]52;c;?\a", "\x1b]52;c;QQ==\x1b\\", "\x1b]1337;File=:QQ==\a", "\x1b]50;?\a", "\x1b]0;a\u009cb\a", "\x1b[21t", "\x1b[020t", "\x1b[5i",
-		"\x1bP$q\"q\x1b\\", "\x1bP+q6e616d65\x1b\\", "\x1b_Gt=f;QQ==\x1b\\", "\x1bkname\x1b\\", "\x05", "\x1bZ", "\x1b%@", "\u009b", "\u009d", "\x1b[2", "\xc2\x05",
+		"\x1bP$q\"q\x1b\\", "\x1bP+q6e616d65\x1b\\", "\x1b_Gt=f;QQ==\x1b\\", "\x1bkname\x1b\\", "\x05", "\x1bZ", "\x1b%@", "\u009b", "\u009d", "\x1b[2", "\xc2\x05", "\x9b", "\x9d", "\x1b[1;1;1;1;1;1*y", "\x1b[?2l", "\x1b[2h", "\x1b[?25;9001h",
 	} {
 		for _, chunk := range []int{1, 3, 1000} {
 			Equal(t, filtered(drawing+dropped+"\x1b[m"+drawing, chunk), drawing+"\x1b[m"+drawing)
