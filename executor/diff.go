@@ -83,8 +83,11 @@ func (s State) Same(o State) bool {
 	return s.Type == o.Type && s.Digest == o.Digest && s.Executable() == o.Executable()
 }
 
-// Ignored is the Reason for what git ignores.
-const Ignored = "ignored by git"
+// The values of Reason that callers act on.
+const (
+	Ignored  = "ignored by git"
+	Stranded = "commits or a stash that were made in the container, are not checked out, and go with it"
+)
 
 // LeftOut counts the paths that a Diff omits for one reason. A folder counts once.
 type LeftOut struct {

@@ -301,3 +301,49 @@ except OSError: print("the client left")
 	s.say("", "the client left")
 	s.ends(0)
 }
+
+func TestWorkOnAnotherBranchOrInAStashCanBeFetched(t *testing.T) {
+	d := newDesk(t, Tree{"a": "one\n", ".env": "KEY=secret\n"})
+	Shell(t, d.root, `git init -q -b main; git add -f .; git commit -qm first`)
+	said := d.run(`git() { command git -c user.name=n -c user.email=e "$@"; }
+		git checkout -qb side; echo branch >a; git commit -qam side; git checkout -q main
+		for text in older newer; do echo $text >a; git stash -q; done`, "shell")
+	fetch := regexp.MustCompile(`git fetch .*`).FindString(said)
+	WantText(t, fetch, ".bundle")
+	Equal(t, Shell(t, d.root, fetch+` -q; git fsck --no-dangling --no-progress
+		for ref in $(git for-each-ref --format='%(refname)' refs/remotes); do git show $ref:a; done | sort`), "branch\nnewer\nolder\none\n")
+}
+
+func TestAnEditFollowsAFileThatTheHostMovedMeanwhile(t *testing.T) {
+	d := newDesk(t, Tree{"a": "one\ntwo\nthree\n"})
+	s := d.shell()
+	s.do("sed -i s/two/2/ a")
+	Shell(t, d.root, "mv a b")
+	s.say("exit\r", "Next:")
+	WantText(t, d.run("", "commit", "last", "--merge"), "exit code 0")
+	Equal(t, Shell(t, d.root, "ls; cat b"), "b\none\n2\nthree\n")
+}
+
+func TestASandboxGoesOnFromAPatchThatWasApplied(t *testing.T) {
+	d := newDesk(t, Tree{"a": "one\n"})
+	s := d.shell("--name", "dev")
+	s.do("echo two >a; echo new >b; echo brief >c")
+	d.run("", "sandboxes", "stage", "dev")
+	Shell(t, d.root, "understudy=$1; HOME=$2 $understudy diff last | git apply", d.command().Path, d.home)
+	s.do("echo three >a")
+	d.run("", "sandboxes", "stage", "dev")
+	s.do("echo four >a; rm c")
+	s.say("exit\r", "Next:")
+	WantText(t, d.run("", "commit", "last"), "exit code 0")
+	Equal(t, Shell(t, d.root, "cat *"), "four\nnew\n")
+}
+
+func TestTheQuestionAtTheEndSurvivesATypoAndCtrlC(t *testing.T) {
+	d := newDesk(t, Tree{".gitignore": "dist/\n"})
+	Shell(t, d.root, "git init -q")
+	s := d.shell("--check", "true")
+	s.say("echo w >w; mkdir dist; echo d >dist/d; exit\r", "Enter drops them")
+	WantText(t, s.say("dsit\r", "Enter drops them"), `no file matches "dsit"`)
+	s.say("\x03", "")
+	s.ends(125, "1 file", "its check was cancelled")
+}

@@ -151,6 +151,8 @@ func (c *Call) Shell(ctx context.Context, s lasting.Sitting) (*lasting.Sat, erro
 type AgentSat struct {
 	*lasting.Sat
 	Usage owncli.Used `json:"usage,omitzero"`
+	// Resume starts the agent again. The command that an agent suggests itself would run it on the host.
+	Resume string `json:"-"`
 }
 
 // OwnAgent runs a person's coding agent in a new sandbox. The command's Argv holds more arguments for it.
@@ -174,6 +176,6 @@ func (c *Call) OwnAgent(ctx context.Context, name string, s lasting.Sitting) (*A
 	case !hasStarted:
 		return nil, agent.NotInstalled(sat.Sandbox.Image)
 	default:
-		return &AgentSat{sat, agent.Gateway.Used()}, nil
+		return &AgentSat{sat, agent.Gateway.Used(), text.JoinCommand([]string{"understudy", "agent", name, "--"})}, nil
 	}
 }

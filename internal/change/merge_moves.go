@@ -277,12 +277,16 @@ func (a *arrivals) refuseStrays(ops Ops) error {
 }
 
 // saveListing stores which files some roots have, so that a merge can tell a moved file from one that was always there.
-func (s *Store) saveListing(ctx context.Context, scope *policy.Scope, roots []string) (digest string, err error) {
+func listingOf(scope *policy.Scope, roots []string) fingerprint.Listing {
 	var files []string
 	for _, root := range roots {
 		files = append(files, fingerprint.Files(scope, root)...)
 	}
+	return fingerprint.NewListing(files)
+}
+
+func (s *Store) saveListing(ctx context.Context, listing fingerprint.Listing) (digest string, err error) {
 	blobs := s.db.NewBlobWriter(ctx)
-	digest, err = blobs.Save(bytes.NewReader(fingerprint.NewListing(files).Encode()))
+	digest, err = blobs.Save(bytes.NewReader(listing.Encode()))
 	return digest, errors.Join(err, blobs.Flush())
 }

@@ -83,7 +83,7 @@ func (s *Store) Stage(ctx context.Context, scope *policy.Scope, from executor.Di
 		origin.Unfinished = cmp.Or(origin.Unfinished, origin.On.Unfinished)
 	}
 	if len(diff.Stranded) > 0 { // the change would take from the project what only that ref has
-		origin.Unfinished = cmp.Or(origin.Unfinished, "it left work in git's "+text.Shorten(diff.Stranded[0], 100)+", which is dropped with the container")
+		origin.Unfinished = cmp.Or(origin.Unfinished, "it left work in git's "+text.Shorten(diff.Stranded[0], 100)+", which no change can hold")
 	}
 	c := origin.change(ops)
 	c.applied = ops.stillApplied(base)
@@ -142,7 +142,7 @@ func (s *Store) keep(ctx context.Context, scope *policy.Scope, c *Change) error 
 	if roots := c.Ops.roots(); c.listing == "" {
 		listing.Go(func() (err error) {
 			defer bounded.CatchPanic(&err)
-			c.listing, err = s.saveListing(ctx, scope, roots)
+			c.listing, err = s.saveListing(ctx, listingOf(scope, roots))
 			return err
 		})
 	}

@@ -95,7 +95,10 @@ func (u *ui) sit(ctx context.Context, flags sittingFlags, argv []string, run fun
 		return err
 	}
 	if !u.json {
-		u.showSat(ctx, result, len(checks) > 0)
+		u.showSat(context.WithoutCancel(ctx), result, len(checks) > 0)
+	}
+	if ctx.Err() != nil && result.Change != nil && len(checks) > 0 {
+		return fmt.Errorf("the work is staged as %s, but its check was cancelled", shortID(result.ChangeID))
 	}
 	standing, err := u.checkSat(ctx, result, s.Dir, checks)
 	if err != nil {
@@ -125,8 +128,10 @@ func (u *ui) newSitting(ctx context.Context, flags sittingFlags, argv []string) 
 	s.Command.Stdin = os.Stdin
 	t := u.lendTerminal(&s.Command)
 	if t == nil {
-		if len(argv) == 0 && !isPiped(os.Stdin) {
-			u.warn("there is no terminal, so this runs without one")
+		s.Opened = func(b *lasting.Box) {
+			if u.introduce(b); len(argv) == 0 && !isPiped(os.Stdin) {
+				u.warn("its input or output is no terminal, so this runs without one")
+			}
 		}
 		return s, nil
 	}
@@ -182,11 +187,16 @@ func (u *ui) showSat(ctx context.Context, r *app.AgentSat, willCheck bool) {
 	if len(r.Usage.Removed) > 0 {
 		u.hint([]string{"the gateway kept from the provider: " + strings.Join(r.Usage.Removed, ", ")})
 	}
+	if r.Resume != "" {
+		u.err.printf("%s\n", styled{dim, "To resume in a sandbox, put the agent's own flags for that after: " + r.Resume})
+	}
 	switch {
 	case r.Joined && willCheck:
 		u.warn("nothing was checked, since only the command that opened the sandbox stages its work")
 	case !r.Joined:
-		u.showStagedWork(ctx, r.Receipt)
+		if u.showStagedWork(ctx, r.Receipt); r.Change == nil && willCheck {
+			u.warn("nothing was checked, since there is no change")
+		}
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"understudy/executor"
 	"understudy/internal/sys/fault"
 )
@@ -36,6 +38,9 @@ func (s *Session) KeepMatching(ctx context.Context, globs []string) (err error) 
 		glob := path.Clean(strings.TrimPrefix(filepath.ToSlash(given), filepath.ToSlash(s.Dir)+"/"))
 		if glob == "." || !filepath.IsLocal(glob) {
 			return fmt.Errorf("keep: %q must name something in %s, such as dist or *.xml", given, s.Dir)
+		}
+		if !doublestar.ValidatePattern(AsNamed(s.Dir, glob)) {
+			return fmt.Errorf("keep: %q is not a valid glob", given)
 		}
 		s.keepGlobs = append(s.keepGlobs, glob)
 	}
@@ -80,4 +85,15 @@ func (s *Session) Unmatched() (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("keep: no file matches %q", glob))
 	}
 	return warnings
+}
+
+// WantMatches fails if one of some globs that KeepMatching was just given matches nothing, and then forgets them.
+func (s *Session) WantMatches(ctx context.Context, globs []string) error {
+	unmatched, err := s.keepMatches(ctx)
+	given := s.keepGlobs[len(s.keepGlobs)-len(globs):]
+	if i := slices.IndexFunc(given, func(glob string) bool { return slices.Contains(unmatched, glob) }); i >= 0 {
+		s.keepGlobs = s.keepGlobs[:len(s.keepGlobs)-len(globs)]
+		return fmt.Errorf("keep: no file matches %q", globs[i])
+	}
+	return err
 }

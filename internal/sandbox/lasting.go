@@ -24,6 +24,7 @@ func (s *Sandbox) OpenLasting(ctx context.Context, scope *policy.Scope, o Openin
 	if err != nil {
 		return nil, nil, err
 	}
+	series.List(session.Scope)
 	container := session.renewing.Container // no secret can end it
 	session.Container, session.series = container, series
 	return session, container.(executor.Lasting), nil

@@ -152,7 +152,9 @@ func (db *DB) ReadBlob(ctx context.Context, digest string) ([]byte, error) {
 	if errors.Is(err, sql.ErrNoRows) {
 		err = errors.New("the database does not list it")
 	}
-	if err != nil {
+	if err != nil && ctx.Err() != nil {
+		return nil, ctx.Err()
+	} else if err != nil {
 		return nil, fmt.Errorf("stored content %.12s is missing or damaged in %s: %w", digest, db.dir, err)
 	}
 	return content, nil

@@ -104,7 +104,7 @@ func Diff(ctx context.Context, all []Written, elsewhere []Elsewhere, since time.
 		diff.Stranded = append(diff.Stranded, w.stranded()...)
 	}
 	if n := len(diff.Stranded); n > 0 {
-		diff.LeftOut = append(diff.LeftOut, executor.LeftOut{Reason: reasonStranded, Count: n, Examples: diff.Stranded[:min(n, maxExamples)]})
+		diff.LeftOut = append(diff.LeftOut, executor.LeftOut{Reason: executor.Stranded, Count: n, Examples: diff.Stranded[:min(n, maxExamples)]})
 	}
 	return diff, nil
 }

@@ -29,7 +29,6 @@ const (
 	reasonBeyond     = "outside the roots, in the repository around them"
 	reasonMoved      = "the deletion of a file that was moved to where nothing is staged"
 	reasonStays      = "a denied file, which stays where it is though its folder was moved or removed"
-	reasonStranded   = "commits or a stash that were made in the container, are not checked out, and are lost"
 	reasonUnfiltered = "a stand-in for a file that needs a filter of git, such as LFS or git-crypt"
 	reasonMode       = "a change of permissions other than a file's executable bit"
 )

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -46,7 +47,10 @@ const maxConnections = 256
 
 // publish returns, with an error, those that it has opened.
 func publish(ports []Port) (all []published, err error) {
-	for _, p := range ports {
+	for i, p := range ports {
+		if p.Host != 0 && slices.ContainsFunc(ports[:i], func(earlier Port) bool { return earlier.Host == p.Host }) {
+			return all, fmt.Errorf("port %d is published twice; give it once", p.Host)
+		}
 		l, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: p.Host})
 		if err != nil {
 			return all, fmt.Errorf("port %d cannot be published (%w); stop what uses it, or publish it as another, as in %d:%d",

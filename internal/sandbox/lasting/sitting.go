@@ -38,7 +38,8 @@ func (s *Sandboxes) Sit(ctx context.Context, scope *policy.Scope, sitting Sittin
 	}
 	sitting.Opened(b)
 	ran, runErr := b.Run(ctx, sitting.Command)
-	if sitting.Ended(); errors.Is(runErr, ErrClosed) && b.ending.why == "" { // a person has closed it
+	if sitting.Ended(); errors.Is(runErr, ErrClosed) && b.ending.why == "" {
+		sandbox.Notify(ctx, "the sandbox was closed by `understudy sandboxes close`")
 		runErr = nil
 	}
 	closing := Closing{Unfinished: whyUnfinished(ctx, ran, runErr)}

@@ -178,7 +178,7 @@ func (b *Box) stageLast(ctx context.Context, c Closing) (*Staged, error) {
 		}
 		staged = more
 	}
-	if homeErr != nil {
+	if b.saveCommits(ctx, staged); homeErr != nil {
 		staged.Warnings = append(staged.Warnings, homeErr.Error())
 	}
 	return staged, nil
@@ -194,6 +194,9 @@ func (b *Box) keepMore(ctx context.Context, staged *Staged, c Closing) *Staged {
 		}
 		var more *Staged
 		err := b.session.KeepMatching(ctx, globs)
+		if err == nil {
+			err = b.session.WantMatches(ctx, globs)
+		}
 		if err == nil {
 			more, err = b.stage(ctx, c.Unfinished)
 		}
