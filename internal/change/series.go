@@ -59,7 +59,10 @@ func (series *Series) pastTaken(ops, written Ops) Ops {
 	if len(series.Taken) == 0 {
 		return ops
 	}
-	ops = ops.Over(takenBack.unmade())
+	for i, op := range takenBack {
+		takenBack[i].Old, takenBack[i].New = op.New, op.Old
+	}
+	ops = ops.Over(slices.DeleteFunc(takenBack, func(op Op) bool { return op.Old.Same(op.New) }))
 	drifted, _ := ops.Drifted()
 	slices.Sort(drifted)
 	taken := series.Taken.ByPath()
