@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"syscall"
 	"time"
 
@@ -29,6 +30,9 @@ func Start(cmd *exec.Cmd) (*Console, error) {
 		return nil, err
 	}
 	defer slave.Close()
+	if signal.Ignored(syscall.SIGHUP) { // as under nohup, which the program would inherit
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = slave, slave, slave
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	if err := cmd.Start(); err != nil {
