@@ -270,6 +270,7 @@ func TestAKilledSandboxStagesWhatItWouldHave(t *testing.T) {
 	s.Wait()
 	WantText(t, d.run("", "commit", "last", "--allow-failed"), "a sandbox was not closed", "exit code 0")
 	WantTree(t, d.root, Tree{".gitignore": "dist\n", "a": "1\n", "new": "3\n", "dist/app": "built\n"})
+	d.wantNothingLeft()
 }
 
 func TestWorkOutlastsItsProject(t *testing.T) {
