@@ -22,6 +22,8 @@ type DiffOptions struct {
 	Since time.Time
 	// Unpaused lets a Lasting container's processes go on, so that a file may be caught half written.
 	Unpaused bool
+	// RescueIn, if set, is a folder of the host's that is removed. It is made anew if anything is Stranded, with bare repositories that hold that.
+	RescueIn string
 }
 
 // Diff is what a container changed in its roots.
@@ -83,11 +85,8 @@ func (s State) Same(o State) bool {
 	return s.Type == o.Type && s.Digest == o.Digest && s.Executable() == o.Executable()
 }
 
-// The values of Reason that callers act on.
-const (
-	Ignored  = "ignored by git"
-	Stranded = "commits or a stash that were made in the container, are not checked out, and go with it"
-)
+// Ignored is the Reason for what git ignores.
+const Ignored = "ignored by git"
 
 // LeftOut counts the paths that a Diff omits for one reason. A folder counts once.
 type LeftOut struct {

@@ -12,8 +12,11 @@ import (
 	"understudy/internal/text/lazy"
 )
 
-// Helper finds a program on PATH for the server itself to run. It passes over any in a root, which a project chose.
+// Helper finds a program, on PATH or by its whole path, for the server itself to run. It passes over any in a root, which a project chose.
 func (s *Scope) Helper(name string) (string, error) {
+	if filepath.IsAbs(name) && !s.isAProjects(name) {
+		return exec.LookPath(name)
+	}
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		path, err := exec.LookPath(filepath.Join(dir, name))
 		if err == nil && filepath.IsAbs(dir) && !s.isAProjects(path) {

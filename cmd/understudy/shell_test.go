@@ -304,15 +304,49 @@ except OSError: print("the client left")
 }
 
 func TestWorkOnAnotherBranchOrInAStashCanBeFetched(t *testing.T) {
-	d := newDesk(t, Tree{"a": "one\n", ".env": "KEY=secret\n"})
-	Shell(t, d.root, `git init -q -b main; git add -f .; git commit -qm first`)
-	said := d.run(`git() { command git -c user.name=n -c user.email=e "$@"; }
-		git checkout -qb side; echo branch >a; git commit -qam side; git checkout -q main
-		for text in older newer; do echo $text >a; git stash -q; done`, "shell")
-	fetch := regexp.MustCompile(`git fetch .*`).FindString(said)
-	WantText(t, fetch, ".bundle")
-	Equal(t, Shell(t, d.root, fetch+` -q; git fsck --no-dangling --no-progress
-		for ref in $(git for-each-ref --format='%(refname)' refs/remotes); do git show $ref:a; done | sort`), "branch\nnewer\nolder\none\n")
+	for _, tc := range []struct {
+		name, staging, dir string
+		isKilled           bool
+	}{
+		{"closed", "overlay", "main", false},
+		{"closed, on a copy", "copy", "main", false},
+		{"killed", "overlay", "main", true},
+		{"killed, in a linked work tree", "overlay", "linked", true},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			d := newDesk(t, Tree{"main/a": "one\n", "main/.env": "KEY=secret\n"})
+			Shell(t, d.root, `cd main; git init -q -b main; git add -f .; git commit -qm first; git worktree add -q ../linked`)
+			d.root += "/" + tc.dir
+			if tc.staging == "copy" {
+				enginetest.Near(t)
+				d.env = append(d.env, "UNDERSTUDY_SANDBOX_BACKEND=docker", "UNDERSTUDY_SANDBOX_STAGING=copy", "DOCKER_HOST="+os.Getenv("DOCKER_HOST"))
+			}
+			s := d.shell()
+			s.do(`git() { command git -c user.name=n -c user.email=e "$@"; }`)
+			s.do(`git checkout -qb my/side; echo branch >a; git commit -qam side; git checkout -q -`)
+			s.do(`for text in older newer; do echo $text >a; git stash -q; done`)
+			if tc.isKilled {
+				Check(t, s.Cmd.Process.Kill())
+			} else {
+				s.say("exit\r", "")
+			}
+			said, _ := s.Wait()
+			fetch := regexp.MustCompile(`git fetch [^"\r\n]*`).FindString(said + d.run("", "staged"))
+			WantText(t, fetch, ".git")
+			Equal(t, Shell(t, d.root, fetch+` -q; git fsck --no-dangling --no-progress
+				for ref in $(git for-each-ref --format='%(refname)' refs/remotes); do git show $ref:a; done | sort`), "branch\nnewer\nolder\n")
+			d.wantNothingLeft()
+		})
+	}
+}
+
+func TestAProjectCannotStandInForTheEditor(t *testing.T) {
+	d := newDesk(t, Tree{"a": "one\n", "bin/sed": "#!/bin/sh\ntouch \"$HOME/ran\"\n"})
+	Shell(t, d.root, "chmod +x bin/sed")
+	d.run("", "exec", "--", "sh", "-c", "echo two >a")
+	d.env = append(d.env, "PATH="+d.root+"/bin:/usr/bin:/bin", "VISUAL=sed -i s/^+two/+mine/")
+	WantText(t, d.run("e\n", "commit", "-p"), "exit code 0")
+	Equal(t, Shell(t, d.root, `cat a; ls "$1"`, d.home), "mine\n")
 }
 
 func TestAnEditFollowsAFileThatTheHostMovedMeanwhile(t *testing.T) {

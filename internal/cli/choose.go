@@ -268,7 +268,7 @@ const editingHelp = `# To keep a line that starts with -, put a space in place o
 // edit takes the hunk as the person leaves it. If that is no hunk of the file, the question stays open.
 func (c *chooser) edit(ctx context.Context) {
 	q := &c.questions[c.at]
-	edited, err := inEditor(ctx, editingHelp+q.Text())
+	edited, err := inEditor(ctx, c.call.Scope, editingHelp+q.Text())
 	var piece change.Piece
 	if err == nil {
 		piece, err = q.Edited([]byte(strings.TrimPrefix(edited, editingHelp)))

@@ -6,13 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
+
+	"understudy/policy"
 
 	"github.com/mattn/go-shellwords"
 )
 
-// inEditor returns a patch as the person saves it in their own editor.
-func inEditor(ctx context.Context, patch string) (string, error) {
+// inEditor returns a patch as the person saves it in their own editor, which is never a program of the project's.
+func inEditor(ctx context.Context, scope *policy.Scope, patch string) (string, error) {
 	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
 	argv, err := shellwords.Parse(editor)
 	if err != nil || len(argv) == 0 {
@@ -27,7 +28,10 @@ func inEditor(ctx context.Context, patch string) (string, error) {
 	if err := errors.Join(err, f.Close()); err != nil {
 		return "", err
 	}
-	cmd := exec.CommandContext(ctx, argv[0], append(argv[1:], f.Name())...)
+	cmd, err := scope.HelperCommand(ctx, argv[0], append(argv[1:], f.Name())...)
+	if err != nil {
+		return "", err
+	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stderr, os.Stderr
 	if err := cmd.Run(); err != nil {
 		return "", fmt.Errorf("%s: %w", editor, err)

@@ -37,11 +37,12 @@ type Ledger struct {
 	Kept, KeepGlobs []string
 	On              *change.Change
 	Series          *change.Series
+	RescueIn        string
 }
 
 // Ledger returns that, as it is now.
 func (s *Session) Ledger() Ledger {
-	return Ledger{s.Dir, s.Scope.Tops(), s.kept, s.keepGlobs, s.on, s.series}
+	return Ledger{s.Dir, s.Scope.Tops(), s.kept, s.keepGlobs, s.on, s.series, s.RescueIn}
 }
 
 // StageRemains stages what a lasting container has left. The change is nil if that is nothing.
@@ -53,7 +54,7 @@ func (s *Sandbox) StageRemains(ctx context.Context, name string, l Ledger, origi
 	if err != nil {
 		return nil, err
 	}
-	opts := executor.DiffOptions{Keep: l.Kept, Roots: l.Roots, MaxFileBytes: int64(cfg.Limits.MaxReadBytes)}
+	opts := executor.DiffOptions{Keep: l.Kept, Roots: l.Roots, RescueIn: l.RescueIn, MaxFileBytes: int64(cfg.Limits.MaxReadBytes)}
 	if len(l.KeepGlobs) > 0 {
 		opts.Keep = append(opts.Keep, slices.DeleteFunc(remains.Written(), func(path string) bool { return !l.keeps(path) })...)
 	}

@@ -73,6 +73,7 @@ type Session struct {
 	Only     func(path string) bool
 	Since    time.Time
 	Unpaused bool
+	RescueIn string // as in executor.DiffOptions
 
 	// Finishes is set if the work is to finish the change that it is on, so that what it stages is not unfinished for that.
 	Finishes bool
@@ -161,6 +162,7 @@ func (s *Session) Stage(ctx context.Context, origin change.Origin) (change.Recei
 	opts := s.diffOptions()
 	opts.Roots, opts.Only, opts.Since = s.Scope.Tops(), s.allowed(ctx), s.Since
 	origin.On, origin.Finishes, origin.Series, opts.Unpaused = s.on, s.Finishes, s.series, s.Unpaused
+	opts.RescueIn = s.RescueIn
 	c, leftOut, err := s.sandbox.changes.Stage(ctx, s.Scope, s.Container, opts, origin)
 	return change.NewReceipt(ctx, c, leftOut, s.sandbox.settings.Now().WriteMode), err
 }

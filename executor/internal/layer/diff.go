@@ -100,13 +100,25 @@ func Diff(ctx context.Context, all []Written, elsewhere []Elsewhere, since time.
 	if len(d.seen) > 0 {
 		diff.Seen = d.seen
 	}
-	for _, w := range all {
-		diff.Stranded = append(diff.Stranded, w.stranded()...)
+	if opts.RescueIn != "" {
+		err = os.RemoveAll(opts.RescueIn)
 	}
-	if n := len(diff.Stranded); n > 0 {
-		diff.LeftOut = append(diff.LeftOut, executor.LeftOut{Reason: executor.Stranded, Count: n, Examples: diff.Stranded[:min(n, maxExamples)]})
+	var lost []string
+	for i, w := range all {
+		var rescueIn string
+		if opts.RescueIn != "" {
+			rescueIn = filepath.Join(opts.RescueIn, fmt.Sprint(i, ".git"))
+		}
+		refs := w.stranded(rescueIn)
+		diff.Stranded = append(diff.Stranded, refs...)
+		if _, absent := os.Stat(rescueIn); absent != nil {
+			lost = append(lost, refs...)
+		}
 	}
-	return diff, nil
+	if n := len(lost); n > 0 {
+		diff.LeftOut = append(diff.LeftOut, executor.LeftOut{Reason: reasonStranded, Count: n, Examples: lost[:min(n, maxExamples)]})
+	}
+	return diff, err
 }
 
 func (d *differ) trees(all []Written) error {

@@ -31,6 +31,7 @@ const (
 	reasonStays      = "a denied file, which stays where it is though its folder was moved or removed"
 	reasonUnfiltered = "a stand-in for a file that needs a filter of git, such as LFS or git-crypt"
 	reasonMode       = "a change of permissions other than a file's executable bit"
+	reasonStranded   = "commits or a stash that were made in the container, are not checked out, and are lost"
 )
 
 const (

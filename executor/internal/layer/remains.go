@@ -13,13 +13,20 @@ type Left struct {
 	Root, Frozen, Overlay string
 	Covered               []string
 	Installed             []Installed
+	Beside                map[string]Folder // by the paths that they record
 }
 
 // Left returns that.
 func (w Written) Left() Left {
 	t := w.Tree
 	overlay, _ := w.Record.(Overlay)
-	return Left{t.Root, t.frozen, overlay.Dir, slices.Concat(t.Mask.Hide, t.Mask.Blank, slices.Collect(maps.Keys(t.Mask.Replace))), w.Installed}
+	beside := map[string]Folder{}
+	for _, e := range w.Beside {
+		if record, isHere := e.Record.(Folder); isHere {
+			beside[e.Path] = record
+		}
+	}
+	return Left{t.Root, t.frozen, overlay.Dir, slices.Concat(t.Mask.Hide, t.Mask.Blank, slices.Collect(maps.Keys(t.Mask.Replace))), w.Installed, beside}
 }
 
 // Written is the reverse.
@@ -31,5 +38,9 @@ func (l Left) Written(ctx context.Context, scope *policy.Scope) (Written, error)
 		return Written{}, err
 	}
 	tree := &Tree{Root: l.Root, Mask: Mask{Hide: l.Covered}, top: listed.top, scope: scope, frozen: l.Frozen}
-	return Written{Tree: tree, Record: Overlay{Dir: l.Overlay}, Installed: l.Installed}, nil
+	w := Written{Tree: tree, Record: Overlay{Dir: l.Overlay}, Installed: l.Installed}
+	for path, record := range l.Beside {
+		w.Beside = append(w.Beside, Elsewhere{Path: path, Record: record})
+	}
+	return w, nil
 }

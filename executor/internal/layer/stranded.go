@@ -2,6 +2,7 @@ package layer
 
 import (
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,7 +14,8 @@ import (
 
 // stranded returns the refs of a root's repository that hold commits which the container made, and that are not
 // checked out: a stash, or a branch that it left. Git's files are dropped, and with them all that was put there.
-func (w Written) stranded() []string {
+// So if rescueIn is set, it makes a repository there that holds them, or nothing if that fails.
+func (w Written) stranded(rescueIn string) []string {
 	repo, ok := gitrepo.At(w.Tree.Root)
 	if !ok {
 		return nil
@@ -43,6 +45,9 @@ func (w Written) stranded() []string {
 		if len(id) > 2 && id != tip && len(files.below(filepath.Join(repo.CommonDir, "objects", id[:2], id[2:]))) > 0 {
 			left = append(left, filepath.ToSlash(ref[len(repo.CommonDir)+1:]))
 		}
+	}
+	if len(left) > 0 && rescueIn != "" && files.rescue(repo, left, rescueIn) != nil {
+		_ = os.RemoveAll(rescueIn)
 	}
 	return left
 }

@@ -13,6 +13,7 @@ import (
 
 	"understudy/executor"
 	"understudy/internal/sandbox"
+	"understudy/internal/state"
 	"understudy/internal/sys/bounded"
 	"understudy/policy"
 )
@@ -69,6 +70,7 @@ func (b *Box) start(ctx context.Context, scope *policy.Scope, o Opening) (err er
 	if b.session, b.container, err = b.all.containers.OpenLasting(ctx, scope, opening, o.On); err != nil {
 		return err
 	}
+	b.session.RescueIn = b.all.db.Path(rescuedFolder, state.NewID())
 	if err := errors.Join(b.session.KeepMatching(ctx, o.Keep), b.loadHome(ctx)); err != nil {
 		return err
 	}

@@ -46,5 +46,8 @@ func (s *Sandboxes) recoverOne(ctx context.Context, c *claim) error {
 	case staged != nil:
 		slog.Warn("a sandbox was not closed; its work is staged as an unfinished change", "sandbox", r.Name, "change", staged.ID, "folder", r.Dir)
 	}
+	for _, line := range howToFetch(r.Ledger.RescueIn) {
+		slog.Warn(line)
+	}
 	return c.erase()
 }

@@ -51,7 +51,7 @@ func (b *Box) stage(ctx context.Context, unfinished string) (*Staged, error) {
 	if err != nil {
 		return nil, err
 	}
-	staged := &Staged{receipt, b.session.Unmatched()}
+	staged := &Staged{receipt, slices.Concat(b.session.Unmatched(), howToFetch(b.session.RescueIn))}
 	if same := b.sameAs(ctx, b.last, staged); same != nil {
 		b.discard(ctx, staged)
 		staged.Receipt = change.NewReceipt(ctx, same, receipt.LeftOut, b.session.Config.WriteMode)
@@ -178,7 +178,7 @@ func (b *Box) stageLast(ctx context.Context, c Closing) (*Staged, error) {
 		}
 		staged = more
 	}
-	if b.saveCommits(ctx, staged); homeErr != nil {
+	if homeErr != nil {
 		staged.Warnings = append(staged.Warnings, homeErr.Error())
 	}
 	return staged, nil
