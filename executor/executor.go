@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"strings"
 	"time"
@@ -81,6 +82,18 @@ type Setup struct {
 	KeyFiles []string
 	Instead  map[string][]byte // files that it is to find in place of the host's, by path; nil content: none
 	Starting func()            // if set, it is called when the step is about to run
+
+	// Rewound is like Instead, but has no part in whether an earlier output is used.
+	Rewound map[string]Former
+	// Apart, if set, keeps its output from the steps that have another value.
+	Apart string
+}
+
+// Former is a file or a link as it once was. The zero value is none.
+type Former struct {
+	Type    Type
+	Mode    fs.FileMode
+	Content []byte
 }
 
 // SetupError reports a setup step that ran and failed.

@@ -27,6 +27,7 @@ type verifyStagedArgs struct {
 	Cwd          string         `json:"cwd,omitempty" jsonschema:"default: the root, or for a file's id its folder"`
 	RestorePaths []string       `json:"restore_paths,omitempty" jsonschema:"unused" rare:"true"`
 	TimeoutS     config.Seconds `json:"timeout_s,omitempty"`
+	Strength     bool           `json:"strength,omitempty" jsonschema:"also list changed lines that the check does not test"`
 	onChange
 	brevity
 }
@@ -46,7 +47,7 @@ func commandTools() []tool {
 			"Run a check in a fresh container with a staged change applied, and keep the verdict. Not to edit: what it writes is dropped.",
 			func(ctx context.Context, c *app.Call, args verifyStagedArgs) (any, error) {
 				cmd := sandbox.Command{Argv: args.Argv, Dir: args.Cwd, Timeout: args.TimeoutS, On: args.On}
-				result, err := c.Verify(ctx, args.OpID, check.Spec{Command: cmd})
+				result, err := c.Verify(ctx, args.OpID, check.Spec{Command: cmd, Strength: c.StrengthTime(args.Strength, 0)})
 				return inForm(args.brevity, result, err)
 			}).slow(),
 		define("get_output", reads,

@@ -58,8 +58,8 @@ func stagedTools() []tool {
 				})
 				return inForm(args.brevity, staged, err)
 			}).slow(),
-		define("review_change", reads,
-			"Review a staged change before its commit: a local model looks for faults in its diff, and checks show what newly fails. Not for a verdict: use verify_staged.",
+		define("review_change", stages,
+			"Review a staged change before its commit: a local model looks for faults and stages a test that shows each, and checks show what newly fails. Not for a verdict: use verify_staged.",
 			func(ctx context.Context, c *app.Call, args reviewChangeArgs) (*reviewbot.Report, error) {
 				return c.Review(ctx, args.request())
 			}).slow(),

@@ -36,8 +36,10 @@ const (
 	Configure          // the config file that is named need not exist yet
 	ServeStdio
 	ServeHTTP
+	ServeReviews
 )
 
+// serves reports whether MCP clients call, for whom containers are started ahead.
 func (p Purpose) serves() bool { return p == ServeStdio || p == ServeHTTP }
 
 // Options says how to open an App.
@@ -67,7 +69,7 @@ func Open(ctx context.Context, o Options) (*App, error) {
 	}
 	cfg.Binary = embedded.Binary()
 	a := &App{purpose: o.Purpose, settings: config.NewLive(cfg), queue: queueFor(o.Purpose, cfg)}
-	if !o.Purpose.serves() {
+	if !o.Purpose.serves() && o.Purpose != ServeReviews {
 		return a, nil
 	}
 	if err := a.openToServe(ctx, cfg); err != nil {
@@ -80,6 +82,8 @@ func loadConfig(o Options) (*config.Config, error) {
 	switch o.Purpose {
 	case ServeHTTP:
 		return config.LoadForHTTP(o.ConfigFile)
+	case ServeReviews:
+		return config.LoadForReviews(o.ConfigFile)
 	case Configure:
 		return config.LoadOrNew(o.ConfigFile)
 	default:

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"understudy/internal/change"
+	"understudy/internal/config"
 	"understudy/internal/project/check"
 	"understudy/internal/sandbox"
 	"understudy/internal/state/output"
@@ -23,6 +24,14 @@ func (c *Call) Verify(ctx context.Context, id string, spec check.Spec) (*check.R
 	}
 	spec.By = c.caller
 	return c.checker.Verify(ctx, c.Scope, id, spec)
+}
+
+// StrengthTime returns how long a check's strength may be measured: as given, or else as configured if that is wanted at all.
+func (c *Call) StrengthTime(wanted bool, given config.Seconds) config.Seconds {
+	if !wanted || given > 0 {
+		return given
+	}
+	return c.Config.Limits.StrengthTime
 }
 
 // ForgetVerdict drops the verdict of one check or, with no argv, of those that could not start. It returns those that it dropped.

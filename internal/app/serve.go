@@ -25,7 +25,7 @@ func (a *App) openToServe(ctx context.Context, cfg *config.Config) (err error) {
 	if err != nil {
 		return err
 	}
-	if a.purpose == ServeHTTP && cfg.HTTP.Token == "" && !cfg.HTTP.Public {
+	if a.purpose != ServeStdio && cfg.HTTP.Token == "" && !cfg.HTTP.Public {
 		a.madeToken = true
 		cfg.HTTP.Token, err = opened.db.Token(ctx)
 	}

@@ -5,8 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"understudy/internal/app"
-	"understudy/internal/forge"
+	"understudy/internal/config"
 	"understudy/internal/project/check"
 	"understudy/internal/reviewbot"
 	"understudy/internal/reviewbot/render"
@@ -31,10 +29,11 @@ func (u *ui) reviewCommand() *cobra.Command {
 	var req reviewbot.Request
 	var checks, outputs []string
 	var format string
+	var measuring strengthFlags
 	cmd := &cobra.Command{
 		Use:   "review --base REF | --change ID",
 		Short: "Review a change: what newly fails, and what a model finds in its diff",
-		Long: "Review the work tree against its merge base with REF, or a staged change against the project. Each check runs on both, in containers, and a model reads the diff. " +
+		Long: "Review the work tree against its merge base with REF, or a staged change against the project. Each check runs on both, in containers, and a model reads the diff and writes a test for each suspicion. " +
 			"It exits 1 if a check shows a new failure, 2 if something could not be checked, and otherwise 0.",
 		Example: `  understudy review --base origin/main --check "go test ./..." --fix
   understudy review --base origin/main --check "npm test" --no-model --output json=/tmp/review.json
@@ -63,13 +62,14 @@ func (u *ui) reviewCommand() *cobra.Command {
 			if strings.TrimSpace(command) == "" || strings.Contains(command, check.FilePlaceholder) {
 				return usageError(cmd, "a --check must be a command for the whole repository, with no {file}")
 			}
-			req.Checks = append(req.Checks, reviewbot.Command{Text: command, Argv: checkArgv(command)})
+			req.Checks = append(req.Checks, reviewbot.Command{Text: command, Argv: check.ArgvOf(command)})
 		}
 		dir, err := u.here()
 		if req.Dir = dir; err != nil {
 			return err
 		}
 		u.call.Progress = func(p job.Progress) { u.err.printf("%s\n", styled{dim, "· " + p.Message}) }
+		req.Strength = measuring.time(u.call)
 		report, err := u.call.Review(ctx, req)
 		if err != nil {
 			return err
@@ -80,7 +80,7 @@ func (u *ui) reviewCommand() *cobra.Command {
 	flags.StringVar(&req.Base, "base", "", "the branch or commit that the change is for, as a `REF`")
 	flags.StringVar(&req.Change, "change", "", "review the staged change `ID`, in place of the work tree")
 	flags.StringArrayVar(&checks, "check", nil, "a `COMMAND` that should exit 0; may be repeated")
-	flags.StringVar(&req.FailOn, "fail-on", reviewbot.FailOn[0], "`WHICH` findings fail the run: check, any (the model's too) or none")
+	flags.StringVar(&req.FailOn, "fail-on", config.FailOn[0], "`WHICH` findings fail the run: check, reproduced (the model's too, if a test shows them), any or none")
 	flags.StringSliceVar(&req.Accept, "accept", nil, "let the finding or gap with this `ID` through; may be repeated")
 	flags.BoolVar(&req.Fix, "fix", false, "have the agent try each new failure, and offer the patches that pass")
 	flags.IntVar(&req.Attempts, "attempts", 1, "make up to `N` tries at each fix")
@@ -91,13 +91,14 @@ func (u *ui) reviewCommand() *cobra.Command {
 	flags.StringVar(&req.Params.Model, "model", "", "the `MODEL` to use")
 	flags.StringVar(&req.Provider, "provider", "", "the configured `PROVIDER` to use")
 	flags.Var((*seconds)(&req.Timeout), "timeout", "end each run of a check after this `TIME`")
-	cmd.AddCommand(u.postCommand())
+	measuring.addTo(cmd)
+	cmd.AddCommand(u.postCommand(), u.serveReviewsCommand())
 	return cmd
 }
 
 func (u *ui) deliver(report *reviewbot.Report, format string, outputs []string) error {
 	data, failed := render.As(format, report, app.Version())
-	if strings.HasPrefix(string(data), "{") {
+	if json.Valid(data) {
 		failed = u.out.json(data[:len(data)-1])
 	} else {
 		u.out.printf("%s", block(data))
@@ -111,55 +112,4 @@ func (u *ui) deliver(report *reviewbot.Report, format string, outputs []string) 
 		return failed
 	}
 	return exitCode(report.ExitCode)
-}
-
-func (u *ui) postCommand() *cobra.Command {
-	var name, bot string
-	var number int
-	cmd := &cobra.Command{
-		Use:   "post REPORT --pr N",
-		Short: "Post a review's JSON report on a pull request, in place of the last one",
-		Long: "Post a review's JSON report as a comment, or update the one that was posted before. This is the only step that " +
-			"needs GITHUB_TOKEN, and it runs nothing of the repository's.",
-		Example: "  understudy review post /tmp/review.json --repo owner/name --pr 12",
-	}
-	u.exitsWith(cmd, reviewCouldNotRun)
-	u.stateless(cmd, 1, 1, func(ctx context.Context, args []string) error {
-		repo, err := forge.ParseRepo(cmp.Or(name, os.Getenv("GITHUB_REPOSITORY")))
-		if err != nil || number < 1 {
-			return usageError(cmd, "it needs --pr, and --repo OWNER/NAME or GITHUB_REPOSITORY")
-		}
-		report, err := u.readReport(args[0])
-		if err != nil {
-			return err
-		}
-		posted, err := u.app.PostReview(ctx, report, repo, number, bot)
-		if err != nil {
-			return err
-		}
-		return u.show(posted, func() {
-			u.out.printf("%s %s\n", map[bool]string{false: "Posted", true: "Updated"}[posted.Updated], posted.URL)
-		})
-	})
-	cmd.Flags().StringVar(&name, "repo", "", "the repository, as `OWNER/NAME`; by default GITHUB_REPOSITORY")
-	cmd.Flags().IntVar(&number, "pr", 0, "the pull request's `NUMBER`")
-	cmd.Flags().StringVar(&bot, "bot", "github-actions[bot]", "the `LOGIN` that the token comments as, if it is an app's")
-	return cmd
-}
-
-func (u *ui) readReport(file string) (*reviewbot.Report, error) {
-	f, err := os.Open(file)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	data, err := u.readInput(f)
-	if err != nil {
-		return nil, err
-	}
-	var report reviewbot.Report
-	if json.Unmarshal(data, &report) != nil || report.Status == "" || report.Head == "" {
-		return nil, fmt.Errorf("%s is not a review's report; `understudy review --output json=FILE` writes one", file)
-	}
-	return &report, nil
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -18,7 +17,6 @@ import (
 	"understudy/internal/change"
 	"understudy/internal/project/check"
 	"understudy/internal/text"
-	"understudy/internal/text/lazy"
 )
 
 func init() { register(working, (*ui).runCommand) }
@@ -99,35 +97,18 @@ func from(dir, path string) string {
 	return path[:len(path)-len(rest)] + filepath.Join(dir, rest)
 }
 
-var quoted = lazy.Compile(`'[^']*'|"[^"]*"`)
-
 func parseChecks(commands []string) (checks [][]string, err error) {
 	for _, command := range commands {
 		if strings.TrimSpace(command) == "" {
 			return nil, errors.New("a --check is empty; give a command, or leave it out")
 		}
-		argv := checkArgv(command)
+		argv := check.ArgvOf(command)
 		if argv == nil {
 			return nil, errors.New("--check has {file} inside quotes, where the shell would not fill it in; make it a word of its own")
 		}
 		checks = append(checks, argv)
 	}
 	return checks, nil
-}
-
-// checkArgv gives a command to a shell only if it needs one, since an image may have none.
-// The files of {file} are then arguments, so that no name is read as the shell's. It returns nil if they cannot be.
-func checkArgv(command string) []string {
-	if !strings.ContainsAny(strings.ReplaceAll(command, check.FilePlaceholder, ""), "|&;<>()$`\\\"'*?[]{}~=!#\n") {
-		return strings.Fields(command)
-	} else if strings.Contains(command, check.FilePlaceholder) {
-		command = strings.NewReplacer(`'{file}'`, "{file}", `"{file}"`, "{file}").Replace(command)
-		if slices.ContainsFunc(quoted.FindAllString(command, -1), func(s string) bool { return strings.Contains(s, check.FilePlaceholder) }) {
-			return nil
-		}
-		return []string{"sh", "-c", strings.ReplaceAll(command, check.FilePlaceholder, `"$@"`), "sh", check.FilePlaceholder}
-	}
-	return []string{"sh", "-c", command}
 }
 
 func (u *ui) showEvent(e agent.Event) {

@@ -53,6 +53,8 @@ type Config struct {
 	Mode string `yaml:"mode"`
 	// The repositories of remote mode.
 	Remote Remote `yaml:"remote"`
+	// What `review serve` serves.
+	Review Review `yaml:"review"`
 	// Which tools are listed: `core` (the default), `all`, or some toolsets, as in `[core, repo]`.
 	Tools Names `yaml:"tools"`
 	// The budget for all calls to providers that have a `tier` or a price.
@@ -152,6 +154,8 @@ type Limits struct {
 	RequestTimeout Seconds `yaml:"request_timeout_s" json:"request_timeout_s"`
 	// A tool's command, unless the call gives `timeout_s`.
 	RunCommandTimeout Seconds `yaml:"run_command_timeout_s" json:"run_command_timeout_s"`
+	// How long `--strength` may spend on altered versions of a change.
+	StrengthTime Seconds `yaml:"strength_time_s" json:"strength_time_s"`
 	// Each stream of a command in a result.
 	RunCommandOutputChars int `yaml:"run_command_output_chars" json:"run_command_output_chars"`
 	// The sandboxes that one server keeps open.
@@ -188,13 +192,14 @@ func Defaults() *Config {
 			MaxReadBytes: 64 << 20, MaxSteps: 30, AgentTimeout: 900, MaxStateBytes: 2 << 30,
 			MaxResultChars: 16000, MaxToolResultChars: 8000, MaxMapFiles: 50, MaxGlobMatches: 500,
 			RequestTimeout: 300, RunCommandTimeout: 300, RunCommandOutputChars: 8000, NumCtx: 16384,
-			MaxSandboxes: 32, SandboxIdle: 1800,
+			MaxSandboxes: 32, SandboxIdle: 1800, StrengthTime: 120,
 		},
 		Sandbox:          Sandbox{Backend: backends.Auto, Staging: "auto", Memory: 4 << 30, Pids: 1024, Disk: 4 << 30, Cache: 10 << 30, Prestart: 1, ShowRepository: true},
 		HTTP:             HTTP{Port: 3000, RatePerMin: 60, MaxBodyBytes: 4 << 20, ShutdownGrace: 5, MaxCalls: 8, MaxQueue: 64},
 		Tests:            Tests{TimeoutMs: 300_000},
 		Mode:             "local",
 		Remote:           Remote{InstallDeps: true, GitBaseURL: "https://github.com", Refresh: 300},
+		Review:           Review{Forge: "github", MaxReviews: 2, MaxPerRepo: 1},
 		Worker:           Worker{CLI: "qwen", Timeout: 300},
 		Registry:         Registry{Site: "https://ollama.com", API: "https://registry.ollama.ai"},
 		Routing:          Routing{CallTokens: 8000, DayTokens: 50_000, MonthUSD: 5},
@@ -222,9 +227,9 @@ func (c *Config) Scope(caller policy.Caller) *policy.Scope {
 	return policy.NewScope(rules)
 }
 
-// ChildEnv returns the environment of a contained command. It never holds a provider's key, GitHub's token or the server's.
+// ChildEnv returns the environment of a contained command. It never holds a provider's key, a forge's token or the server's.
 func (c *Config) ChildEnv() []string {
-	keys := slices.Concat(tokenVariables, []string{"GITHUB_TOKEN", "GH_TOKEN"})
+	keys := slices.Concat(tokenVariables, []string{"GITHUB_TOKEN", "GH_TOKEN", "GITEA_TOKEN", webhookSecretVariable})
 	for _, p := range c.Providers {
 		keys = append(keys, p.APIKeyEnv)
 	}

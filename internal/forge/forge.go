@@ -1,4 +1,4 @@
-// Package forge talks to GitHub, with the user's own login.
+// Package forge talks to GitHub and Gitea, with the user's own login.
 package forge
 
 import (
@@ -22,12 +22,12 @@ import (
 	"understudy/policy"
 )
 
-// Repo is a repository on GitHub.
+// Repo is a repository on a forge.
 type Repo struct{ Owner, Name string }
 
 func (r Repo) String() string { return r.Owner + "/" + r.Name }
 
-var repoForm = lazy.Compile(`^(?:https://github\.com/)?([A-Za-z0-9][\w-]*)/([\w.-]*?[\w-][\w.-]*?)(?:\.git)?/?$`)
+var repoForm = lazy.Compile(`^(?:https://github\.com/)?([A-Za-z0-9][\w.-]*)/([\w.-]*?[\w-][\w.-]*?)(?:\.git)?/?$`)
 
 // ParseRepo reads owner/name, or a repository's address.
 func ParseRepo(s string) (Repo, error) {
@@ -68,7 +68,12 @@ func Serves(address string) bool {
 }
 
 // Client talks to the API at GITHUB_API_URL, or else to github.com's.
-type Client struct{ api *github.Client }
+type Client struct {
+	api   *github.Client
+	Token string
+}
+
+const maxReplyBytes = 64 << 20
 
 // Token returns the one that the environment gives, if any.
 func Token() string {
@@ -77,8 +82,17 @@ func Token() string {
 
 // Connect takes the token from GITHUB_TOKEN or GH_TOKEN, or else from gh. With none, public repositories still work.
 func Connect(ctx context.Context, scope *policy.Scope) (*Client, error) {
-	options, host := []github.ClientOptionsFunc{github.WithTimeout(time.Minute), github.WithTransport(bounded.Replies(64 << 20))}, "github.com"
-	if base := os.Getenv("GITHUB_API_URL"); base != "" {
+	return ConnectTo(ctx, scope, "")
+}
+
+// ConnectTo is Connect for the GitHub at an address, as in a browser. GITHUB_API_URL still wins.
+func ConnectTo(ctx context.Context, scope *policy.Scope, site string) (*Client, error) {
+	base := os.Getenv("GITHUB_API_URL")
+	if base == "" && site != "" && site != "https://github.com" {
+		base = site + "/api/v3"
+	}
+	options, host := []github.ClientOptionsFunc{github.WithTimeout(time.Minute), github.WithTransport(bounded.Replies(maxReplyBytes))}, "github.com"
+	if base != "" {
 		u, err := url.Parse(base)
 		if err != nil || u.Host == "" {
 			return nil, errors.New("GITHUB_API_URL must be an HTTP address, such as https://github.example.com/api/v3")
@@ -97,7 +111,7 @@ func Connect(ctx context.Context, scope *policy.Scope) (*Client, error) {
 		options = append(options, github.WithAuthToken(token))
 	}
 	api, err := github.NewClient(options...)
-	return &Client{api}, err
+	return &Client{api, token}, err
 }
 
 // Pull is a pull request that was merged.

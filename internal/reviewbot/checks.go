@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"understudy/internal/config"
 	"understudy/internal/project/testrun"
 	"understudy/internal/sandbox"
 	"understudy/internal/state/output"
@@ -24,6 +25,7 @@ type compared struct {
 	Checked
 	how      string // it got worse as a whole, or ""
 	argv     []string
+	runner   string // that it starts, if that is one and can be given a filter
 	failures []testrun.Failure
 	removed  []testrun.Failure // of the base's tests, which the change took away
 }
@@ -35,16 +37,21 @@ func (v *run) runCheck(ctx context.Context, command Command, on version) (side, 
 		return side{}, err
 	}
 	defer session.End()
+	if !on.hasBase {
+		v.noteOnline(command.Text, OfHead, session.Config.Sandbox.Hosts.With(v.scope.Hosts()).Entries())
+	}
 	if on.isBase {
 		defer session.Close() // before the head starts, which is then spared compiling the same
 	}
-	observed, err := testrun.Observe(ctx, session, sandbox.Command{
-		Argv: command.Argv, By: v.By, Timeout: cmp.Or(v.Timeout, v.Config.Limits.RunCommandTimeout), Stdout: output.NewCapture(0), Stderr: output.NewCapture(0),
-	})
+	observed, err := testrun.Observe(ctx, session, v.quietly(command.Argv, cmp.Or(v.Timeout, v.Config.Limits.RunCommandTimeout)))
 	if err != nil {
 		return side{}, fmt.Errorf("`%s`: %w", command.Text, err)
 	}
 	return side{observed}, nil
+}
+
+func (v *run) quietly(argv []string, timeout config.Seconds) sandbox.Command {
+	return sandbox.Command{Argv: argv, By: v.By, Timeout: timeout, Stdout: output.NewCapture(0), Stderr: output.NewCapture(0)}
 }
 
 var headVersion = version{name: "the head"}
@@ -59,6 +66,9 @@ func (v *run) compare(ctx context.Context, command Command) (*compared, error) {
 		return nil, err
 	}
 	c := &compared{Checked: Checked{Command: command.Text, Base: base.run(), Head: head.run()}, argv: command.Argv}
+	if len(head.Runners) == 1 && head.Structured {
+		c.runner = head.Runners[0]
+	}
 	found := v.worsening(base, head)
 	c.Old, c.Output = len(head.Failures)-len(found.failures), output.Gist(head.Printed, 2000)
 	lasting, err := v.confirm(ctx, command, found, pair{base, head}, headVersion)

@@ -59,6 +59,19 @@ func (v *run) noteDenied(ctx context.Context, session *sandbox.Session) error {
 	return nil
 }
 
+// hasUncommitted comes after addAll. Denied files, and those of Git LFS, differ from their commit only in the container.
+func (v *run) hasUncommitted(ctx context.Context, session *sandbox.Session) (bool, error) {
+	changed, err := git(ctx, session, "diff", "--cached", "--name-only", "--no-renames", "-z", "HEAD", "--")
+	if err != nil || changed == "" {
+		return false, err
+	}
+	stored, err := pointers(ctx, session, "HEAD")
+	return slices.ContainsFunc(strings.Split(changed, "\x00"), func(name string) bool {
+		path := v.subject.abs(name)
+		return name != "" && !v.scope.Denied(path) && (stored[name] == "" || hashOf(v.subject.top, path) != stored[name])
+	}), err
+}
+
 var pointerLine = lazy.Compile(`(?m)([^\x00\n]+)\x002\x00oid sha256:([0-9a-f]{64})$`)
 
 // pointers returns the hash that each file of Git LFS stands for, in a commit or, if that is "", in the index.

@@ -37,6 +37,11 @@ type diffLine struct {
 	text   string
 }
 
+// MaxQuote is what a line is shortened to in Finding.Quote.
+const MaxQuote = 300
+
+func (l diffLine) quote() string { return l.op.String() + text.Shorten(l.text, MaxQuote) }
+
 func linesOf(f *gitdiff.File) (lines []diffLine) {
 	for _, hunk := range f.TextFragments {
 		number, last := int(hunk.NewPosition), int(max(hunk.NewPosition+hunk.NewLines-1, 0))
@@ -55,8 +60,8 @@ var generated = lazy.Compile(`(^|/)(package-lock\.json|pnpm-lock\.yaml|go\.sum|(
 
 var sourceFile = lazy.Compile(`\.([cm]?[jt]sx?|go|py|rs|rb|php|java|kt|c|cc|cpp|h|cs|swift|sh|lua|pl|ya?ml|html|vue)$`)
 
-// read adds the model's findings. A model that nobody asked for by name may be absent, if there are checks.
-func (v *run) read(ctx context.Context) {
+// read returns the model, and its claims. A model that nobody asked for by name may be absent, if there are checks.
+func (v *run) read(ctx context.Context) (m model.Model, claims []Finding) {
 	var docs []*reading.Document
 	var lines [][]diffLine
 	for _, f := range v.subject.files {
@@ -81,22 +86,22 @@ func (v *run) read(ctx context.Context) {
 		if len(v.Checks) == 0 && len(v.report.Unread) > 0 {
 			v.gap("there is no check, and the model can read no file of the change")
 		}
-		return
+		return nil, nil
 	}
-	task, err := v.task(ctx)
+	m, err := v.openModel(ctx)
 	if err != nil {
 		tell := v.warn
 		if len(v.Checks) == 0 || v.Provider+v.Params.Model != "" {
 			tell = v.gap
 		}
 		tell("no model read the change: %v", err)
-		return
+		return nil, nil
 	}
 	call := reading.Call{Scope: v.scope, Provider: v.Provider, Params: v.Params, Progress: v.Progress}
-	scanned, err := reading.Scan[struct{ Findings []claim }](ctx, v.Reader, call, docs, task, []byte(readingFormat))
+	scanned, err := reading.Scan[struct{ Findings []claim }](ctx, v.Reader, call, docs, v.task(m), []byte(readingFormat))
 	if err != nil {
 		v.gap("the model could not read the change: %v", err)
-		return
+		return nil, nil
 	}
 	for i, file := range scanned {
 		if v.report.Usage.Add(file.Usage); file.Error != "" {
@@ -105,27 +110,37 @@ func (v *run) read(ctx context.Context) {
 		}
 		for _, reply := range file.Replies {
 			for _, c := range reply.Findings {
-				v.judge(docs[i].Name, lines[i], c)
+				if f, isPlaced := place(docs[i].Name, lines[i], c); !isPlaced {
+					v.report.Dropped++
+				} else if !slices.Contains(claims, f) {
+					claims = append(claims, f)
+				}
 			}
 		}
 	}
+	return m, claims
+}
+
+func (v *run) openModel(ctx context.Context) (model.Model, error) {
+	provider, err := v.Providers.Get(v.Provider)
+	if err != nil {
+		return nil, err
+	}
+	params := v.Params
+	provider.Temperature, params.ThinkLittle = cmp.Or(provider.Temperature, new(0.2)), true
+	return model.Open(ctx, provider, params)
 }
 
 // task gives the conventions a quarter of the context at most.
-func (v *run) task(ctx context.Context) (string, error) {
-	provider, err := v.Providers.Get(v.Provider)
-	if err != nil {
-		return "", err
-	}
-	m, err := model.Open(ctx, provider, v.Params)
-	if err != nil || v.subject.conventions == "" {
-		return readingTask, err
+func (v *run) task(m model.Model) string {
+	if v.subject.conventions == "" {
+		return readingTask
 	}
 	room := m.Info().NumCtx / 2 // in bytes
 	if len(v.subject.conventions) > room {
 		v.warn("the model was given only the first %d of the conventions' %d bytes; name a shorter file with --conventions, or raise limits.num_ctx", room, len(v.subject.conventions))
 	}
-	return readingTask + "\nThe project's conventions, which the change should keep:\n" + text.Fenced(text.Head(v.subject.conventions, room)), nil
+	return readingTask + "\nThe project's conventions, which the change should keep:\n" + text.Fenced(text.Head(v.subject.conventions, room))
 }
 
 var copiedMargin = lazy.Compile(`^(\d+ ?)?[+-] ?`)
@@ -133,8 +148,8 @@ var copiedMargin = lazy.Compile(`^(\d+ ?)?[+-] ?`)
 // leastQuote is the least part of a line that shows which line is meant.
 const leastQuote = 12
 
-// judge keeps a claim only if it quotes a changed line. The place is that line's, whatever the model said.
-func (v *run) judge(path string, lines []diffLine, c claim) {
+// place keeps a claim only if it quotes a changed line. The place is that line's, whatever the model said.
+func place(path string, lines []diffLine, c claim) (_ Finding, isPlaced bool) {
 	var at *diffLine
 	distance := func(l *diffLine) int { return max(l.number-c.Line, c.Line-l.number) }
 	for quote := range strings.Lines(c.Quote) {
@@ -153,17 +168,14 @@ func (v *run) judge(path string, lines []diffLine, c claim) {
 		}
 	}
 	if at == nil || strings.TrimSpace(c.Problem) == "" {
-		v.report.Dropped++
-		return
+		return Finding{}, false
 	}
 	f := Finding{
 		Source: FromModel, Severity: "warning", Path: path, Line: at.number,
-		Message: text.Shorten(text.Squeezed(c.Problem), 600), Quote: at.op.String() + text.Shorten(at.text, 300),
+		Message: text.Shorten(text.Squeezed(c.Problem), 600), Quote: at.quote(),
 	}
 	if c.Severity == "note" {
 		f.Severity = c.Severity
 	}
-	if !slices.Contains(v.report.Findings, f) {
-		v.report.Findings = append(v.report.Findings, f)
-	}
+	return f, true
 }

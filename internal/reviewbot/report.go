@@ -6,26 +6,33 @@ import (
 	"slices"
 	"strings"
 
+	"understudy/internal/config"
 	"understudy/internal/model"
+	"understudy/internal/project/strength"
 )
 
 // Report is the outcome of a review. All its text may come from the change, or from a model.
 type Report struct {
-	Status   string    `json:"status"`
-	ExitCode int       `json:"exit_code"`
-	Base     string    `json:"base"` // the merge base
-	Head     string    `json:"head"`
-	Files    int       `json:"files"` // that changed
-	Checks   []Checked `json:"checks"`
-	Findings []Finding `json:"findings"`
-	Gaps     []Gap     `json:"gaps"`
-	Accepted []Gap     `json:"accepted,omitempty"` // findings and gaps that do not count
-	Dropped  int       `json:"dropped_findings"`   // the model's, that quote no changed line
-	Fixes    []Fix     `json:"fixes"`
-	Unread   []Unread  `json:"unread"`
-	Warnings []string  `json:"warnings"`
+	Status      string    `json:"status"`
+	ExitCode    int       `json:"exit_code"`
+	Base        string    `json:"base"` // the merge base
+	Head        string    `json:"head"`
+	Uncommitted bool      `json:"uncommitted,omitempty"` // the work tree differs from Head, so the verdict is not that commit's
+	Files       int       `json:"files"`                 // that changed
+	Checks      []Checked `json:"checks"`
+	Findings    []Finding `json:"findings"`
+	Intended    []Finding `json:"intended"`    // differences that a test shows, and that the change plainly means
+	Unconfirmed []Finding `json:"unconfirmed"` // the model's suspicions that no test bore out
+	Gaps        []Gap     `json:"gaps"`
+	Accepted    []Gap     `json:"accepted,omitempty"` // findings and gaps that do not count
+	Dropped     int       `json:"dropped_findings"`   // the model's, that quote no changed line
+	Fixes       []Fix     `json:"fixes"`
+	Unread      []Unread  `json:"unread"`
+	Warnings    []string  `json:"warnings"`
+	Network     []Online  `json:"network"`
+	strength.Measured
 
-	Usage model.Usage `json:"usage,omitzero"` // of the reading; absent if no model read
+	Usage model.Usage `json:"usage,omitzero"` // absent if no model read
 }
 
 // The states of a Report.
@@ -35,13 +42,38 @@ const (
 	CouldNotRun = "could_not_run"
 )
 
-// FailOn lists which findings can fail a review: those of a check, the model's too, or none.
-var FailOn = []string{"check", "any", "none"}
+func newReport() *Report {
+	return &Report{
+		Checks: []Checked{}, Findings: []Finding{}, Intended: []Finding{}, Unconfirmed: []Finding{}, Gaps: []Gap{},
+		Fixes: []Fix{}, Unread: []Unread{}, Warnings: []string{}, Network: []Online{},
+	}
+}
+
+// Failed returns the report of a review that ended in an error.
+func Failed(head string, cause error) *Report {
+	r := newReport()
+	r.Head, r.Gaps = head, []Gap{{Message: cause.Error()}}
+	r.settle(config.FailOn[0])
+	return r
+}
+
+// Staged returns the ids of the changes that the review has staged.
+func (r *Report) Staged() (ids []string) {
+	for _, f := range r.Findings {
+		if f.Proof != nil && f.Proof.ChangeID != "" {
+			ids = append(ids, f.Proof.ChangeID)
+		}
+	}
+	for _, fix := range r.Fixes {
+		ids = append(ids, fix.ChangeID)
+	}
+	return ids
+}
 
 func (r *Report) settle(failOn string) {
-	blocks := func(f Finding) bool { return failOn == "any" || failOn == "check" && f.Source == FromCheck }
+	blocks := func(f Finding) bool { return failOn != "none" && (failOn != "check" || f.Source == FromCheck) }
 	switch r.Status = Clean; {
-	case slices.ContainsFunc(r.Findings, blocks):
+	case slices.ContainsFunc(r.Findings, blocks), failOn == "any" && len(r.Unconfirmed) > 0:
 		r.Status, r.ExitCode = HasFindings, 1
 	case len(r.Gaps) > 0:
 		r.Status, r.ExitCode = CouldNotRun, 2
@@ -93,7 +125,7 @@ type Run struct {
 
 // Finding is a new failure of a check, or a remark of the model's on a changed line.
 type Finding struct {
-	ID       string `json:"id,omitempty"` // of a check's; the same for as long as it fails in that test
+	ID       string `json:"id,omitempty"` // the same for as long as that test fails, or that edit stands
 	Source   string `json:"source"`
 	Severity string `json:"severity"` // error for a check's; warning or note for the model's
 	Path     string `json:"path,omitempty"`
@@ -103,7 +135,31 @@ type Finding struct {
 	Check    string `json:"check,omitempty"`
 	Test     string `json:"test,omitempty"`
 	Removed  bool   `json:"removed,omitempty"` // the change took the test away, or its assertions
+
+	Proof *Proof `json:"proof,omitempty"` // of the model's, if it is reproduced or intended
+	Why   string `json:"why,omitempty"`   // it is intended, or unconfirmed
 }
+
+// Proof is a test that passes on each run of the base, and fails on each of the head.
+type Proof struct {
+	Path     string `json:"path"`
+	Content  string `json:"content"`
+	Output   string `json:"output"`              // the head's
+	ChangeID string `json:"change_id,omitempty"` // which adds it
+}
+
+// Online is an install or a check that may reach some hosts.
+type Online struct {
+	Command string   `json:"command"`
+	Code    string   `json:"code"` // whose files it ran on
+	Hosts   []string `json:"hosts"`
+}
+
+// The values of Online.Code.
+const (
+	OfBase = "base"
+	OfHead = "head"
+)
 
 // The sources of a Finding.
 const (

@@ -46,8 +46,9 @@ type Request struct {
 	Params      model.Params
 	Fix         bool
 	Attempts    int
-	FailOn      string   // one of FailOn; "" is the first
-	Accept      []string // the ids of findings and gaps that are not to count
+	Strength    config.Seconds // if set, how long the checks may run on altered versions of the head
+	FailOn      string         // one of config.FailOn; "" is the first
+	Accept      []string       // the ids of findings and gaps that are not to count
 	Progress    func(message string)
 }
 
@@ -73,13 +74,15 @@ func (r *Reviewer) Review(ctx context.Context, scope *policy.Scope, req Request)
 		return nil, fmt.Errorf("%s is empty; give the id of a staged change", words.Name("op_id"))
 	case req.NoModel && len(req.Checks) == 0:
 		return nil, fmt.Errorf("%s needs %s", words.Name("no_model"), words.Name("checks"))
+	case req.Strength > 0 && len(req.Checks) == 0:
+		return nil, errors.New("--strength needs a --check")
 	case req.NoModel && req.Fix:
 		return nil, errors.New("--no-model cannot go with --fix")
 	}
-	if req.FailOn = cmp.Or(req.FailOn, FailOn[0]); !slices.Contains(FailOn, req.FailOn) {
-		return nil, fmt.Errorf("--fail-on takes one of %s", strings.Join(FailOn, ", "))
+	if req.FailOn = cmp.Or(req.FailOn, config.FailOn[0]); !slices.Contains(config.FailOn, req.FailOn) {
+		return nil, fmt.Errorf("--fail-on takes one of %s", strings.Join(config.FailOn, ", "))
 	}
-	v := &run{Reviewer: r, Request: req, report: &Report{Checks: []Checked{}, Findings: []Finding{}, Gaps: []Gap{}, Fixes: []Fix{}, Unread: []Unread{}, Warnings: []string{}}}
+	v := &run{Reviewer: r, Request: req, report: newReport()}
 	if req.Change != "" {
 		err = v.describeStaged(ctx, scope)
 	} else {
@@ -89,24 +92,8 @@ func (r *Reviewer) Review(ctx context.Context, scope *policy.Scope, req Request)
 		return nil, err
 	}
 	v.report.Base, v.report.Head, v.report.Files = v.subject.base, v.subject.head, len(v.subject.files)
-	var failing []*compared
-	for _, command := range req.Checks {
-		c, err := v.compare(ctx, command)
-		if err != nil {
-			return nil, err
-		}
-		v.report.Checks, v.report.Findings = append(v.report.Checks, c.Checked), append(v.report.Findings, c.findings()...)
-		if c.Status == NewlyFails && (c.Head.ExitCode != 0 || len(c.failures) > 0) && len(c.removed) == 0 {
-			failing = append(failing, c)
-		}
-	}
-	if !req.NoModel {
-		v.read(ctx)
-	}
-	for _, c := range failing {
-		if req.Fix {
-			v.fix(ctx, c)
-		}
+	if err := v.examine(ctx); err != nil {
+		return nil, sandbox.Cause(ctx, err)
 	}
 	if ctx.Err() != nil {
 		return nil, sandbox.Cause(ctx, ctx.Err())
@@ -114,6 +101,39 @@ func (r *Reviewer) Review(ctx context.Context, scope *policy.Scope, req Request)
 	v.accept()
 	v.report.settle(req.FailOn)
 	return v.report, nil
+}
+
+func (v *run) examine(ctx context.Context) error {
+	var checks []*compared
+	for _, command := range v.Checks {
+		c, err := v.compare(ctx, command)
+		if err != nil {
+			return err
+		}
+		checks, v.report.Checks = append(checks, c), append(v.report.Checks, c.Checked)
+		for _, f := range c.findings() {
+			f.Quote = v.subject.quote(f.Path, f.Line)
+			v.report.Findings = append(v.report.Findings, f)
+		}
+	}
+	if v.Strength > 0 {
+		if err := v.measureStrength(ctx, checks); err != nil {
+			return err
+		}
+	}
+	if v.NoModel {
+		return nil
+	}
+	reader, claims := v.read(ctx)
+	if err := v.prove(ctx, reader, claims, checks); err != nil {
+		return err
+	}
+	for _, c := range checks {
+		if v.Fix && c.Status == NewlyFails && (c.Head.ExitCode != 0 || len(c.failures) > 0) && len(c.removed) == 0 {
+			v.fix(ctx, c)
+		}
+	}
+	return nil
 }
 
 func (v *run) describeWorkTree(ctx context.Context, scope *policy.Scope) (err error) {

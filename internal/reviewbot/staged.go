@@ -38,7 +38,7 @@ func (v *run) describeStaged(ctx context.Context, scope *policy.Scope) (err erro
 	if slices.ContainsFunc(ops, func(op change.Op) bool { return op.Root != ops[0].Root }) {
 		return errors.New("the change has files in several roots, and a review takes one")
 	}
-	s := &subject{top: ops[0].Root, base: ProjectBase, head: sel.ID, staged: sel.Change}
+	s := &subject{top: ops[0].Root, base: ProjectBase, head: sel.ID, messages: sel.Summary, staged: sel.Change}
 	if v.scope, v.subject = scope, s; scope.Roots()[0].Path != s.top { // relative paths start at the first
 		v.scope = scope.Narrow(s.top)
 	}
@@ -55,7 +55,7 @@ func (v *run) describeStaged(ctx context.Context, scope *policy.Scope) (err erro
 	if sel.Unfinished != "" {
 		v.gap("the run that made the change did not finish: %s", sel.Unfinished)
 	}
-	if err := v.readStagedVersions(ctx); err != nil {
+	if s.was, s.now, err = v.stagedVersions(ctx, v.bearingNames()); err != nil {
 		return err
 	}
 	s.conventions, err = v.readProjectsConventions(ctx)
@@ -69,18 +69,18 @@ func (v *run) stagedID() string {
 	return v.subject.staged.ID
 }
 
-func (v *run) readStagedVersions(ctx context.Context) error {
+func (v *run) stagedVersions(ctx context.Context, names []string) (was, now map[string][]byte, err error) {
 	s, ops := v.subject, v.subject.staged.Ops.ByPath()
-	s.was, s.now = map[string][]byte{}, map[string][]byte{}
-	for _, name := range v.bearingNames() {
-		was, errOld := v.Changes.Content(ctx, ops[s.abs(name)].Old)
-		now, errNew := v.Changes.Content(ctx, ops[s.abs(name)].New)
+	was, now = map[string][]byte{}, map[string][]byte{}
+	for _, name := range names {
+		var errOld, errNew error
+		was[name], errOld = v.Changes.Content(ctx, ops[s.abs(name)].Old)
+		now[name], errNew = v.Changes.Content(ctx, ops[s.abs(name)].New)
 		if err := errors.Join(errOld, errNew); err != nil {
-			return err
+			return nil, nil, err
 		}
-		s.was[name], s.now[name] = was, now
 	}
-	return nil
+	return was, now, nil
 }
 
 func (v *run) readProjectsConventions(ctx context.Context) (all string, err error) {

@@ -1,7 +1,7 @@
 package reviewbot
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -13,6 +13,7 @@ import (
 
 	"understudy/executor"
 	"understudy/internal/change"
+	"understudy/internal/project/strength"
 	"understudy/internal/project/testfile"
 	"understudy/internal/sandbox"
 	"understudy/internal/sandbox/lockfile"
@@ -26,6 +27,7 @@ type subject struct {
 	base, head  string
 	files       []*gitdiff.File
 	conventions string
+	messages    string               // of its commits, or its summary
 	needs       *policy.Dependencies // the base's
 
 	staged *change.Change // nil for the work tree
@@ -34,6 +36,9 @@ type subject struct {
 	was, now map[string][]byte
 	// stored gives, for a changed file of Git LFS, where the local store has the base's.
 	stored map[string]string
+	// rewound has the changed files as the base has them, by path, if there is an install. digest stands for the head's files.
+	rewound map[string]executor.Former
+	digest  string
 	// unrewound names a changed file that the base cannot have as it was, or is "".
 	unrewound string
 }
@@ -57,6 +62,9 @@ func (v *run) describe(ctx context.Context) (err error) {
 	if err := addAll(ctx, session); err != nil {
 		return err
 	}
+	if v.report.Uncommitted, err = v.hasUncommitted(ctx, session); err != nil {
+		return err
+	}
 	if err := v.notePointers(ctx, session); err != nil {
 		return err
 	}
@@ -73,6 +81,14 @@ func (v *run) describe(ctx context.Context) (err error) {
 	if err := v.readVersions(ctx, session); err != nil {
 		return err
 	}
+	if err := v.readRewound(ctx, session); err != nil {
+		return err
+	}
+	if !v.NoModel {
+		if s.messages, err = git(ctx, session, "log", "--no-merges", "--no-show-signature", "--max-count=20", "--format=%B", s.base+"..HEAD", "--"); err != nil {
+			return err
+		}
+	}
 	if s.needs, err = v.readDependencies(ctx, session, s.base); err != nil {
 		return err
 	}
@@ -88,6 +104,74 @@ func (s *subject) names() (names []string) {
 		names = append(names, f.OldName, f.NewName)
 	}
 	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "" })
+}
+
+// file returns the diff of a changed file, by its last name.
+func (s *subject) file(name string) *gitdiff.File {
+	if i := slices.IndexFunc(s.files, func(f *gitdiff.File) bool { return nameOf(f) == name }); i >= 0 {
+		return s.files[i]
+	}
+	return &gitdiff.File{}
+}
+
+// quote returns a line of the head behind its sign, or "" if the diff does not show it.
+func (s *subject) quote(name string, line int) string {
+	for _, l := range linesOf(s.file(name)) {
+		if l.number == line && l.op != gitdiff.OpDelete {
+			return l.quote()
+		}
+	}
+	return ""
+}
+
+// sources returns the changed files of source code, but for tests.
+func (s *subject) sources() (names []string) {
+	for _, f := range s.files {
+		if strength.Weighs(nameOf(f)) && len(f.TextFragments) > 0 && f.OldMode != linkMode && f.NewMode != linkMode {
+			names = append(names, nameOf(f))
+		}
+	}
+	return names
+}
+
+// versionsOf returns some changed files' content on each side, by the name that it has there.
+func (v *run) versionsOf(ctx context.Context, names []string) (was, now map[string][]byte, err error) {
+	var both []string
+	for _, name := range names {
+		both = append(both, name, cmp.Or(v.subject.file(name).OldName, name))
+	}
+	if v.subject.staged != nil {
+		return v.stagedVersions(ctx, both)
+	}
+	session, err := v.Sandbox.OpenAs(ctx, v.scope, sandbox.Opening{Bare: true})
+	if err != nil {
+		return nil, nil, err
+	}
+	defer session.End()
+	if now, err = v.readTree(ctx, session, both); err != nil {
+		return nil, nil, err
+	}
+	if err := v.subject.make(ctx, session, v.subject.baseVersion()); err != nil {
+		return nil, nil, err
+	}
+	was, err = v.readTree(ctx, session, both)
+	return was, now, err
+}
+
+// readTree reads files as they are checked out, with the line ends that git's blobs may lack.
+func (v *run) readTree(ctx context.Context, session *sandbox.Session, names []string) (map[string][]byte, error) {
+	contents := map[string][]byte{}
+	for _, name := range names {
+		if info, err := session.Stat(ctx, v.subject.abs(name)); err != nil || info.Type != executor.File {
+			continue
+		}
+		content, err := session.ReadFile(ctx, v.subject.abs(name), int64(v.Config.Limits.MaxReadBytes))
+		if err != nil {
+			return nil, err
+		}
+		contents[name] = append([]byte{}, content...)
+	}
+	return contents, nil
 }
 
 func (s *subject) renamed() map[string]string {
@@ -122,7 +206,7 @@ func (v *run) readVersions(ctx context.Context, session *sandbox.Session) (err e
 type version struct {
 	name     string
 	fromBase []string          // the paths that are as on the base
-	mixed    map[string][]byte // files that have parts of both
+	mixed    map[string][]byte // files that have parts of both, or of neither; nil: none
 	hasBase  bool              // its code is the base's, and so are its packages
 	isBase   bool
 }
@@ -160,7 +244,7 @@ func (v *run) open(ctx context.Context, of version) (*sandbox.Session, error) {
 	if v.subject.staged != nil {
 		return v.openStaged(ctx, of)
 	}
-	var opening sandbox.Opening
+	opening := sandbox.Opening{Steer: v.steer(of)}
 	if of.isBase {
 		opening.Filling = executor.FillsTrusted
 	}
@@ -222,7 +306,7 @@ func (s *subject) make(ctx context.Context, session *sandbox.Session, of version
 
 func (s *subject) putMixed(ctx context.Context, session *sandbox.Session, of version) error {
 	for _, name := range slices.Sorted(maps.Keys(of.mixed)) {
-		if err := session.Put(ctx, s.abs(name), executor.File, 0, bytes.NewReader(of.mixed[name])); err != nil {
+		if err := session.Replace(ctx, s.abs(name), of.mixed[name]); err != nil {
 			return err
 		}
 	}

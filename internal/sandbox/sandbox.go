@@ -100,9 +100,10 @@ func (s *Sandbox) Open(ctx context.Context, scope *policy.Scope, dir string) (*S
 // Opening says how a container is to differ from the usual one.
 type Opening struct {
 	Dir     string
-	Around  bool              // Dir may lie around the roots
-	Bare    bool              // it lacks the installs of sandbox.setup
-	Instead map[string][]byte // what those are to find; see executor.Setup
+	Around  bool                  // Dir may lie around the roots
+	Bare    bool                  // it lacks the installs of sandbox.setup
+	Instead map[string][]byte     // what those are to find; see executor.Setup
+	Steer   func(*executor.Setup) // if set, it may amend each of those
 	Filling executor.Filling
 	Config  *config.Config // in place of the settings for Dir
 

@@ -26,6 +26,9 @@ func (s *Sandbox) newSpec(cfg *config.Config, scope *policy.Scope, dir string, o
 	if !o.Bare {
 		spec.Setup, err = setupSteps(cfg, scope, o.Instead)
 	}
+	for i := 0; i < len(spec.Setup) && o.Steer != nil; i++ {
+		o.Steer(&spec.Setup[i])
+	}
 	return spec, err
 }
 

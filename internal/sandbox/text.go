@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 
+	"understudy/executor"
 	"understudy/internal/config"
 	"understudy/internal/sys/fault"
 	"understudy/internal/text"
@@ -102,3 +103,11 @@ type missingError string
 
 func (name missingError) Error() string { return string(name) + " does not exist" }
 func (missingError) Unwrap() error      { return fs.ErrNotExist }
+
+// Replace gives a file other content or, if that is nil, removes it.
+func (s *Session) Replace(ctx context.Context, path string, content []byte) error {
+	if content == nil {
+		return s.Remove(ctx, path)
+	}
+	return s.Put(ctx, path, executor.File, 0, bytes.NewReader(content))
+}

@@ -36,8 +36,11 @@ var v4 string
 //go:embed v5.sql
 var v5 string
 
+//go:embed v6.sql
+var v6 string
+
 // migrations[n] turns format n into format n+1. Released ones never change.
-var migrations = []string{v1, v2, v3, v4, v5}
+var migrations = []string{v1, v2, v3, v4, v5, v6}
 
 // DB is an open state folder.
 type DB struct {

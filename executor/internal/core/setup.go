@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -96,7 +98,8 @@ func (e *Executor) installOnce(ctx context.Context, spec executor.Spec, i int, b
 	if step.Starting != nil {
 		step.Starting()
 	}
-	if err := c.replace(ctx, step.Instead); err != nil {
+	stands := standIns(step)
+	if err := c.replace(ctx, stands); err != nil {
 		return "", fmt.Errorf("sandbox.setup: %w", err)
 	}
 	exit, err := c.Run(ctx, step.Command)
@@ -109,40 +112,58 @@ func (e *Executor) installOnce(ctx context.Context, spec executor.Spec, i int, b
 	if now, _, err := base.findInstalled(spec, step); err != nil || now.Dir != in.Dir { // a key file changed meanwhile
 		return note, err
 	}
-	if err := c.replace(ctx, onlyInTheChange(step.Instead)); err != nil {
+	if err := c.replace(ctx, onlyInTheChange(stands)); err != nil {
 		return "", fmt.Errorf("sandbox.setup: %w", err)
 	}
 	edited, err := c.keep(ctx, in)
 	if err != nil {
 		return "", fmt.Errorf("sandbox.setup: keep the output: %w", err)
 	}
-	edited = slices.DeleteFunc(edited, func(path string) bool { return step.Instead[path] != nil })
+	edited = slices.DeleteFunc(edited, func(path string) bool { _, stoodIn := stands[path]; return stoodIn })
 	if note += fmt.Sprintf(" in %.1f s", time.Since(began).Seconds()); len(edited) > 0 {
 		note += fmt.Sprintf("; its edits to %s of the project, such as %s, are dropped", text.Count(len(edited), "file"), edited[0])
 	}
 	return note, nil
 }
 
-func (c *container) replace(ctx context.Context, files map[string][]byte) (err error) {
-	for path, content := range files {
-		if content == nil {
-			err = c.Remove(ctx, path)
-		} else {
-			err = c.Put(ctx, path, executor.File, 0, bytes.NewReader(content))
+// standIns returns all that a step is to find in place of the host's files.
+func standIns(step executor.Setup) map[string]executor.Former {
+	files := map[string]executor.Former{}
+	maps.Copy(files, step.Rewound)
+	for path, content := range step.Instead {
+		if files[path] = (executor.Former{}); content != nil {
+			files[path] = executor.Former{Type: executor.File, Mode: step.Rewound[path].Mode, Content: content}
 		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	}
+	return files
+}
+
+// replace removes first, since a link may stand where a folder was, or a folder where a file was.
+func (c *container) replace(ctx context.Context, files map[string]executor.Former) error {
+	paths := slices.Sorted(maps.Keys(files))
+	for _, path := range paths {
+		if f := files[path]; f.Type == executor.File && f.Mode == 0 { // it keeps its mode
+			continue
+		} else if err := c.Remove(ctx, path); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			return err
+		}
+	}
+	for _, path := range paths {
+		if f := files[path]; f.Type == executor.Absent {
+			continue
+		} else if err := c.Put(ctx, path, f.Type, f.Mode, bytes.NewReader(f.Content)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// onlyInTheChange returns, with no content, the files that would otherwise be kept as a step's output.
-func onlyInTheChange(instead map[string][]byte) map[string][]byte {
-	files := map[string][]byte{}
-	for path := range instead {
+// onlyInTheChange returns, as none, the files that would otherwise be kept as a step's output.
+func onlyInTheChange(stands map[string]executor.Former) map[string]executor.Former {
+	files := map[string]executor.Former{}
+	for path := range stands {
 		if _, err := os.Lstat(path); err != nil {
-			files[path] = nil
+			files[path] = executor.Former{}
 		}
 	}
 	return files

@@ -43,6 +43,7 @@ const (
 func SetupKey(prior string, step executor.Setup) (string, error) {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%q %q %q %q\n", prior, step.Dir, step.Argv, step.KeyFiles)
+	fmt.Fprint(hash, step.Apart)
 	for _, path := range slices.Sorted(maps.Keys(step.Instead)) {
 		fmt.Fprintf(hash, "%q %q\n", path, step.Instead[path])
 	}

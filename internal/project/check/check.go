@@ -3,7 +3,6 @@
 package check
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -13,6 +12,7 @@ import (
 	"understudy/executor"
 	"understudy/internal/change"
 	"understudy/internal/change/fingerprint"
+	"understudy/internal/config"
 	"understudy/internal/project/testrun"
 	"understudy/internal/sandbox"
 	"understudy/internal/state/output"
@@ -38,7 +38,9 @@ type Spec struct {
 	From  string           // the caller's own folder, which stands for an empty Dir if it is in the change's project
 	// Install has sandbox.setup run on the change's own lockfiles. That has the network, so only a person may set it.
 	Install bool
-	Tell    func(notice string) // if set, it is told of each further run
+	// Strength, if set, is how long Verify may spend on altered versions of a change that passes.
+	Strength config.Seconds
+	Tell     func(notice string) // if set, it is told of each further run
 }
 
 func (c Spec) checking() change.Checking {
@@ -62,6 +64,8 @@ type Outcome struct {
 	Compared *Comparison
 	// Undecided is set if no edit to the code could give a pass.
 	Undecided bool
+
+	trial *trial
 }
 
 // Series judges several versions of some work, and remembers what their bases did. It is for one goroutine.
@@ -142,7 +146,7 @@ func (t *trial) conclude(ctx context.Context) (*Outcome, error) {
 		return nil, err
 	}
 	t.runs[t.key(t.ops)] = own
-	o := &Outcome{Run: own.Run, Sandbox: own.info, Warnings: own.info.Warnings}
+	o := &Outcome{Run: own.Run, Sandbox: own.info, Warnings: own.info.Warnings, trial: t}
 	o.Verdict = change.Verdict{ExitCode: own.ExitCode, TimedOut: own.TimedOut, Rewrote: own.rewritten()}
 	switch why := t.uninstalled(lockfiles, own); {
 	case why != "":
@@ -190,7 +194,7 @@ func (t *trial) run(ctx context.Context, ops change.Ops, instead map[string][]by
 		return nil, err
 	}
 	for path, content := range instead {
-		if err := session.Put(ctx, path, executor.File, 0, bytes.NewReader(content)); err != nil {
+		if err := session.Replace(ctx, path, content); err != nil {
 			return nil, err
 		}
 	}

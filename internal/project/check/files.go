@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"understudy/internal/change"
+	"understudy/internal/text/lazy"
 )
 
 // FilePlaceholder stands for files in a check.
@@ -55,4 +56,21 @@ func ExpandFiles(argv, files []string) ([]string, error) {
 		}
 	}
 	return expanded, nil
+}
+
+var quoted = lazy.Compile(`'[^']*'|"[^"]*"`)
+
+// ArgvOf gives a command to a shell only if it needs one, since an image may have none.
+// The files of {file} are then arguments, so that no name is read as the shell's. It returns nil if they cannot be.
+func ArgvOf(command string) []string {
+	if !strings.ContainsAny(strings.ReplaceAll(command, FilePlaceholder, ""), "|&;<>()$`\\\"'*?[]{}~=!#\n") {
+		return strings.Fields(command)
+	} else if strings.Contains(command, FilePlaceholder) {
+		command = strings.NewReplacer(`'{file}'`, "{file}", `"{file}"`, "{file}").Replace(command)
+		if slices.ContainsFunc(quoted.FindAllString(command, -1), func(s string) bool { return strings.Contains(s, FilePlaceholder) }) {
+			return nil
+		}
+		return []string{"sh", "-c", strings.ReplaceAll(command, FilePlaceholder, `"$@"`), "sh", FilePlaceholder}
+	}
+	return []string{"sh", "-c", command}
 }

@@ -7,6 +7,7 @@ import (
 
 	"understudy/executor"
 	"understudy/internal/change"
+	"understudy/internal/project/strength"
 	"understudy/internal/sandbox"
 	"understudy/internal/text"
 	"understudy/internal/text/advice"
@@ -22,6 +23,7 @@ type Result struct {
 	Rewrote  []string `json:"rewrote,omitempty"`
 	Restored []string `json:"restored"` // always empty: nothing on the host is touched
 	change.Standing
+	strength.Measured
 	Sandbox  executor.Info `json:"sandbox"`
 	Note     string        `json:"note"`
 	Warnings []string      `json:"warnings,omitempty"`
@@ -81,6 +83,7 @@ type Brief struct {
 	StdoutID string `json:"stdout_id,omitempty"`
 	StderrID string `json:"stderr_id,omitempty"`
 	sandbox.Hindrances
+	strength.Measured
 	Rewrote  []string        `json:"rewrote,omitempty"`
 	Verdict  *change.Verdict `json:"verdict,omitempty"` // that of another check, which has not passed
 	Note     string          `json:"note,omitempty"`
@@ -91,7 +94,7 @@ type Brief struct {
 func (r *Result) Brief() Brief {
 	b := Brief{
 		OK: r.OK, Reason: r.Reason, Cause: r.Cause, ExitCode: r.ExitCode, StdoutID: r.StdoutID, StderrID: r.StderrID,
-		Hindrances: r.Hindrances, Rewrote: r.Rewrote, Note: r.Note, Warnings: r.Warnings,
+		Hindrances: r.Hindrances, Measured: r.Measured, Rewrote: r.Rewrote, Note: r.Note, Warnings: r.Warnings,
 	}
 	if r.Cause == "" {
 		b.Stdout, b.Stderr = r.Stdout, r.Stderr

@@ -12,6 +12,7 @@ import (
 	"understudy/executor"
 	"understudy/internal/change"
 	"understudy/internal/project/testrun"
+	"understudy/internal/sandbox"
 	"understudy/internal/sys/gitrepo"
 	"understudy/internal/text/advice"
 	"understudy/policy"
@@ -38,12 +39,13 @@ func (c *Checker) Verify(ctx context.Context, scope *policy.Scope, id string, ch
 	}
 	result := &Result{ChangeID: sel.ID, Restored: []string{}}
 	referee := change.NewReferee(scope)
+	var outcomes []*Outcome
 	for _, one := range checks {
 		o, err := c.Series(scope).judge(ctx, ops, bases, one)
 		if err != nil {
 			return nil, err
 		}
-		if result.Outcome == nil || result.OK {
+		if outcomes = append(outcomes, o); result.Outcome == nil || result.OK {
 			result.take(o)
 		}
 		if referee.Knows(o.Verdict.Tops, o.Verdict.Project); check.On != "" || foundNone(one, o) || o.Compared.isClean() {
@@ -51,6 +53,17 @@ func (c *Checker) Verify(ctx context.Context, scope *policy.Scope, id string, ch
 		}
 		if err := c.changes.Record(ctx, sel.Change, o.Verdict); err != nil {
 			return nil, fmt.Errorf("keep the verdict: %w", err)
+		}
+	}
+	if check.Strength > 0 && !result.OK {
+		result.Warnings = append(result.Warnings, "the strength was not measured, since the check does not pass")
+	} else if check.Strength > 0 {
+		own := sel.Ops
+		if sel.Op != nil {
+			own = change.Ops{*sel.Op}
+		}
+		if result.Measured, err = c.measure(ctx, own, outcomes, check.Strength.Duration()); err != nil {
+			return nil, fmt.Errorf("the check passed, but its strength could not be measured: %w", sandbox.Cause(ctx, err))
 		}
 	}
 	if result.shorten(c.sandbox); check.On != "" {

@@ -15,6 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"understudy/internal/config"
+	"understudy/internal/forge"
 	"understudy/internal/sandbox"
 	"understudy/internal/sys/bounded"
 	"understudy/policy"
@@ -134,8 +135,9 @@ func (c *clone) note(status string, failure error) {
 }
 
 func (c *clone) keepFresh(ctx context.Context, settings config.Remote, scope *policy.Scope, box *sandbox.Sandbox) {
+	git := newGit(scope, settings.GitBaseURL, forge.Token(), "ALLOWED_REPOS, GIT_BASE_URL and GITHUB_TOKEN")
 	for {
-		wait, err := settings.Refresh.Duration(), c.refresh(ctx, newGit(settings, scope), box)
+		wait, err := settings.Refresh.Duration(), c.refresh(ctx, git, box)
 		if err != nil && ctx.Err() == nil {
 			slog.Warn("a repository was not refreshed", "repo", c.Name, "cause", err)
 			c.note("failed", err)

@@ -5,32 +5,37 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"understudy/internal/config"
-	"understudy/internal/forge"
+	"understudy/internal/sys/bounded"
 	"understudy/internal/text"
 	"understudy/internal/text/lazy"
 	"understudy/policy"
 )
 
-// git runs on the host, but only in folders that it has just made, and with no config
+// git runs on the host, but only in folders that it has made, and with no config
 // but its own. So no hook, filter or helper exists for a repository's files to name.
 type git struct {
-	scope *policy.Scope
-	base  string
-	env   []string
+	scope    *policy.Scope
+	base     string
+	env      []string
+	settings string // what to check after a failure
 }
 
-const gitTimeout = 15 * time.Minute
+const (
+	gitTimeout = 15 * time.Minute
+	maxPrinted = 64 << 20
+)
 
-func newGit(settings config.Remote, scope *policy.Scope) git {
-	g := git{scope: scope, base: strings.TrimSuffix(settings.GitBaseURL, "/") + "/"}
+func newGit(scope *policy.Scope, site, token, settings string) git {
+	g := git{scope: scope, base: strings.TrimSuffix(site, "/") + "/", settings: settings}
 	g.env = []string{"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0", "GIT_ALLOW_PROTOCOL=https:http:file"}
-	if token := forge.Token(); token != "" { // in no argument and no file
+	if token != "" { // in no argument and no file
 		g.env = append(g.env, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=http."+g.base+".extraHeader",
 			"GIT_CONFIG_VALUE_0=Authorization: Basic "+base64.StdEncoding.EncodeToString([]byte("x-access-token:"+token)))
 	}
@@ -48,9 +53,18 @@ func (g git) run(ctx context.Context, args ...string) (string, error) {
 	}
 	var stderr strings.Builder
 	cmd.Env, cmd.Stderr, cmd.WaitDelay = append(slices.DeleteFunc(cmd.Env, otherGitVariable.MatchString), g.env...), &stderr, time.Second
-	printed, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("git: %s; check ALLOWED_REPOS, GIT_BASE_URL and GITHUB_TOKEN", text.Shorten(cmp.Or(strings.TrimSpace(stderr.String()), err.Error()), 500))
+	stdout, err := cmd.StdoutPipe()
+	if err = cmp.Or(err, cmd.Start()); err != nil {
+		return "", err
+	}
+	printed, unread := io.ReadAll(bounded.Reader(stdout, "git's list of the files", maxPrinted))
+	if unread != nil {
+		cancel()
+	}
+	if err := cmd.Wait(); unread != nil {
+		return "", unread
+	} else if err != nil {
+		return "", fmt.Errorf("git: %s; check %s", text.Shorten(cmp.Or(strings.TrimSpace(stderr.String()), err.Error()), 500), g.settings)
 	}
 	return strings.TrimSpace(string(printed)), nil
 }

@@ -32,7 +32,7 @@ func rdjsonOf(r *reviewbot.Report) rdResult {
 	result := rdResult{Diagnostics: []rdDiagnostic{}}
 	result.Source.Name = "understudy"
 	for _, f := range r.Findings {
-		d := rdDiagnostic{Message: findingBody(f), Severity: map[string]string{"error": "ERROR", "warning": "WARNING", "note": "INFO"}[f.Severity]}
+		d := rdDiagnostic{Message: Finding(f), Severity: map[string]string{"error": "ERROR", "warning": "WARNING", "note": "INFO"}[f.Severity]}
 		d.Location.Path, d.Location.Range.Start.Line, d.Code.Value = f.Path, f.Line, f.Source
 		result.Diagnostics = append(result.Diagnostics, d)
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // Formats are the names that As takes.
-var Formats = []string{"text", "markdown", "json", "sarif", "rdjson"}
+var Formats = []string{"text", "markdown", "json", "sarif", "rdjson", "gitlab"}
 
 // As writes a report in one of Formats. version is understudy's.
 func As(format string, r *reviewbot.Report, version string) ([]byte, error) {
@@ -27,19 +27,24 @@ func As(format string, r *reviewbot.Report, version string) ([]byte, error) {
 		value = sarifOf(r, version)
 	case "rdjson":
 		value = rdjsonOf(r)
+	case "gitlab":
+		value = codeQualityOf(r)
 	}
 	data, err := output.Marshal(value)
 	return append(data, '\n'), err
 }
 
-func verdict(r *reviewbot.Report) string {
-	switch r.Status {
-	case reviewbot.Clean:
+// Verdict holds nothing that a change or a model wrote.
+func Verdict(r *reviewbot.Report) string {
+	switch {
+	case r.Status == reviewbot.Clean:
 		return "no findings"
-	case reviewbot.HasFindings:
-		return text.Count(len(r.Findings), "finding")
+	case r.Status != reviewbot.HasFindings:
+		return "the review could not be completed"
+	case len(r.Findings) == 0:
+		return text.Count(len(r.Unconfirmed), "unconfirmed suspicion")
 	}
-	return "the review could not be completed"
+	return text.Count(len(r.Findings), "finding")
 }
 
 func outcome(c reviewbot.Checked) string {
@@ -81,11 +86,14 @@ func remarks(r *reviewbot.Report) (lines []string) {
 			}
 		}
 	}
+	for _, o := range r.Network {
+		lines = append(lines, fmt.Sprintf("with the network: %s, on the files of the %s, could reach %s", o.Command, o.Code, strings.Join(o.Hosts, ", ")))
+	}
 	for _, u := range r.Unread {
 		lines = append(lines, fmt.Sprintf("the model did not read %s: %s", u.Path, u.Reason))
 	}
 	if r.Dropped > 0 {
-		lines = append(lines, "dropped, for quoting no changed line: "+text.Count(r.Dropped, "finding"))
+		lines = append(lines, "dropped, for quoting no changed line: "+text.Count(r.Dropped, "suspicion"))
 	}
 	return append(lines, r.Warnings...)
 }
@@ -105,9 +113,24 @@ func plain(r *reviewbot.Report) string {
 	for _, f := range r.Findings {
 		fmt.Fprintf(&b, "\n%s: %s: %s\n", text.OneLine(f.Severity), text.OneLine(place(f)), text.OneLine(lead(f)))
 		b.WriteString(indented(strings.TrimSpace(f.Quote + "\n" + f.Message)))
+		if p := f.Proof; p != nil {
+			fmt.Fprintf(&b, "  the test, %s:\n%s  on the head:\n%s", text.OneLine(p.Path), indented(p.Content), indented(p.Output))
+		}
+		if p := f.Proof; p != nil && p.ChangeID != "" {
+			fmt.Fprintf(&b, "  the test is staged as %.8s\n", text.OneLine(p.ChangeID))
+		}
+	}
+	for _, f := range r.Intended {
+		fmt.Fprintf(&b, "\nintended: %s: it behaves differently, and %s\n%s", text.OneLine(place(f)), text.OneLine(f.Why), indented(evidence(f).Output))
 	}
 	for _, fix := range r.Fixes {
 		fmt.Fprintf(&b, "\nfix: %s passes with this patch; `understudy commit %.8s` applies it\n%s", text.OneLine(fix.Check), text.OneLine(fix.ChangeID), indented(fix.Patch))
+	}
+	for _, line := range r.Lines() {
+		fmt.Fprintf(&b, "\n%s", text.OneLine(line))
+	}
+	if n := len(r.Unconfirmed); n > 0 {
+		fmt.Fprintf(&b, "\nnote: no test bore out %s of the model's; the JSON and Markdown reports list them", text.Count(n, "suspicion"))
 	}
 	for _, line := range remarks(r) {
 		fmt.Fprintf(&b, "\nnote: %s", text.OneLine(line))
@@ -116,14 +139,14 @@ func plain(r *reviewbot.Report) string {
 	if r.Base == reviewbot.ProjectBase {
 		since = fmt.Sprintf("in %.8s", r.Head)
 	}
-	fmt.Fprintf(&b, "\n%s changed %s: %s.\n", text.Count(r.Files, "file"), text.OneLine(since), verdict(r))
+	fmt.Fprintf(&b, "\n%s changed %s: %s.\n", text.Count(r.Files, "file"), text.OneLine(since), Verdict(r))
 	return strings.ReplaceAll(strings.TrimLeft(b.String(), "\n"), "##[", "## [")
 }
 
 // lead says where a finding comes from.
 func lead(f reviewbot.Finding) string {
 	if f.Source == reviewbot.FromModel {
-		return "the model's opinion, unverified"
+		return "reproduced by a test that the model wrote (" + f.ID + ")"
 	}
 	return cmp.Or(f.Test, f.Check) + fate(f) + " (" + f.ID + ")"
 }
@@ -134,3 +157,6 @@ func fate(f reviewbot.Finding) string {
 	}
 	return " newly fails"
 }
+
+// evidence is empty for a finding that lacks it, as one from a file may.
+func evidence(f reviewbot.Finding) *reviewbot.Proof { return cmp.Or(f.Proof, &reviewbot.Proof{}) }

@@ -62,9 +62,9 @@ func sarifOf(r *reviewbot.Report, version string) sarifLog {
 	run := sarifRun{Results: []sarifResult{}, Invocations: []sarifInvocation{{Successful: r.Status != reviewbot.CouldNotRun}}}
 	run.Tool.Driver = sarifDriver{"understudy", version, []sarifRule{
 		{reviewbot.FromCheck, sarifText{"A check that fails on the head, and did not on the base."}},
-		{reviewbot.FromModel, sarifText{"A model's opinion of a changed line."}},
+		{reviewbot.FromModel, sarifText{"A model's suspicion of a changed line, which a test has reproduced."}},
 	}}
-	for _, line := range remarks(r) {
+	for _, line := range append(remarks(r), r.Lines()...) {
 		run.Invocations[0].Notifications = append(run.Invocations[0].Notifications, sarifResult{Level: "warning", Message: sarifText{sarifEscapes.Replace(line)}})
 	}
 	for _, f := range r.Findings {

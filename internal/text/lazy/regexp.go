@@ -39,6 +39,7 @@ func (r *Regexp) FindIndex(b []byte) []int                   { return r.get().Fi
 func (r *Regexp) FindString(s string) string                 { return r.get().FindString(s) }
 func (r *Regexp) FindStringIndex(s string) []int             { return r.get().FindStringIndex(s) }
 func (r *Regexp) FindStringSubmatch(s string) []string       { return r.get().FindStringSubmatch(s) }
+func (r *Regexp) FindStringSubmatchIndex(s string) []int     { return r.get().FindStringSubmatchIndex(s) }
 func (r *Regexp) FindSubmatch(b []byte) [][]byte             { return r.get().FindSubmatch(b) }
 func (r *Regexp) NumSubexp() int                             { return r.get().NumSubexp() }
 func (r *Regexp) ReplaceAll(b, with []byte) []byte           { return r.get().ReplaceAll(b, with) }

@@ -170,3 +170,22 @@ func (f *File) depthAfter(i int) int {
 	}
 	return f.lines[i+1].depth
 }
+
+// IsProse reports whether a line, counted from 0, is of a string that stands by itself, as Python's docstrings do.
+func (f *File) IsProse(i int) bool {
+	for f.lines[i].inString {
+		i--
+	}
+	return f.language.byIndent && f.lines[i].depth == 0 && isString.MatchString(f.lines[i].code)
+}
+
+var endsOpen = lazy.Compile(`([-+*/%<>=&|,.:?\\({\[])\s*$`)
+
+// IsStatement reports whether a line, counted from 0, looks like a whole statement of a function.
+func (f *File) IsStatement(i int) bool {
+	l := f.lines[i]
+	code := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSpace(l.code), "++"), "--")
+	isInFunction := slices.ContainsFunc(f.Defs, func(d Def) bool { return d.Kind == Function && d.Head < i && i < d.End })
+	isWhole := !l.inString && f.depthAfter(i) == l.depth && !endsOpen.MatchString(code) && (!f.language.byIndent || l.depth == 0)
+	return isInFunction && isWhole
+}

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"understudy/internal/reviewbot"
+)
+
+// review returns the report on what is checked out, and keeps it under a name.
+func (p *project) review(name string, args ...string) *reviewbot.Report {
+	cmd := p.command(*binary, append([]string{"review", "--base", "HEAD^1", "--json"}, args...)...)
+	printed, err := cmd.Output()
+	var report reviewbot.Report
+	if json.Unmarshal(printed, &report) != nil || report.Status == "" {
+		log.Fatalf("%s: %v\n%s", name, err, printed)
+	}
+	check(os.WriteFile(filepath.Join(*dir, "reports", name+".json"), printed, 0o644))
+	return &report
+}
+
+func (p *project) describe(commit string) string {
+	return p.name() + " " + p.git("log", "-1", "--format=%h %s", commit)
+}
+
+func tryChecks(all []*project) {
+	var fixes, fixesBlocked, good, goodBlocked int
+	for _, p := range all {
+		for _, fix := range p.Fixes {
+			p.reversed(fix, false)
+			report := p.review(fmt.Sprintf("checks-reversed-%s-%.7s", p.name(), fix), "--no-model", "--check", p.test)
+			if fixes++; report.ExitCode != 0 {
+				fixesBlocked++
+			}
+			if report.ExitCode != 1 {
+				say("reversed, exit %d: %s\n  changed behaviour: %q; gaps: %v", report.ExitCode, p.describe(fix), report.Checks[0].Changed, report.Gaps)
+			}
+		}
+		for _, commit := range p.Good {
+			p.asItWas(commit, false)
+			report := p.review(fmt.Sprintf("checks-good-%s-%.7s", p.name(), commit), "--no-model", "--check", p.test)
+			if good++; report.ExitCode != 0 {
+				goodBlocked++
+				say("good, exit %d: %s\n  findings: %v; gaps: %v", report.ExitCode, p.describe(commit), report.Findings, report.Gaps)
+			}
+		}
+	}
+	say("blocked: %d of %d reversed fixes, and %d of %d good commits", fixesBlocked, fixes, goodBlocked, good)
+}
+
+// median times five runs, after one that warms the caches.
+func median(run func()) time.Duration {
+	run()
+	var took []time.Duration
+	for range 5 {
+		began := time.Now()
+		run()
+		took = append(took, time.Since(began))
+	}
+	slices.Sort(took)
+	return took[len(took)/2].Round(time.Millisecond)
+}
+
+func trySpeed(all []*project) {
+	for _, p := range all {
+		for _, commit := range p.Good[:3] {
+			p.asItWas(commit, false)
+			native := median(func() { p.passes() })
+			review := median(func() { p.review("speed", "--no-model", "--check", p.test) })
+			say("%v against %v, %.1f times: %s", review, native, review.Seconds()/native.Seconds(), p.describe(commit))
+		}
+	}
+}
+
+// tryModel takes the projects' cases in turn, ten of each kind.
+func tryModel(all []*project) {
+	for n := range casesEach {
+		p := all[n%len(all)]
+		fix, good := p.Fixes[n/len(all)], p.Good[n/len(all)]
+		p.reversed(fix, true)
+		p.reportProofs("reversed", fix)
+		p.asItWas(good, true)
+		p.reportProofs("good", good)
+	}
+}
+
+func (p *project) reportProofs(kind, commit string) {
+	began := time.Now()
+	report := p.review(fmt.Sprintf("model-%s-%s-%.7s", kind, p.name(), commit), "--model", *model)
+	say("%s: %d reproduced, %d intended, %d unconfirmed, %d gaps, in %v: %s",
+		kind, len(report.Findings), len(report.Intended), len(report.Unconfirmed), len(report.Gaps), time.Since(began).Round(time.Second), p.describe(commit))
+}
