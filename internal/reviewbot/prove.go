@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	maxProofs     = 10 // functions of one review
-	maxDrafts     = 3  // of one test
-	maxTestTokens = 500
+	maxProofs       = 10 // functions of one review
+	maxRounds       = 2  // of cases for one function
+	maxScriptTokens = 300
 )
 
 // prover has the model write tests, and runs them.
@@ -72,20 +72,18 @@ func (v *run) prove(ctx context.Context, m model.Model, claims []Finding, checks
 func (p prover) settle(ctx context.Context, s *suspicion) error {
 	finding := s.claims[0]
 	finding.ID = idOf(s.Path, s.function, s.Diff)
-	plan, known := p.project.PlanFor(s.Path, finding.ID[:6])
+	plan, known := p.project.PlanFor(s.Path, s.function, finding.ID[:6])
 	if !known {
 		return fmt.Errorf("no tests are written for files such as %s", filepath.Base(s.Path))
 	}
 	p.tell("writing a test for %s:%d", s.Path, finding.Line)
-	test, failure, err := p.draft(ctx, plan, s)
+	shown, err := p.search(ctx, plan, s)
 	if err != nil {
 		return err
 	}
-	if err := p.repeat(ctx, test); err != nil {
-		return err
-	}
-	finding.Test, finding.Severity = failure.Test, "warning"
-	finding.Proof = &Proof{Path: test.Path, Content: test.Content, Output: failure.Message}
+	finding.Proof = &Proof{Suspicion: finding.Message, Path: plan.Path, Content: shown.test.Content, Output: shown.failure.Message}
+	finding.Test, finding.Severity = shown.failure.Test, "warning"
+	finding.Message = fmt.Sprintf("%s no longer gives %s", text.Squeezed(shown.Call), text.Shorten(shown.recorded, 200))
 	if finding.Why = p.whyIntended(ctx, s, finding.Proof); finding.Why != "" {
 		finding.Severity = "note"
 		p.report.Intended = append(p.report.Intended, finding)
@@ -96,81 +94,84 @@ func (p prover) settle(ctx context.Context, s *suspicion) error {
 	return nil
 }
 
-// draft returns a test that has passed on the base once, and failed on the head.
-func (p prover) draft(ctx context.Context, plan proof.Plan, s *suspicion) (_ *proof.Test, _ testrun.Failure, why error) {
-	talk := []model.Message{{Role: model.User, Content: plan.Ask(s.Suspicion)}}
-	for range maxDrafts {
-		reply, err := p.report.Usage.Ask(ctx, p.model, model.Request{Messages: talk, MaxTokens: maxTestTokens, Enough: proof.HasCode})
+// difference is a case whose test passes on each run of the base, and fails on each of the head.
+type difference struct {
+	proof.Case
+	recorded string
+	test     proof.Test
+	failure  testrun.Failure
+}
+
+// noDifference says why a case shows none.
+type noDifference struct{ error }
+
+func (p prover) search(ctx context.Context, plan proof.Plan, s *suspicion) (*difference, error) {
+	request, reply := plan.Example()
+	talk := []model.Message{{Role: model.User, Content: request}, {Role: model.Assistant, Content: reply}, {Role: model.User, Content: plan.Ask(s.Suspicion)}}
+	var tried []proof.Case
+	var outcomes []string
+	for range maxRounds {
+		reply, err := p.report.Usage.Ask(ctx, p.model, model.Request{Messages: talk, MaxTokens: maxScriptTokens, Enough: proof.HasCode})
 		if err != nil {
-			return nil, testrun.Failure{}, fmt.Errorf("the model wrote no test: %w", err)
+			return nil, fmt.Errorf("the model wrote no test: %w", err)
 		}
-		if slices.ContainsFunc(talk, func(m model.Message) bool { return m.Content == reply.Content }) {
-			break
+		for _, c := range plan.CasesIn(reply.Content) {
+			if slices.Contains(tried, c) {
+				continue
+			}
+			found, err := p.try(ctx, plan, c)
+			if !errors.As(err, new(noDifference)) {
+				return found, err
+			}
+			tried, outcomes = append(tried, c), append(outcomes, text.Shorten(text.Squeezed(c.Call+": "+err.Error()), 400))
 		}
-		test, err := plan.TestIn(reply.Content)
+		talk = append(talk, reply.Message, model.Message{Role: model.User, Content: proof.AskAgain(outcomes)})
+	}
+	if len(tried) == 0 {
+		return nil, errors.New("the model wrote no test")
+	}
+	return nil, fmt.Errorf("%s showed no difference, such as %s", text.Count(len(tried), "test"), outcomes[0])
+}
+
+// try returns a noDifference, unless the tests cannot be run at all.
+func (p prover) try(ctx context.Context, plan proof.Plan, c proof.Case) (*difference, error) {
+	ran, recorded, err := p.runTest(ctx, plan.Recorder(c), p.subject.baseVersion())
+	if err != nil {
+		return nil, err
+	} else if recorded == nil {
+		return nil, noDifference{fmt.Errorf("it gives no short result on the base: %s", ran.Brief(300))}
+	}
+	d := &difference{Case: c, recorded: string(recorded)}
+	if d.test, err = plan.Expecting(c, d.recorded); err != nil {
+		return nil, noDifference{err}
+	}
+	for range 1 + reruns {
+		head, _, err := p.runTest(ctx, d.test, headVersion)
 		if err != nil {
-			return nil, testrun.Failure{}, fmt.Errorf("the model wrote no test: %w", err)
+			return nil, err
 		}
-		tried, err := p.try(ctx, test)
-		if err != nil || tried.why == nil {
-			return test, tried.failure, err
+		var shows bool
+		if d.failure, shows = d.test.Failure(head, p.subject.sources()); d.test.Passes(head) {
+			return nil, noDifference{fmt.Errorf("the head gives %s too", d.recorded)}
+		} else if !shows {
+			return nil, noDifference{errors.New("it fails on the head, but by no assertion and not in the changed code")}
 		}
-		why, talk = tried.why, append(talk, reply.Message, model.Message{Role: model.User, Content: tried.advice})
-	}
-	return nil, testrun.Failure{}, why
-}
-
-// trial is a test's run on each side. If that shows nothing, it has the reason, and advice for the model.
-type trial struct {
-	failure testrun.Failure
-	why     error
-	advice  string
-}
-
-func (p prover) try(ctx context.Context, test *proof.Test) (trial, error) {
-	base, err := p.runTest(ctx, test, p.subject.baseVersion())
-	if err != nil {
-		return trial{}, err
-	}
-	if !test.Passes(base) {
-		printed := base.Brief(600)
-		return trial{why: fmt.Errorf("its test does not pass on the base: %s", text.Squeezed(printed)), advice: proof.WrongOnBase(printed)}, nil
-	}
-	head, err := p.runTest(ctx, test, headVersion)
-	if err != nil {
-		return trial{}, err
-	}
-	if failure, shows := test.Failure(head, p.subject.sources()); shows {
-		return trial{failure: failure}, nil
-	} else if test.Passes(head) {
-		return trial{why: errPassesOnHead, advice: proof.NoDifference}, nil
-	}
-	return trial{why: errFailsOtherwise, advice: proof.NoDifference}, nil
-}
-
-var (
-	errPassesOnHead   = errors.New("its test passes on the head too")
-	errFailsOtherwise = errors.New("its test fails on the head, but by no assertion and not in the changed code")
-)
-
-func (p prover) repeat(ctx context.Context, test *proof.Test) error {
-	for range reruns {
-		if tried, err := p.try(ctx, test); err != nil {
-			return err
-		} else if tried.why != nil {
-			return errors.New("its test is flaky")
+		if base, _, err := p.runTest(ctx, d.test, p.subject.baseVersion()); err != nil {
+			return nil, err
+		} else if !d.test.Passes(base) {
+			return nil, noDifference{errors.New("its result on the base varies from run to run")}
 		}
 	}
-	return nil
+	return d, nil
 }
 
-// runTest starts the runner as a check does, if one does.
-func (p prover) runTest(ctx context.Context, test *proof.Test, on version) (*testrun.Observed, error) {
+// runTest starts the runner as a check does, if one does. recorded is nil unless the test wrote down a result.
+func (p prover) runTest(ctx context.Context, test proof.Test, on version) (_ *testrun.Observed, recorded []byte, err error) {
 	on.isBase = false // a model's test fills no cache
 	on.mixed = map[string][]byte{test.Path: []byte(test.Content)}
 	session, err := p.open(ctx, on)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer session.End()
 	var command []string
@@ -179,9 +180,12 @@ func (p prover) runTest(ctx context.Context, test *proof.Test, on version) (*tes
 	}
 	ran, err := test.Request(command).Observe(ctx, session)
 	if err != nil {
-		return nil, fmt.Errorf("its test could not be run: %w", err)
+		return nil, nil, fmt.Errorf("its test could not be run: %w", err)
 	}
-	return &ran.Observed, nil
+	if content, err := session.ReadFile(ctx, proof.RecordPath, proof.MaxRecorded); err == nil {
+		recorded = append([]byte{}, content...)
+	}
+	return &ran.Observed, recorded, nil
 }
 
 // whyIntended returns what shows that the change means the difference, or "".

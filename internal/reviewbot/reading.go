@@ -148,7 +148,10 @@ var copiedMargin = lazy.Compile(`^(\d+ ?)?[+-] ?`)
 // leastQuote is the least part of a line that shows which line is meant.
 const leastQuote = 12
 
-// place keeps a claim only if it quotes a changed line. The place is that line's, whatever the model said.
+// maxMiscount is how far off a line's number may be.
+const maxMiscount = 2
+
+// place keeps a claim only if it names a changed line. Its quote counts before its number.
 func place(path string, lines []diffLine, c claim) (_ Finding, isPlaced bool) {
 	var at *diffLine
 	distance := func(l *diffLine) int { return max(l.number-c.Line, c.Line-l.number) }
@@ -166,6 +169,9 @@ func place(path string, lines []diffLine, c claim) (_ Finding, isPlaced bool) {
 				at = &lines[i]
 			}
 		}
+	}
+	if i := slices.IndexFunc(lines, func(l diffLine) bool { return l.op != gitdiff.OpContext && c.Line > 0 && distance(&l) <= maxMiscount }); at == nil && i >= 0 {
+		at = &lines[i]
 	}
 	if at == nil || strings.TrimSpace(c.Problem) == "" {
 		return Finding{}, false

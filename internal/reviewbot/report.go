@@ -25,7 +25,7 @@ type Report struct {
 	Unconfirmed []Finding `json:"unconfirmed"` // the model's suspicions that no test bore out
 	Gaps        []Gap     `json:"gaps"`
 	Accepted    []Gap     `json:"accepted,omitempty"` // findings and gaps that do not count
-	Dropped     int       `json:"dropped_findings"`   // the model's, that quote no changed line
+	Dropped     int       `json:"dropped_findings"`   // the model's, that name no changed line
 	Fixes       []Fix     `json:"fixes"`
 	Unread      []Unread  `json:"unread"`
 	Warnings    []string  `json:"warnings"`
@@ -142,10 +142,11 @@ type Finding struct {
 
 // Proof is a test that passes on each run of the base, and fails on each of the head.
 type Proof struct {
-	Path     string `json:"path"`
-	Content  string `json:"content"`
-	Output   string `json:"output"`              // the head's
-	ChangeID string `json:"change_id,omitempty"` // which adds it
+	Suspicion string `json:"suspicion"` // the model's own words, which may be wrong
+	Path      string `json:"path"`
+	Content   string `json:"content"`
+	Output    string `json:"output"`              // the head's
+	ChangeID  string `json:"change_id,omitempty"` // which adds it
 }
 
 // Online is an install or a check that may reach some hosts.

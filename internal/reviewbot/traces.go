@@ -11,6 +11,7 @@ import (
 
 	"understudy/internal/project/testfile"
 	"understudy/internal/text/lazy"
+	"understudy/policy"
 )
 
 // traces is what the text of a change shows of the tests and the code that it took away.
@@ -25,6 +26,7 @@ var (
 	definedName = lazy.Compile(`\b(?:def|class|func(?: \(.*?\))?|function\*?|fn|struct|enum|trait|interface|type|mod|fun|record) +(\w+)` +
 		`|^(?:export +|pub +)?(?:const|let|var|static) +(\w+)|^(?:module\.)?(?:exports\.)?(\w+) *=[^=]` +
 		`|^\s*(?:(?:public|protected|private|static|async|final) +)+[\w<>\[\],? ]*?(\w+)\(|^\s+(\w+)\(.*\) *\{\s*$`)
+	isComment     = lazy.Compile(`(?m)^[ \t]*(#\s|//|/?\*\s).*`)
 	word          = lazy.Compile(`\w+`)
 	missingSymbol = lazy.Compile(`(?im)^.*(undefined|not defined|no attribute|cannot import|no module|cannot find|not a function|unexpected keyword|not a constructor|not found|no such|unresolved|does not provide).*$`)
 	assertion     = lazy.Compile(`(?i)assert|expect|should|require|raises|throw|verify|check|equal|\bt\.(error|fatal|fail)`)
@@ -47,6 +49,9 @@ func (s *subject) traces() traces {
 			for _, line := range fragment.Lines {
 				for _, name := range word.FindAllString(line.Line, -1) {
 					t.dropped[name] += rarer[line.Op]
+				}
+				if !policy.IsSource(nameOf(f)) || isComment.MatchString(line.Line) { // prose speaks of functions and types too
+					continue
 				}
 				for _, match := range definedName.FindAllStringSubmatch(line.Line, -1) {
 					if name := strings.Join(match[1:], ""); line.Op == gitdiff.OpDelete {
@@ -82,7 +87,7 @@ func bodies(files map[string][]byte) map[string]string {
 
 // mentions reports whether a test's body uses something that the code no longer has. Its own variables do not count.
 func (t traces) mentions(body string) bool {
-	return slices.ContainsFunc(word.FindAllString(body, -1), func(name string) bool {
+	return slices.ContainsFunc(word.FindAllString(isComment.ReplaceAllString(body, ""), -1), func(name string) bool {
 		return t.removed[name] && !regexp.MustCompile(`(?m)^\s*((const|let|var) +)?(\w+, *)*`+name+`(, *\w+)* *:?=[^=]|[{;] *(const|let|var) +`+name+`\b`).MatchString(body)
 	})
 }

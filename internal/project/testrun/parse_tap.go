@@ -23,6 +23,8 @@ type tapDetails struct {
 	Type, Location, Error, Stack string
 	FailureType                  string    `yaml:"failureType"`
 	ExitCode                     yaml.Node `yaml:"exitCode"` // only of a file
+
+	compared []string // tape gives these in place of an error
 }
 
 // parseTAP reads the Test Anything Protocol, in which a test comes after those below it.
@@ -55,7 +57,7 @@ func parseTAP(printed string) (r Report) {
 			r.fail(f, cmp.Or(comments.String(), details.Error))
 		case failed && details.FailureType != "subtestsFailed" && (!isParent || details.Error != ""):
 			f := nodeFailure(id.Name, false)
-			f.Message = messageIn(details.Error)
+			f.Message = cmp.Or(messageIn(details.Error), strings.Join(details.compared, " "))
 			r.fail(f, details.Stack+"\n"+details.Location)
 		case isParent:
 			r.noteParent(id)
@@ -77,13 +79,25 @@ func tapDetailsIn(lines []string, indent string) (d tapDetails) {
 		return d
 	}
 	var block strings.Builder
-	wanted := false // node writes some values that are not YAML
+	wanted, inValue := false, false // node writes some values that are not YAML
+	margin := ""                    // tape indents the keys further
+	if len(lines) > 1 && strings.HasPrefix(lines[1], indent+"  ") {
+		margin = "  "
+	}
 	for _, line := range lines[1:] {
 		line, indented := strings.CutPrefix(line, indent)
 		if line == "..." || !indented && line != "" {
 			break
 		}
-		if key, _, _ := strings.Cut(line, ":"); line != "" && line[0] != ' ' {
+		line = strings.TrimPrefix(line, margin)
+		key, value, _ := strings.Cut(line, ":")
+		if key == "expected" || key == "actual" {
+			d.compared = append(d.compared, key+strings.TrimSuffix(value, " |-"))
+			inValue = true
+		} else if inValue = inValue && strings.HasPrefix(line, " "); inValue {
+			d.compared = append(d.compared, strings.TrimSpace(line))
+		}
+		if line != "" && line[0] != ' ' {
 			wanted = key == "type" || key == "location" || key == "error" || key == "stack" || key == "failureType" || key == "exitCode"
 		}
 		if wanted && block.Len() < maxTraceBytes {

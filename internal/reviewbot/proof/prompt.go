@@ -15,24 +15,31 @@ type Suspicion struct {
 	Problems []string
 }
 
-// Ask returns the request for a test.
+// Example returns a request, and a good reply to it. A small model keeps to the form only once it has seen one.
+func (p Plan) Example() (request, reply string) {
+	request = fmt.Sprintf("You test changes to %s code. For each, write a script that calls the project's existing code with %d different inputs, "+
+		"which reach the edited lines, and prints each result. Print plain values, such as strings and lists. "+
+		"Write one statement to a line, and no function, class, loop, import or comment. Reply with only the code block.\n\n"+
+		"A change edits the function shorten, of a text and a limit, so that it also cuts a text of just that length.", p.language.name, MaxCases-1)
+	var script string
+	for _, arguments := range []string{`"abc", 3`, `"abcd", 3`, `"", 0`, `"a b", 2`} {
+		script += fmt.Sprintf(p.language.print, "shorten("+arguments+")") + "\n"
+	}
+	return request, text.Fenced(script)
+}
+
+// Ask returns the request for a script, which CasesIn reads. It follows Example.
 func (p Plan) Ask(s Suspicion) string {
-	return fmt.Sprintf("This code of %s works correctly:\n%s\n\nA change edits it so:\n%s\n\nA reviewer suspects the change: %s\n\n"+
-		"Write one small test that passes on the correct code, and fails after the change. Choose an input for which the edited lines give another result, "+
-		"and assert what the correct code gives. Call the project's code; do not copy it, and use no mocks. "+
-		"Reply with only this file, with the dots filled in, and no comments:\n```%s\n%s\n%s```",
-		s.Path, text.Fenced(s.Before), text.Fenced(s.Diff), strings.Join(s.Problems, " "), p.language, p.head, p.example)
+	return fmt.Sprintf("Now another project. Its %s has this code:\n%s\n\n%s\n\nA change edits the code so:\n%s\n\nA reviewer suspects the change: %s\n\n"+
+		"This is already loaded:\n%s\n\nWrite the lines that call the project's code, and print the results.",
+		s.Path, text.Fenced(s.Before), p.usage, text.Fenced(s.Diff), strings.Join(s.Problems, " "), text.Fenced(p.head))
 }
 
-// WrongOnBase returns the request to mend a test that does not pass on the base.
-func WrongOnBase(printed string) string {
-	return "The test is wrong, since it does not pass on the correct code:\n" + text.Fenced(printed) +
-		"\nThe code is right, so mend the test: if a result differs, expect the one that the code gave. Reply with only the whole file."
+// AskAgain takes a line on each case so far.
+func AskAgain(outcomes []string) string {
+	return "Nothing that it prints shows a difference:\n" + text.Fenced(strings.Join(outcomes, "\n")) +
+		"\nWrite another script, with other inputs that reach the edited lines. Call only what it can reach. Reply with only one code block."
 }
-
-// NoDifference is the request to sharpen a test that shows nothing.
-const NoDifference = "The test does not tell the correct code from the changed code. Choose another input, " +
-	"for which the edited lines give another result. Reply with only the whole file."
 
 // IntentFormat is the schema of an Intent.
 const IntentFormat = `{"type":"object","properties":{"quote":{"type":"string","maxLength":200},"intended":{"type":"boolean"}},` +

@@ -1,90 +1,118 @@
 // Package proof has what it takes to put a suspicion to the test: where a new test goes and how it
 // is run, what a model is told, and what the runs show. It runs nothing itself.
+//
+// The model writes only what the test does. What the test expects is recorded on the base, since a
+// small model can rarely work that out, or keep a whole file free of slips.
 package proof
 
 import (
-	"errors"
+	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/yuin/goldmark/ast"
-
 	"understudy/internal/project/testfile"
 	"understudy/internal/project/testrun"
-	"understudy/internal/text/edit"
+	"understudy/internal/text"
 	"understudy/internal/text/lazy"
-	"understudy/internal/text/markdown"
 	"understudy/internal/text/stacktrace"
 )
 
-// Test is a file of tests that a model wrote.
+// RecordPath is where a Recorder writes, in its container.
+const RecordPath = "/tmp/understudy-recorded"
+
+// MaxRecorded is the longest value that a test may expect, in bytes.
+const MaxRecorded = 2000
+
+// thrown starts what is recorded of a call that does not return.
+const thrown = "throws "
+
+// Test is a file with one.
 type Test struct {
 	Plan
 	Content string
-	names   []string
 }
 
-// TestIn takes the first fenced block of a reply that has a test. The error is for the model.
-func (p Plan) TestIn(reply string) (*Test, error) {
-	source := []byte(edit.Plain(reply))
-	for block := range markdown.Of[*ast.FencedCodeBlock](source) {
-		t := &Test{Plan: p, Content: p.complete(string(block.Lines().Value(source)))}
-		for _, d := range testfile.Definitions(t.Content) {
-			t.names = append(t.names, d.Name)
+// Recorder returns a test that only writes down what a case gives.
+func (p Plan) Recorder(c Case) Test {
+	return p.test(c, p.language.catching, fmt.Sprintf(p.language.record, literal(RecordPath)))
+}
+
+var (
+	// misuse is how a call fails that names something which is not there, or is made wrongly.
+	misuse  = lazy.Compile(`^(\w+\.)*(Attribute|Import|ModuleNotFound|Name|Reference|Syntax|Type)Error\b`)
+	address = lazy.Compile(`\bat 0x[0-9a-fA-F]{6,}|\b0xc[0-9a-f]{9}\b|^[\w.$]+@[0-9a-f]{5,8}$`)
+)
+
+// Expecting returns the test that a case gives what was recorded, or else says why that proves nothing.
+func (p Plan) Expecting(c Case, recorded string) (Test, error) {
+	body := p.language.plain
+	switch what, throws := strings.CutPrefix(recorded, thrown); {
+	case throws && misuse.MatchString(what):
+		return Test{}, fmt.Errorf("the call is wrong: it %s", recorded)
+	case throws:
+		body = p.language.catching
+	case address.MatchString(recorded):
+		return Test{}, fmt.Errorf("it gives %s, which is no plain value", text.Shorten(recorded, 100))
+	}
+	return p.test(c, body, fmt.Sprintf(p.language.compare, literal(recorded))), nil
+}
+
+// literal is a string in each of the languages, but for a control character in Rust.
+func literal(s string) string {
+	var b strings.Builder
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(s) // into memory
+	return strings.TrimSpace(b.String())
+}
+
+func (p Plan) test(c Case, body, ending string) Test {
+	var code strings.Builder
+	for line := range strings.Lines(strings.Replace(p.language.frame, "{body}\n", body+ending+"\n", 1)) {
+		indent, isSetup := strings.CutSuffix(line, "{setup}\n")
+		if !isSetup {
+			code.WriteString(strings.NewReplacer("{id}", p.id, "{call}", strings.TrimRight(c.Call, "; \n")).Replace(line))
+			continue
 		}
-		if len(t.names) > 0 {
-			return t, nil
+		for statement := range strings.Lines(strings.TrimSpace(c.Setup)) {
+			code.WriteString(indent + strings.TrimRight(statement, "\n") + "\n")
 		}
 	}
-	return nil, errors.New("the reply has no code block with a test")
+	return Test{p, p.head + p.imports(code.String()) + "\n" + code.String()}
 }
 
-// HasCode reports whether a reply that is still being written has a whole fenced block.
-func HasCode(reply string) bool { return strings.Count("\n"+reply, "\n```") >= 2 }
-
 // Request returns how the test is run. check is a command that starts its runner, or nil.
-func (t *Test) Request(check []string) testrun.Request {
+func (t Test) Request(check []string) testrun.Request {
 	req := testrun.Request{Filters: []string{t.filter}, Command: check}
 	if check == nil && t.namesRunner {
 		req.Runner = t.Runner
 	}
 	if t.Runner == "go" { // a path chooses its whole package
-		req.Args = []string{"-run=^(" + strings.Join(t.names, "|") + ")$"}
+		req.Args = []string{"-run=^TestFinding" + t.id + "$"}
 	}
 	return req
 }
 
-func (t *Test) has(id testrun.ID) bool {
-	return slices.ContainsFunc(t.names, func(name string) bool { return testfile.IsNamed(id.Name, name) })
+func (t Test) is(id testrun.ID) bool { return strings.Contains(id.Name, t.id) }
+
+// Passes reports whether a run shows that the test ran, and passed.
+func (t Test) Passes(run *testrun.Observed) bool {
+	return !run.TimedOut && slices.ContainsFunc(run.Cases, func(c testrun.Case) bool { return c.Outcome == testrun.CasePassed && t.is(c.ID) })
 }
 
-// Passes reports whether a run shows that the test ran, and that no part of it failed.
-func (t *Test) Passes(run *testrun.Observed) bool {
-	ended := func(outcome testrun.Outcome) bool {
-		return slices.ContainsFunc(run.Cases, func(c testrun.Case) bool { return c.Outcome == outcome && t.has(c.ID) })
-	}
-	return !run.TimedOut && ended(testrun.CasePassed) && !ended(testrun.CaseFailed)
-}
+// differs is in the message of each language's assertion.
+const differs = "the base gives"
 
-var (
-	assertion = lazy.Compile(`(?i)\bassert|\bexpect(ed\b|\()|\bDID NOT RAISE\b|^Failed: `)
-	// missing is how a test fails that only names something which the change took away.
-	missing = lazy.Compile(`^(\w+\.)*(AttributeError|ImportError|ModuleNotFoundError|NameError|ReferenceError|TypeError)\b`)
-	goPanic = lazy.Compile(`(?m)^\s*panic: `)
-)
-
-// Failure returns how the test failed in a run, if that was by an assertion or in one of the changed files.
-func (t *Test) Failure(run *testrun.Observed, changed []string) (_ testrun.Failure, shows bool) {
+// Failure returns how the test failed in a run, if that was by its assertion or in one of the changed files.
+func (t Test) Failure(run *testrun.Observed, changed []string) (_ testrun.Failure, shows bool) {
+	isChanged := func(frame stacktrace.Frame) bool { return slices.Contains(changed, frame.File) }
 	for _, f := range run.Failures {
-		if !f.IsTest() || !t.has(f.ID) || f.File != "" && f.File != t.Path && testfile.IsTest(f.File) {
+		if !f.IsTest() || !t.is(f.ID) || f.File != t.Path && testfile.IsTest(f.File) {
 			continue
 		}
-		isAsserted := assertion.MatchString(f.Message) && !missing.MatchString(f.Message)
-		if t.Runner == "go" {
-			isAsserted = !goPanic.MatchString(run.Printed)
-		}
-		isInChanged := slices.ContainsFunc(f.Frames, func(frame stacktrace.Frame) bool { return slices.Contains(changed, frame.File) })
-		if isAsserted || isInChanged {
+		_, now, _ := strings.Cut(f.Message, "got "+thrown)
+		if strings.Contains(f.Message, differs) && !misuse.MatchString(now) || slices.ContainsFunc(f.Frames, isChanged) {
 			return f, true
 		}
 	}

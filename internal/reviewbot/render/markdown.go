@@ -119,7 +119,7 @@ func Suggestion(check string, old, now []string, edits int, canApply bool) strin
 func Finding(f reviewbot.Finding) string {
 	if f.Source == reviewbot.FromModel {
 		p := evidence(f)
-		return fmt.Sprintf("The model suspected %s, and wrote the test %s. That passes on the base, and fails here (%s).\n\n%s\n\n%s",
+		return fmt.Sprintf("%s. The test %s shows it: it passes on the base, and fails here (%s).\n\n%s\n\n%s",
 			code(f.Message), code(p.Path), code(f.ID), block("text", p.Content), block("text", p.Output))
 	}
 	subject := "The check " + code(f.Check)

@@ -93,7 +93,7 @@ func remarks(r *reviewbot.Report) (lines []string) {
 		lines = append(lines, fmt.Sprintf("the model did not read %s: %s", u.Path, u.Reason))
 	}
 	if r.Dropped > 0 {
-		lines = append(lines, "dropped, for quoting no changed line: "+text.Count(r.Dropped, "suspicion"))
+		lines = append(lines, "dropped, for naming no changed line: "+text.Count(r.Dropped, "suspicion"))
 	}
 	return append(lines, r.Warnings...)
 }
@@ -146,7 +146,7 @@ func plain(r *reviewbot.Report) string {
 // lead says where a finding comes from.
 func lead(f reviewbot.Finding) string {
 	if f.Source == reviewbot.FromModel {
-		return "reproduced by a test that the model wrote (" + f.ID + ")"
+		return "reproduced by a new test (" + f.ID + ")"
 	}
 	return cmp.Or(f.Test, f.Check) + fate(f) + " (" + f.ID + ")"
 }
