@@ -53,6 +53,31 @@ services:
     stop_grace_period: 30s
     restart: unless-stopped
 
+  # The review bot. See docs/how-to/review-service.md.
+  review:
+    <<: *understudy
+    profiles: [review]
+    command: [review, serve, --config, /etc/review.yaml]
+    environment:
+      UNDERSTUDY_HTTP_TOKEN: ${UNDERSTUDY_HTTP_TOKEN}
+      UNDERSTUDY_WEBHOOK_SECRET: ${WEBHOOK_SECRET:-}
+      GITHUB_TOKEN: ${REVIEW_GITHUB_TOKEN:-}
+      GITEA_TOKEN: ${REVIEW_GITEA_TOKEN:-}
+      ALLOWED_HOSTS: review,${ALLOWED_HOSTS:-}
+      UNDERSTUDY_SANDBOX_IMAGE: understudy-${TOOLCHAIN:-base}
+      UNDERSTUDY_DEFAULT_MODEL: ${MODEL}
+      OLLAMA_HOST: ollama:11434
+    ports: ["${REVIEW_LISTEN:-127.0.0.1:3001}:3000"]
+    volumes:
+      - {type: bind, source: "${REVIEW_CONFIG:-./review.yaml}", target: /etc/review.yaml, read_only: true}
+      - reviews:/state
+      - *socket
+    depends_on:
+      image: {condition: service_completed_successfully}
+      model: {condition: service_completed_successfully}
+    stop_grace_period: 30s
+    restart: unless-stopped
+
   # Builds the image that commands run in, and exits.
   image:
     <<: *understudy
@@ -87,4 +112,5 @@ services:
 
 volumes:
   models:
+  reviews:
   state:

@@ -11,11 +11,10 @@ jobs:
     permissions: {contents: read}
     steps:
       - uses: actions/checkout@v5
-        with: {fetch-depth: 0, persist-credentials: false}
+        with: {fetch-depth: 2, persist-credentials: false}
+      # That checked out GitHub's merge of the pull request into its base, so the first parent is the base.
       - name: Review
-        env:
-          BASE: ${{ github.event.pull_request.base.sha }}
-        run: understudy review --base "$BASE" --check "go test ./..." --fix --output "json=$RUNNER_TEMP/review.json"
+        run: understudy review --base HEAD^1 --check "go test ./..." --fix --output "json=$RUNNER_TEMP/review.json"
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
@@ -26,7 +25,7 @@ jobs:
     # The token of a fork's pull request cannot write.
     if: ${{ !cancelled() && github.event.pull_request.head.repo.full_name == github.repository }}
     runs-on: [self-hosted, linux]
-    permissions: {pull-requests: write}
+    permissions: {pull-requests: write, statuses: write}
     steps:
       - uses: actions/download-artifact@v5
         with:
@@ -36,4 +35,5 @@ jobs:
         env:
           GITHUB_TOKEN: ${{ github.token }}
           PR: ${{ github.event.pull_request.number }}
-        run: understudy review post "$RUNNER_TEMP/review.json" --pr "$PR"
+          COMMIT: ${{ github.event.pull_request.head.sha }}
+        run: understudy review post "$RUNNER_TEMP/review.json" --pr "$PR" --commit "$COMMIT"

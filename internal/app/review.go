@@ -1,13 +1,11 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
 
 	"understudy/internal/config"
 	"understudy/internal/forge"
@@ -32,16 +30,13 @@ func (c *Call) Review(ctx context.Context, req reviewbot.Request) (*reviewbot.Re
 // Forge says where a review is posted.
 type Forge struct {
 	Kind string // forge.GitHub or forge.Gitea
-	URL  string // as in a browser; "" for what a workflow's variables say
+	URL  string // as in a browser; "" for the usual GitHub
 	Bot  string // the login that a GitHub app's token comments as
 }
 
 func (a *App) connect(ctx context.Context, to Forge) (_ forge.Site, token string, err error) {
 	if to.Kind != forge.GitHub && to.Kind != forge.Gitea {
 		return nil, "", errors.New("--forge takes github or gitea; for GitLab, write the report with `--output gitlab=FILE`")
-	}
-	if to.Kind == forge.Gitea && os.Getenv("GITEA_ACTIONS")+os.Getenv("FORGEJO_ACTIONS") != "" {
-		to.URL = cmp.Or(to.URL, os.Getenv("GITHUB_SERVER_URL"))
 	}
 	if to.Kind == forge.Gitea || to.URL != "" {
 		if to.URL, err = config.ForgeAddress(to.URL); err != nil {

@@ -49,7 +49,7 @@ func (u *ui) postCommand() *cobra.Command {
 	})
 	flags := cmd.Flags()
 	flags.StringVar(&to.Kind, "forge", forge.GitHub, "the `KIND` of forge: github, or gitea, which also serves Forgejo")
-	flags.StringVar(&to.URL, "url", "", "the forge's `ADDRESS`, as in a browser; a workflow's variables give it too")
+	flags.StringVar(&to.URL, "url", "", "the forge's `ADDRESS`, as in a browser; by default GitHub's")
 	flags.StringVar(&name, "repo", "", "the repository, as `OWNER/NAME`; by default GITHUB_REPOSITORY")
 	flags.IntVar(&req.Number, "pr", 0, "the pull request's `NUMBER`")
 	flags.StringVar(&req.Commit, "commit", "", "the whole `ID` of the pull request's head, if the review was of a merge with it")

@@ -29,7 +29,7 @@ func (v *run) readDependencies(ctx context.Context, session *sandbox.Session, ba
 	if refusal, ok := errors.AsType[gitError](err); err != nil && (!ok || refusal.said != "") { // or else it found none
 		return nil, err
 	}
-	d.Names = modulesIn(imports)
+	d.Names = append(modulesIn(imports), "pytest") // which runs a finding's test
 	for _, check := range v.Checks {
 		d.Names = append(d.Names, check.Text)
 	}

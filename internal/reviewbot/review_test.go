@@ -86,10 +86,11 @@ func TestALongDiffIsReadWhole(t *testing.T) {
 		{"quote":"kept line of the base","problem":"Not changed."}, {"quote":"line","problem":"Too little."}]}`)
 	Equal(t, report.ExitCode, 0) // opinions do not block
 	parts := report.Usage.LLMCalls
+	const why = "it is not in source code that a test can run"
 	Equal(t, []int{strings.Count(prompts, "+ added line"), report.Dropped, min(parts, 2)}, []int{2000, 2 * parts, 2})
-	Equal(t, report.Findings, []Finding{
-		{Source: FromModel, Severity: "warning", Path: "a", Line: 2000, Message: "Late.", Quote: "+added line 1999"},
-		{Source: FromModel, Severity: "note", Path: "a", Line: 2, Message: "Gone.", Quote: "-removed guard"},
+	Equal(t, report.Unconfirmed, []Finding{
+		{Source: FromModel, Severity: "warning", Path: "a", Line: 2000, Message: "Late.", Quote: "+added line 1999", Why: why},
+		{Source: FromModel, Severity: "note", Path: "a", Line: 2, Message: "Gone.", Quote: "-removed guard", Why: why},
 	})
 }
 

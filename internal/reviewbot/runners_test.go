@@ -100,16 +100,8 @@ func TestSlowSeededSuites(t *testing.T) {
 	Check(t, err)
 	for i, file := range archives {
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".txtar"), func(t *testing.T) {
-			newest, conda := os.Getenv("TEST_NEWEST"), os.Getenv("TEST_CONDA")
-			if needFetch(t); newest == "" || conda == "" {
-				Absent(t, "TEST_NEWEST and TEST_CONDA name no conda environments with the newest runners")
-			}
+			useRunners(t, file)
 			s := &suite{language: readLanguage(t, file), random: rand.New(rand.NewPCG(*seed, uint64(i)))}
-			t.Setenv("PATH", newest+"/bin:"+conda+"/opt/maven/bin:"+os.Getenv("PATH"))
-			if strings.Contains(file, "gradle") {
-				t.Setenv("PATH", os.Getenv("PATH")+":"+conda+"/bin")
-				t.Setenv("JAVA_HOME", conda+"/lib/jvm")
-			}
 			for _, name := range []string{"One", "Two"} {
 				body, _ := s.scope(0)
 				s.files[strings.TrimSpace(s.fill("path", "NAME", name))] = s.fill("file", "NAME", name, "BODY", body)
@@ -117,6 +109,19 @@ func TestSlowSeededSuites(t *testing.T) {
 			isOnJVM := strings.Contains(file, "gradle") || strings.Contains(file, "maven")
 			s.compare(t, isOnJVM && os.Getenv("TEST_LONG") == "")
 		})
+	}
+}
+
+// useRunners puts the newest ones on PATH.
+func useRunners(t *testing.T, file string) {
+	newest, conda := os.Getenv("TEST_NEWEST"), os.Getenv("TEST_CONDA")
+	if needFetch(t); newest == "" || conda == "" {
+		Absent(t, "TEST_NEWEST and TEST_CONDA name no conda environments with the newest runners")
+	}
+	t.Setenv("PATH", newest+"/bin:"+conda+"/opt/maven/bin:"+os.Getenv("PATH"))
+	if strings.Contains(file, "gradle") {
+		t.Setenv("PATH", os.Getenv("PATH")+":"+conda+"/bin")
+		t.Setenv("JAVA_HOME", conda+"/lib/jvm")
 	}
 }
 

@@ -11,13 +11,13 @@ import (
 
 // measureStrength asks how much the checks that pass on the head say of the changed lines.
 func (v *run) measureStrength(ctx context.Context, checks []*compared) error {
-	var passing []strength.Check
+	var passing []strength.Probe
 	for _, c := range checks {
 		if c.Head.ExitCode != 0 || c.Head.TimedOut {
 			v.warn("the strength leaves out `%s`, which fails on the head", c.Command)
 			continue
 		}
-		passing = append(passing, strength.Check{TookMs: c.Head.DurationMs, Run: func(ctx context.Context, altered strength.Version) (*testrun.Observed, error) {
+		passing = append(passing, strength.Probe{TookMs: c.Head.DurationMs, Run: func(ctx context.Context, altered strength.Version) (*testrun.Observed, error) {
 			return v.runAltered(ctx, c.argv, altered)
 		}})
 	}

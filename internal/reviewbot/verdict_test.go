@@ -171,3 +171,13 @@ func TestAnOldFailureHidesNoLaterStep(t *testing.T) {
 		Equal(t, check+": "+outcome(p.review(broken, Request{}, check)), check+": "+want)
 	}
 }
+
+func TestProseRemovesNoFunction(t *testing.T) {
+	NeedPrograms(t, "node")
+	const test = "require('node:test')('%s', () => {\n  // grouping must work\n  require('node:assert').ok(require('./a')%s);\n});\n"
+	p := newProject(t, "", "", Tree{
+		"CHANGELOG": "Fix function grouping.\n", "a.js": "// The function grouping.\nmodule.exports = 2;\n",
+		"a.test.js": fmt.Sprintf(test, "some", "") + fmt.Sprintf(test, "two", " > 1"),
+	})
+	p.wantAll("node --test", map[string]string{`: >CHANGELOG; echo 'module.exports = 1;' >a.js; sed -i '5,$d' a.test.js`: "1 fails:two gone:two"})
+}

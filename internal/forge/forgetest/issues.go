@@ -37,20 +37,15 @@ func serveIssues(mux *http.ServeMux) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			mu.Lock()
 			defer mu.Unlock()
-			if login := map[string]string{"Bearer " + Token: "person", "Bearer " + AppToken: "github-actions[bot]"}[r.Header.Get("Authorization")]; login == "" {
+			if login := loginOf(r); login == "" {
 				http.Error(w, `{"message":"Bad credentials"}`, http.StatusUnauthorized)
 			} else {
 				serve(w, r, login)
 			}
 		})
 	}
-	handle("GET /user", func(w http.ResponseWriter, _ *http.Request, login string) {
-		if login != "person" {
-			http.Error(w, `{"message":"Resource not accessible by integration"}`, http.StatusForbidden)
-			return
-		}
-		_ = json.NewEncoder(w).Encode(github.User{Login: &login})
-	})
+	handle("GET /user", func(w http.ResponseWriter, r *http.Request, _ string) { serveUser(w, r) })
+	handle("GET /repos/o/r/pulls/1", func(w http.ResponseWriter, _ *http.Request, _ string) { send(w, github.PullRequest{}) })
 	handle("GET /repos/o/r/issues/{number}", func(w http.ResponseWriter, r *http.Request, _ string) {
 		switch r.PathValue("number") {
 		case "1":

@@ -36,9 +36,9 @@ func (c *Checker) measure(ctx context.Context, own change.Ops, passed []*Outcome
 		}
 		files, paths[name] = append(files, strength.File{Path: name, Was: was, Now: now}), op.Abs()
 	}
-	var checks []strength.Check
+	var checks []strength.Probe
 	for _, o := range passed {
-		checks = append(checks, strength.Check{TookMs: o.DurationMs, Run: func(ctx context.Context, v strength.Version) (*testrun.Observed, error) {
+		checks = append(checks, strength.Probe{TookMs: o.DurationMs, Run: func(ctx context.Context, v strength.Version) (*testrun.Observed, error) {
 			quiet := o.trial.check
 			quiet.Stdout, quiet.Stderr, quiet.Timeout = output.NewCapture(0), output.NewCapture(0), config.Seconds(v.Timeout.Seconds())
 			ran, err := o.trial.run(ctx, o.trial.ops, map[string][]byte{paths[v.Path]: v.Content}, quiet)

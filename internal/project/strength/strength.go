@@ -32,8 +32,8 @@ type Version struct {
 	Timeout time.Duration // a check that takes longer has noticed
 }
 
-// Check is one that passes on the change.
-type Check struct {
+// Probe is a check that passes on the change.
+type Probe struct {
 	TookMs int64
 	// Run runs it in a fresh container.
 	Run func(context.Context, Version) (*testrun.Observed, error)
@@ -74,7 +74,7 @@ const (
 var errBudget = errors.New("the time ran out")
 
 // Measure takes at most budget. tell may be nil.
-func Measure(ctx context.Context, files []File, checks []Check, budget time.Duration, tell func(string)) (Measured, error) {
+func Measure(ctx context.Context, files []File, checks []Probe, budget time.Duration, tell func(string)) (Measured, error) {
 	var hunks []*hunk
 	for _, f := range files {
 		hunks = append(hunks, hunksOf(f)...)
@@ -115,7 +115,7 @@ const (
 	slowdown  = 4
 )
 
-func try(ctx context.Context, a *alteration, checks []Check) (outcome, error) {
+func try(ctx context.Context, a *alteration, checks []Probe) (outcome, error) {
 	result, content := passed, a.content()
 	for _, check := range checks {
 		timeout := leastTime + slowdown*time.Duration(check.TookMs)*time.Millisecond

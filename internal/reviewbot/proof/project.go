@@ -70,22 +70,22 @@ func (p Project) definitions(source string) []outline.Def {
 // maxUsage is the bytes of each part of a usage.
 const maxUsage = 700
 
-// usage returns the heads of a source's functions, and an example: a test, or else the start of the README's code.
+// usage returns the heads of a source's functions, and an example: the start of the README's code, or else a test.
 func (p Project) usage(source, function string) string {
-	var heads, example string
+	var heads string
 	lines := text.Lines(p.Read(source))
 	for _, d := range p.definitions(source) {
 		if (d.Kind == outline.Function || d.Kind == outline.Container) && len(heads) < maxUsage {
 			heads += strings.TrimRight(lines[d.Head], "{:\r\n ") + "\n"
 		}
 	}
-	for _, test := range slices.Backward(testfile.Definitions(p.Read(p.nearestTest(source)))) {
-		if !strings.Contains(example, function) || strings.Contains(test.Body, function) {
-			example = test.Body
+	example := p.readmeExample(source)
+	if example == "" { // a small model copies a test's form, and not just its calls
+		for _, test := range slices.Backward(testfile.Definitions(p.Read(p.nearestTest(source)))) {
+			if !strings.Contains(example, function) || strings.Contains(test.Body, function) {
+				example = test.Body
+			}
 		}
-	}
-	if example == "" {
-		example = p.readmeExample(source)
 	}
 	return "The file defines:\n" + text.Fenced(heads) + "\n\nThe project is used so:\n" + text.Fenced(text.Head(example, maxUsage))
 }

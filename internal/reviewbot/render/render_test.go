@@ -3,8 +3,10 @@ package render
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -17,20 +19,29 @@ import (
 	"pgregory.net/rapid"
 
 	. "understudy/internal/dev/testkit"
+	"understudy/internal/project/strength"
 	"understudy/internal/reviewbot"
 )
 
 // reportOf has s in every field that a change or a model can fill.
 func reportOf(s string) *reviewbot.Report {
+	shown := reviewbot.Finding{
+		ID: s, Source: reviewbot.FromModel, Severity: "note", Path: s, Line: 3, Message: s, Quote: s, Why: s,
+		Proof: &reviewbot.Proof{Suspicion: s, Path: s, Content: s, Output: s, ChangeID: s},
+	}
 	return &reviewbot.Report{
 		Status: reviewbot.HasFindings, Base: s, Head: s, Warnings: []string{s}, Unread: []reviewbot.Unread{{Path: s, Reason: s}}, Fixes: []reviewbot.Fix{{Check: s, ChangeID: s, Patch: s}},
-		Checks: []reviewbot.Checked{{Command: s, Status: reviewbot.CouldNotRun, Output: s}},
+		Checks:   []reviewbot.Checked{{Command: s, Status: reviewbot.CouldNotRun, Output: s}},
+		Intended: []reviewbot.Finding{shown}, Unconfirmed: []reviewbot.Finding{shown}, Network: []reviewbot.Online{{Command: s, Code: s, Hosts: []string{s}}},
+		Measured: strength.Measured{Unproven: []strength.Line{{Path: s, Line: 1, Why: s}}, Strength: &strength.Counts{Passed: 1}},
 		Findings: []reviewbot.Finding{
-			{Source: reviewbot.FromModel, Severity: "note", Path: s, Line: 3, Message: s, Quote: s},
+			shown,
 			{Source: reviewbot.FromCheck, Severity: "error", Message: s, Check: s, Test: s},
 		},
 	}
 }
+
+var ownFold = regexp.MustCompile(`^(<details><summary>1 [a-z ,]+</summary>|</details>)\n?$`)
 
 func TestTextStaysText(t *testing.T) {
 	Seeded(t, "500")
@@ -38,12 +49,20 @@ func TestTextStaysText(t *testing.T) {
 	parser := goldmark.New(goldmark.WithExtensions(extension.GFM)).Parser()
 	rapid.Check(t, func(t *rapid.T) {
 		r := reportOf(strings.Join(rapid.SliceOfN(pieces, 0, 8).Draw(t, "text"), ""))
-		for _, comment := range []string{strings.TrimPrefix(Markdown(r), Marker), rdjsonOf(r).Diagnostics[0].Message, rdjsonOf(r).Diagnostics[1].Message} {
+		lines := strings.Split(r.Base, "\n")
+		for _, comment := range []string{
+			strings.TrimPrefix(Markdown(r), Marker), rdjsonOf(r).Diagnostics[0].Message, rdjsonOf(r).Diagnostics[1].Message,
+			Suggestion(r.Base, lines, lines, 1, true), Suggestion(r.Base, lines, lines, 2, false),
+		} {
 			Check(t, ast.Walk(parser.Parse(markdown.NewReader([]byte(comment))), func(n ast.Node, _ bool) (ast.WalkStatus, error) {
 				switch n := n.(type) {
 				case *ast.CodeSpan, *ast.FencedCodeBlock:
 					return ast.WalkSkipChildren, nil
 				case *ast.Document, *ast.Paragraph, *ast.Heading:
+				case *ast.HTMLBlock:
+					if !ownFold.Match(n.Lines().Value([]byte(comment))) {
+						t.Fatalf("HTML was made:\n%s", comment)
+					}
 				case *ast.Text:
 					if bytes.ContainsAny(n.Value([]byte(comment)), "@x`") {
 						t.Fatalf("text has left its span:\n%s", comment)
@@ -97,7 +116,20 @@ func TestReviewdogTakesBothFormats(t *testing.T) {
 		cmd := exec.Command(Judge(t, "bin/reviewdog"), "-f="+format, "-reporter=local", "-filter-mode=nofilter")
 		cmd.Dir, cmd.Stdin, cmd.Env = Dir(t), bytes.NewReader(data), []string{"PATH=" + os.Getenv("PATH")}
 		printed, err := cmd.CombinedOutput()
-		WantText(t, string(printed), "a.go", "unverified", "newly fails")
+		WantText(t, string(printed), "a.go", "base", "newly fails")
 		Check(t, err)
 	}
+}
+
+func TestGitLabGetsEachFindingUnderAFingerprintOfItsOwn(t *testing.T) {
+	r := reportOf("a.go")
+	r.Findings = append(r.Findings, r.Findings[1])
+	seen := map[string]bool{}
+	var got []string
+	for _, issue := range codeQualityOf(r) {
+		seen[issue.Fingerprint] = true
+		got = append(got, fmt.Sprintf("%s %s:%d", issue.Severity, issue.Location.Path, issue.Location.Lines.Begin))
+	}
+	Equal(t, got, []string{"major a.go:3", "blocker .:1", "blocker .:1", "info a.go:1"})
+	Equal(t, len(seen), 4)
 }
