@@ -38,6 +38,14 @@ func git(ctx context.Context, session *sandbox.Session, args ...string) (string,
 	return gitWith(ctx, session, nil, args...)
 }
 
+// gitOn gives git some names on its input, unless there are none.
+func gitOn(ctx context.Context, session *sandbox.Session, names []string, args ...string) (err error) {
+	if len(names) > 0 {
+		_, err = gitWith(ctx, session, strings.NewReader(strings.Join(names, "\x00")+"\x00"), args...)
+	}
+	return err
+}
+
 func gitWith(ctx context.Context, session *sandbox.Session, input io.Reader, args ...string) (string, error) {
 	limit := int(session.Config.Limits.MaxReadBytes)
 	printed := output.NewCapture(limit)

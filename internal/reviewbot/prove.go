@@ -111,7 +111,7 @@ func (p prover) search(ctx context.Context, plan proof.Plan, s *suspicion) (*dif
 	var tried []proof.Case
 	var outcomes []string
 	for range maxRounds {
-		reply, err := p.report.Usage.Ask(ctx, p.model, model.Request{Messages: talk, MaxTokens: maxScriptTokens, Enough: proof.HasCode})
+		reply, err := p.report.Usage.Ask(ctx, p.model, model.Request{Messages: talk, MaxTokens: maxScriptTokens, Enough: plan.IsEnough})
 		if err != nil {
 			return nil, fmt.Errorf("the model wrote no test: %w", err)
 		}
@@ -125,10 +125,10 @@ func (p prover) search(ctx context.Context, plan proof.Plan, s *suspicion) (*dif
 			}
 			tried, outcomes = append(tried, c), append(outcomes, text.Shorten(text.Squeezed(c.Call+": "+err.Error()), 400))
 		}
+		if len(tried) == 0 {
+			return nil, errors.New("the model wrote no test")
+		}
 		talk = append(talk, reply.Message, model.Message{Role: model.User, Content: proof.AskAgain(outcomes)})
-	}
-	if len(tried) == 0 {
-		return nil, errors.New("the model wrote no test")
 	}
 	return nil, fmt.Errorf("%s showed no difference, such as %s", text.Count(len(tried), "test"), outcomes[0])
 }

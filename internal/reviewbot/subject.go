@@ -7,7 +7,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
@@ -282,15 +281,17 @@ func (s *subject) putStored(ctx context.Context, session *sandbox.Session, name 
 }
 
 func (s *subject) make(ctx context.Context, session *sandbox.Session, of version) error {
-	if len(of.fromBase) > 0 {
-		for _, args := range [][]string{
-			{"update-index", "--add", "--remove", "--replace", "-z", "--stdin"},
-			{"restore", "--source", s.base, "--staged", "--worktree", "--pathspec-from-file=-", "--pathspec-file-nul"},
-		} {
-			if _, err := gitWith(ctx, session, strings.NewReader(strings.Join(of.fromBase, "\x00")+"\x00"), args...); err != nil {
-				return err
-			}
-		}
+	inHead := map[string]bool{}
+	for _, f := range s.files {
+		inHead[f.NewName] = true
+	}
+	// git restores only what it knows of, and learns of no path that lies beyond a link.
+	present := slices.DeleteFunc(slices.Clone(of.fromBase), func(name string) bool { return !inHead[name] })
+	if err := gitOn(ctx, session, present, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"); err != nil {
+		return err
+	}
+	if err := gitOn(ctx, session, of.fromBase, "restore", "--source", s.base, "--staged", "--worktree", "--pathspec-from-file=-", "--pathspec-file-nul"); err != nil {
+		return err
 	}
 	for _, name := range of.fromBase {
 		if err := s.putStored(ctx, session, name); err != nil {

@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,8 +18,17 @@ type Case struct{ Setup, Call string }
 // MaxCases is how many are taken from one reply.
 const MaxCases = 5
 
-// HasCode reports whether a reply that is still being written has a whole fenced block.
-func HasCode(reply string) bool { return strings.Count("\n"+reply, "\n```") >= 2 }
+// IsEnough reports whether a reply that is still being written has a whole fenced block, or all the cases that are taken.
+func (p Plan) IsEnough(reply string) bool {
+	return strings.Count("\n"+reply, "\n```") >= 2 || len(p.CasesIn(reply)) == MaxCases
+}
+
+func (p Plan) unqualified(script string) string {
+	if p.qualifier == "" {
+		return script
+	}
+	return regexp.MustCompile(`(^|[^\w."])`+regexp.QuoteMeta(p.qualifier)+`\.([A-Z])`).ReplaceAllString(script, "$1$2")
+}
 
 var printing = lazy.Compile(`(?s)^(?:(?:print|console\.log|fmt\.Print(?:ln)?|System\.out\.println)\(|(?:fmt\.Printf|println!)\(\s*"+\s*,)(.*)\)[;\s]*$`)
 
@@ -26,7 +36,7 @@ var printing = lazy.Compile(`(?s)^(?:(?:print|console\.log|fmt\.Print(?:ln)?|Sys
 func (p Plan) CasesIn(reply string) (cases []Case) {
 	source := []byte(edit.Plain(reply))
 	for block := range markdown.Of[*ast.FencedCodeBlock](source) {
-		all := statementsIn(string(block.Lines().Value(source)))
+		all := statementsIn(p.unqualified(string(block.Lines().Value(source))))
 		for i, s := range all {
 			at := printing.FindStringSubmatchIndex(s.code)
 			if at == nil {

@@ -24,6 +24,7 @@ type Plan struct {
 	imports     func(code string) string // what else it must load
 	usage       string                   // how the project's code is called
 	filter      string                   // that chooses the test
+	qualifier   string                   // that a script may put before a name, though the test stands in that package
 	namesRunner bool                     // the project's usual command may be of another runner
 }
 
@@ -76,9 +77,10 @@ func (p Project) planGo(source, id string) Plan {
 		}
 		return "\nimport (\n" + strings.Join(slices.Compact(slices.Sorted(slices.Values(lines))), "") + ")\n"
 	}
+	own := packageLine.FindString(content)
 	return Plan{
 		Path: path.Join(path.Dir(source), "finding_"+id+"_test.go"), Runner: "go", language: golang,
-		head: packageLine.FindString(content) + "\n", imports: imports,
+		head: own + "\n", imports: imports, qualifier: strings.TrimSpace(strings.TrimPrefix(own, "package")),
 	}
 }
 

@@ -1,7 +1,6 @@
 package proof
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -38,7 +37,7 @@ func (p Plan) Ask(s Suspicion) string {
 
 // AskAgain takes a line on each case so far.
 func AskAgain(outcomes []string) string {
-	return "Nothing that it prints shows a difference:\n" + text.Fenced(cmp.Or(strings.Join(outcomes, "\n"), "It prints no result.")) +
+	return "Nothing that it prints shows a difference:\n" + text.Fenced(strings.Join(outcomes, "\n")) +
 		"\nWrite another script, with other inputs that reach the edited lines. Call only what it can reach. Reply with only one code block."
 }
 

@@ -116,7 +116,7 @@ func TestReviewdogTakesBothFormats(t *testing.T) {
 		cmd := exec.Command(Judge(t, "bin/reviewdog"), "-f="+format, "-reporter=local", "-filter-mode=nofilter")
 		cmd.Dir, cmd.Stdin, cmd.Env = Dir(t), bytes.NewReader(data), []string{"PATH=" + os.Getenv("PATH")}
 		printed, err := cmd.CombinedOutput()
-		WantText(t, string(printed), "a.go", "base", "newly fails")
+		WantText(t, string(printed), "a.go", "test", "newly fails")
 		Check(t, err)
 	}
 }
