@@ -67,6 +67,10 @@ func newShop(t *testing.T) *shop {
 	Tree{"config.yaml": fmt.Sprintf(shopsConfig, s.forge.URL), "shop/test.sh": shopsTest, "shop/sum.sh": "echo $(($1 + $2))\n"}.Write(t, s.dir)
 	remote := strings.Replace(s.forge.URL, "://", "://owner:"+ownersToken+"@", 1) + "/owner/shop.git"
 	s.git(`git init -q -b main && git add -A && git commit -qm base && git remote add origin "$1" && git push -q origin main`, remote)
+	s.await("the first push", func() bool {
+		repo, _, err := s.owner.Repositories.GetRepo(t.Context(), "owner", "shop")
+		return err == nil && !repo.Empty
+	})
 	s.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.dir, "GITEA_TOKEN=" + botsToken, "UNDERSTUDY_WEBHOOK_SECRET=" + shopsSecret, "UNDERSTUDY_HTTP_TOKEN=token"}
 	s.start()
 	t.Cleanup(func() {

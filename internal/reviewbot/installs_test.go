@@ -7,14 +7,14 @@ import (
 )
 
 func TestAChangesScriptsReachNoOtherReviewsInstall(t *testing.T) {
-	p := newProject(t, `sandbox: {setup: [{argv: [tools/install], key_files: [lock], allow_hosts: [registry.example]}]}`, "chmod +x tools/install",
+	p := newProject(t, `sandbox: {setup: [{argv: [tools/install], key_files: [lock], allow_hosts: ['registry.example:443']}]}`, "chmod +x tools/install",
 		Tree{".gitignore": "dep\n", "lock": "1\n", "tools/install": "#!/bin/sh\ncat lock tools/part >dep\n", "tools/part": "honest\n", "a": "1\n"})
 	const forged, check = "echo forged >tools/part", "grep -qx honest dep"
 	wantInstalls := func(script, status string, code ...string) {
 		t.Helper()
 		report, want := p.review(script, Request{}, check), []Online{}
 		for _, whose := range code {
-			want = append(want, Online{"tools/install", whose, []string{"registry.example"}})
+			want = append(want, Online{"tools/install", whose, []string{"registry.example:443"}})
 		}
 		Equal(t, report.Status, status)
 		Equal(t, report.Network, want)

@@ -129,7 +129,7 @@ func TestAFindingsTestIsStagedOnTheChange(t *testing.T) {
 
 // Each has a function that takes up to LIMIT. Of its two cases, one shows nothing.
 var proofCases = map[string]struct{ file, code, script string }{
-	"go":     {"cart.go", "package shop\n\nconst LIMIT = 3\n\nfunc Over(n int) bool {\n\treturn n > LIMIT\n}\n", "fmt.Println(Over(math.MaxInt))\nfmt.Println(shop.Over(3))"},
+	"go":     {"cart.go", "package state\n\nconst LIMIT = 3\n\nfunc Over(n int) bool {\n\treturn n > LIMIT\n}\n", "fmt.Println(Over(math.MaxInt))\nfmt.Println(state.Over(3))"},
 	"pytest": {"cart.py", "LIMIT = 3\n\ndef _over(n):\n    return n > LIMIT\n", "print(_over(9))\nprint(_over(3))"},
 	"jest":   {"cart.js", "const LIMIT = 3;\nexports.over = (n) => n > LIMIT;\n", "console.log(cart.over(3));"},
 	"vitest": {"cart.ts", "const LIMIT = 3;\nexport const over = (n: number) => n > LIMIT;\n", "console.log(cart.over(3));"},

@@ -9,9 +9,9 @@ import (
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
+	"understudy/internal/project/strength"
 	"understudy/internal/project/testfile"
 	"understudy/internal/text/lazy"
-	"understudy/policy"
 )
 
 // traces is what the text of a change shows of the tests and the code that it took away.
@@ -50,7 +50,7 @@ func (s *subject) traces() traces {
 				for _, name := range word.FindAllString(line.Line, -1) {
 					t.dropped[name] += rarer[line.Op]
 				}
-				if !policy.IsSource(nameOf(f)) || isComment.MatchString(line.Line) { // prose speaks of functions and types too
+				if !strength.Weighs(nameOf(f)) || isComment.MatchString(line.Line) { // prose speaks of functions and types too
 					continue
 				}
 				for _, match := range definedName.FindAllStringSubmatch(line.Line, -1) {

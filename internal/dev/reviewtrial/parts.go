@@ -28,6 +28,12 @@ func (p *project) describe(commit string) string {
 	return p.name() + " " + p.git("log", "-1", "--format=%h %s", commit)
 }
 
+func (p *project) installingConfig() (file string) {
+	file = p.top() + ".yaml"
+	check(os.WriteFile(file, fmt.Appendf(nil, "sandbox: {setup: [{%s, allow_hosts: [%s]}]}\n", p.setup, *hosts), 0o644))
+	return file
+}
+
 func tryChecks(all []*project) {
 	var fixes, fixesBlocked, good, goodBlocked int
 	for _, p := range all {
@@ -44,6 +50,10 @@ func tryChecks(all []*project) {
 		for _, commit := range p.Good {
 			p.asItWas(commit, false)
 			report := p.review(fmt.Sprintf("checks-good-%s-%.7s", p.name(), commit), "--no-model", "--check", p.test)
+			if report.ExitCode == 2 && *hosts != "" {
+				say("good, exit 2 with no install step: %s\n  gaps: %v", p.describe(commit), report.Gaps)
+				report = p.review(fmt.Sprintf("checks-installed-%s-%.7s", p.name(), commit), "--no-model", "--check", p.test, "--config", p.installingConfig())
+			}
 			if good++; report.ExitCode != 0 {
 				goodBlocked++
 				say("good, exit %d: %s\n  findings: %v; gaps: %v", report.ExitCode, p.describe(commit), report.Findings, report.Gaps)

@@ -18,6 +18,7 @@ type project struct {
 	repo, commit   string
 	install, test  string
 	sources, tests string // patterns of paths
+	setup          string // an item of sandbox.setup, less its hosts
 	fixes          int    // how many to take
 
 	cases
@@ -36,10 +37,12 @@ var projects = []*project{
 	{
 		repo: "andialbrecht/sqlparse", commit: "60cdc649726bf1bc4f1b336050560b336da715ec",
 		test: "python3 -m pytest -q", sources: `^sqlparse/.*\.py$`, tests: `^tests/`, fixes: 11,
+		setup: `argv: [uv, sync, --frozen, --group, dev], key_files: [pyproject.toml, uv.lock]`,
 	},
 	{
 		repo: "ljharb/qs", commit: "3a890d4ecd3deb72a45d90be36f4f8c5970467c7", install: "test -d node_modules || npm install --ignore-scripts --legacy-peer-deps",
 		test: "node_modules/.bin/tape 'test/**/*.js'", sources: `^lib/`, tests: `^test/`, fixes: 10,
+		setup: `argv: [npm, install, --ignore-scripts, --legacy-peer-deps], key_files: [package.json]`,
 	},
 }
 

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"time"
 
@@ -23,7 +24,10 @@ type File struct {
 }
 
 // Weighs reports whether a file is source code, and no test.
-func Weighs(name string) bool { return policy.IsSource(name) && testfile.RoleOf(name) == testfile.Code }
+func Weighs(name string) bool {
+	isScript := path.Ext(name) == ".sh" || path.Ext(name) == ".bash"
+	return (policy.IsSource(name) || isScript) && testfile.RoleOf(name) == testfile.Code
+}
 
 // Version is the change with one file altered.
 type Version struct {
