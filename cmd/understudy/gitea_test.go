@@ -191,7 +191,8 @@ func (s *shop) followOnePullRequest() {
 	s.comment(s.stranger, number, "/understudy review")
 	s.await("the refusal", func() bool { return strings.Contains(s.metrics(), `outcome="refused"} 1`) })
 	s.comment(s.owner, number, "/understudy review")
-	s.awaitVerdicts(broken, "failure", "failure")
+	s.await("the second review", func() bool { return strings.Contains(s.metrics(), `status="failure"} 2`) })
+	Equal(s, s.verdicts(broken), []string{"failure"})
 
 	mended := s.push("change", "echo $(($2 + $1))")
 	s.awaitVerdicts(mended, "success")

@@ -18,4 +18,5 @@ jobs:
         env:
           GITEA_TOKEN: ${{ secrets.REVIEW_TOKEN }}
           PR: ${{ github.event.pull_request.number }}
-        run: understudy review post "$RUNNER_TEMP/review.json" --forge gitea --url "$GITHUB_SERVER_URL" --pr "$PR"
+          BASE: ${{ github.event.pull_request.base.ref }}
+        run: understudy review post "$RUNNER_TEMP/review.json" --forge gitea --url "$GITHUB_SERVER_URL" --pr "$PR" --into "$BASE"

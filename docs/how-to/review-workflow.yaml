@@ -36,4 +36,5 @@ jobs:
           GITHUB_TOKEN: ${{ github.token }}
           PR: ${{ github.event.pull_request.number }}
           COMMIT: ${{ github.event.pull_request.head.sha }}
-        run: understudy review post "$RUNNER_TEMP/review.json" --pr "$PR" --commit "$COMMIT"
+          BASE: ${{ github.event.pull_request.base.ref }}
+        run: understudy review post "$RUNNER_TEMP/review.json" --pr "$PR" --commit "$COMMIT" --into "$BASE"

@@ -53,6 +53,7 @@ func (u *ui) postCommand() *cobra.Command {
 	flags.StringVar(&name, "repo", "", "the repository, as `OWNER/NAME`; by default GITHUB_REPOSITORY")
 	flags.IntVar(&req.Number, "pr", 0, "the pull request's `NUMBER`")
 	flags.StringVar(&req.Commit, "commit", "", "the whole `ID` of the pull request's head, if the review was of a merge with it")
+	flags.StringVar(&req.Into, "into", "", "post only if the pull request is still for this `BRANCH`")
 	flags.StringVar(&to.Bot, "bot", "", botUsage)
 	return cmd
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
 	"understudy/internal/sys/bounded"
+	"understudy/internal/sys/fault"
 )
 
 type giteaSite struct{ api *gitea.Client }
@@ -40,19 +42,18 @@ func fromGitea(answer *gitea.Response, err error) error {
 	return refusal("Gitea", "GITEA_TOKEN", answer.Response, err)
 }
 
-// allPages follows the links from one page to the next.
+// allPages goes by the total too, since some lists have no link to their next page.
 func allPages[T any](list func(gitea.ListOptions) ([]T, *gitea.Response, error)) (all []T, err error) {
-	for page := 1; page != 0; {
+	for page := 1; ; page++ {
 		items, answer, err := list(gitea.ListOptions{Page: page, PageSize: 50})
 		if err != nil {
 			return nil, fromGitea(answer, err)
 		}
-		if all = append(all, items...); len(items) == 0 || answer.NextPage <= page {
-			break
+		total, _ := strconv.Atoi(answer.Header.Get("X-Total-Count"))
+		if all = append(all, items...); len(items) == 0 || answer.NextPage <= page && len(all) >= total {
+			return all, nil
 		}
-		page = answer.NextPage
 	}
-	return all, nil
 }
 
 func loginOf(user *gitea.User) string {
@@ -67,10 +68,23 @@ func (s giteaSite) Me(ctx context.Context) (string, error) {
 	return loginOf(me), fromGitea(answer, err)
 }
 
-// MayWrite asks who can be assigned, since only an admin may ask for another's permission.
+// MayWrite can ask for a permission only as the repository's admin. Any other account can tell just the owner and
+// the collaborators who may be assigned; a team's readers may be assigned too.
 func (s giteaSite) MayWrite(ctx context.Context, repo Repo, login string) (bool, error) {
-	members, answer, err := s.api.Repositories.GetAssignees(ctx, repo.Owner, repo.Name)
-	return slices.ContainsFunc(members, func(u *gitea.User) bool { return strings.EqualFold(loginOf(u), login) }), fromGitea(answer, err)
+	granted, answer, err := s.api.Repositories.CollaboratorPermission(ctx, repo.Owner, repo.Name, login)
+	if err = fromGitea(answer, err); !errors.Is(err, fault.Denied) {
+		writing := []gitea.AccessMode{gitea.AccessModeWrite, gitea.AccessModeAdmin, gitea.AccessModeOwner}
+		return granted != nil && slices.Contains(writing, granted.Permission), err
+	}
+	if strings.EqualFold(login, repo.Owner) {
+		return true, nil
+	}
+	isCollaborator, answer, err := s.api.Repositories.IsCollaborator(ctx, repo.Owner, repo.Name, login)
+	if err != nil || !isCollaborator {
+		return false, fromGitea(answer, err)
+	}
+	assignable, answer, err := s.api.Repositories.GetAssignees(ctx, repo.Owner, repo.Name)
+	return slices.ContainsFunc(assignable, func(u *gitea.User) bool { return strings.EqualFold(loginOf(u), login) }), fromGitea(answer, err)
 }
 
 func (s giteaSite) PullRequest(ctx context.Context, at Ref) (PullRequest, error) {

@@ -156,7 +156,8 @@ func (v *run) worsening(base, now side) (w worsening) {
 	return w
 }
 
-func (c *compared) findings() (findings []Finding) {
+// findings takes the head, since an id that names no test or line must not cover a later push's failure.
+func (c *compared) findings(head string) (findings []Finding) {
 	for i, f := range slices.Concat(c.failures, c.removed) {
 		finding := Finding{Source: FromCheck, Severity: "error", Path: f.File, Line: f.Line, Message: f.Message, Check: c.Command, Removed: i >= len(c.failures)}
 		if finding.ID = idOf(c.Command, fmt.Sprint(f.Key())); !f.Linted {
@@ -169,7 +170,7 @@ func (c *compared) findings() (findings []Finding) {
 	}
 	if c.Status == NewlyFails && findings == nil {
 		message := strings.TrimSpace(c.how + "\n" + text.Tail(c.Output, 800))
-		return []Finding{{ID: idOf(c.Command, c.how), Source: FromCheck, Severity: "error", Message: message, Check: c.Command}}
+		return []Finding{{ID: idOf(c.Command, c.how, head), Source: FromCheck, Severity: "error", Message: message, Check: c.Command}}
 	}
 	return findings
 }

@@ -54,6 +54,9 @@ func (v *run) noteDenied(ctx context.Context, session *sandbox.Session) error {
 		if !isShown(f.OldName) && f.IsRename {
 			v.report.Unread = append(v.report.Unread, Unread{f.NewName, "it is much like a denied file"})
 		}
+		if f.IsRename && isShown(f.OldName) != isShown(f.NewName) {
+			s.unrewound = f.NewName
+		}
 		return !isShown(f.OldName) || !isShown(f.NewName)
 	})
 	return nil

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	. "understudy/internal/dev/testkit"
+	"understudy/policy"
 )
 
 func TestAChangesScriptsReachNoOtherReviewsInstall(t *testing.T) {
@@ -19,6 +20,10 @@ func TestAChangesScriptsReachNoOtherReviewsInstall(t *testing.T) {
 		Equal(t, report.Status, status)
 		Equal(t, report.Network, want)
 	}
+	Shell(t, p.Root, "touch dep && git add -f dep")
+	reviewer := Reviewer{Config: p.Settings.Now(), Sandbox: p.Sandbox}
+	_, err := reviewer.Review(t.Context(), p.Scope, Request{Base: "base", NoModel: true, By: policy.Person(), Checks: []Command{{"true", []string{"true"}}}})
+	WantError(t, err, "the change adds", "dep, which `tools/install` writes")
 	wantInstalls("git mv tools other && ln -s other tools && "+forged, Clean, OfBase)
 	wantInstalls(forged, Clean, OfBase)
 	wantInstalls("echo 2 >lock && "+forged, HasFindings, OfBase, OfHead)

@@ -111,7 +111,7 @@ func (v *run) examine(ctx context.Context) error {
 			return err
 		}
 		checks, v.report.Checks = append(checks, c), append(v.report.Checks, c.Checked)
-		for _, f := range c.findings() {
+		for _, f := range c.findings(v.subject.head) {
 			f.Quote = v.subject.quote(f.Path, f.Line)
 			v.report.Findings = append(v.report.Findings, f)
 		}

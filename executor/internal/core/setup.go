@@ -112,6 +112,9 @@ func (e *Executor) installOnce(ctx context.Context, spec executor.Spec, i int, b
 	if now, _, err := base.findInstalled(spec, step); err != nil || now.Dir != in.Dir { // a key file changed meanwhile
 		return note, err
 	}
+	if err := c.checkNoClash(ctx, step); err != nil {
+		return "", err
+	}
 	if err := c.replace(ctx, onlyInTheChange(stands)); err != nil {
 		return "", fmt.Errorf("sandbox.setup: %w", err)
 	}
@@ -153,6 +156,25 @@ func (c *container) replace(ctx context.Context, files map[string]executor.Forme
 			continue
 		} else if err := c.Put(ctx, path, f.Type, f.Mode, bytes.NewReader(f.Content)); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// checkNoClash refuses an output at a path that only the host has. It would be dropped as an edit, and then be missing for all who share the step.
+func (c *container) checkNoClash(ctx context.Context, step executor.Setup) error {
+	folders := map[string]bool{} // that were, and where the host has a file or a link
+	for path, was := range step.Rewound {
+		for dir := filepath.Dir(path); was.Type != executor.Absent && !folders[dir]; dir = filepath.Dir(dir) {
+			folders[dir] = true
+		}
+	}
+	for path, was := range step.Rewound {
+		if _, isKeyed := step.Instead[path]; isKeyed || was.Type != executor.Absent || step.Apart != "" || folders[path] {
+			continue
+		}
+		if info, err := c.Stat(ctx, path); err == nil && info.Type != executor.Absent {
+			return fmt.Errorf("sandbox.setup: the change adds %s, which `%s` writes", path, text.JoinCommand(step.Argv))
 		}
 	}
 	return nil

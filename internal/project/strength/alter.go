@@ -89,12 +89,15 @@ func (l line) dropped() []edit {
 	if !l.isStatement || !hasEffect.MatchString(statement) || isHead.MatchString(statement) {
 		return nil
 	}
-	nothing := map[string]string{".py": "pass", ".go": ""}
-	instead, isListed := nothing[l.language]
-	if !isListed {
-		instead = ";" // it may be the whole body of an if
+	const how = "without this statement"
+	switch start := len(l.code) - len(statement); l.language {
+	case ".go": // a blank line would fail a check of the format
+		return []edit{{0, len(l.text), "", how}}
+	case ".py":
+		return []edit{{start, len(l.code), "pass", how}}
+	default: // it may be the whole body of an if
+		return []edit{{start, len(l.code), ";", how}}
 	}
-	return []edit{{len(l.code) - len(statement), len(l.code), instead, "without this statement"}}
 }
 
 var (

@@ -38,7 +38,7 @@ func (a *alteration) content() []byte {
 	if a.round == 0 && f.Was == nil {
 		return nil
 	}
-	return slices.Concat([]byte{}, f.Now[:a.from], []byte(a.instead), f.Now[a.to:], nil)
+	return []byte(string(f.Now[:a.from]) + a.instead + string(f.Now[a.to:]))
 }
 
 func (h *hunk) place() Line {

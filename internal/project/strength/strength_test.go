@@ -28,7 +28,7 @@ func TestHowALineIsAltered(t *testing.T) {
 	for _, c := range []struct{ name, file, added, want string }{
 		{"a.go", "package a\nfunc f() {\n\t@\n\t}\n}\n", `if n := g("<"); n<9 {`, `if n := g("<"); false && (n<9) { | if n := g("<"); true || (n<9) { | if n := g("<"); n<=9 { | if n := g("<"); n<10 {`},
 		{"a.go", inGo, "n := *p - v2 // 1 + 1", "n := *p + v2 // 1 + 1"},
-		{"a.go", inGo, "n++", ""},
+		{"a.go", inGo, "n++", "}"},
 		{"a.py", inPython, "return a and 0.5", "pass | return a or 0.5 | return a and 1.500"},
 		{"a.py", text.BOM + "def f():\r\n    @\r\n", "x = True", "pass | x = False"},
 		{"a.ts", inBraces, "if (g(a) === b) h();", "if (false && (g(a) === b)) h(); | if (true || (g(a) === b)) h(); | if (g(a) !== b) h();"},

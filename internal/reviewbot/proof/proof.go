@@ -41,7 +41,7 @@ func (p Plan) Recorder(c Case) Test {
 var (
 	// misuse is how a call fails that names something which is not there, or is made wrongly.
 	misuse  = lazy.Compile(`^(\w+\.)*(Attribute|Import|ModuleNotFound|Name|Reference|Syntax|Type)Error\b`)
-	address = lazy.Compile(`\bat 0x[0-9a-fA-F]{6,}|\b0xc[0-9a-f]{9}\b|^[\w.$]+@[0-9a-f]{5,8}$`)
+	address = lazy.Compile(`\b0x[0-9a-fA-F]{6,}\b|^[\w.$]+@[0-9a-f]{5,8}$`)
 )
 
 // Expecting returns the test that a case gives what was recorded, or else says why that proves nothing.

@@ -24,6 +24,8 @@ type Request struct {
 	Report *reviewbot.Report
 	// Commit, if set, is the pull request's commit that was reviewed. If that is no longer its head, nothing is posted.
 	Commit string
+	// Into, if set, is the branch that the review was for. Likewise.
+	Into string
 }
 
 // Posted is what was done.
@@ -69,7 +71,7 @@ func Post(ctx context.Context, site forge.Site, req Request) (posted Posted, err
 	if err != nil {
 		return posted, fmt.Errorf("%s: %w", req.Ref, err)
 	}
-	if req.Commit != "" && req.Commit != pull.Head {
+	if req.Commit != "" && req.Commit != pull.Head || req.Into != "" && req.Into != pull.Base {
 		return posted, ErrOutdated
 	}
 	p := poster{site, req, me}
@@ -87,24 +89,48 @@ func Post(ctx context.Context, site forge.Site, req Request) (posted Posted, err
 		return posted, err
 	}
 	state := cmp.Or(map[int]string{0: forge.Success, 1: forge.Failure}[req.Report.ExitCode], forge.Errored)
-	if err := SetStatus(ctx, site, req.Repo, pull, forge.Status{State: state, Description: render.Verdict(req.Report), URL: posted.URL}); err != nil {
+	verdict := forge.Status{State: state, Description: render.Verdict(req.Report), URL: posted.URL}
+	if err := setStatus(ctx, site, req.Repo, pull, verdict, func(forge.Status) bool { return true }); err != nil {
 		return posted, fmt.Errorf("the summary was posted, but not the status, which in a workflow needs `statuses: write`: %w", err)
 	}
 	posted.Status = state
 	return posted, nil
 }
 
-// SetStatus gives a pull request's head a status, unless it has that one.
-// A status belongs to a commit, which another pull request may have too, so its name tells the base.
-func SetStatus(ctx context.Context, site forge.Site, repo forge.Repo, pull forge.PullRequest, status forge.Status) error {
-	if status.Name = "understudy/review"; pull.Base != pull.DefaultBranch {
-		status.Name += " (" + text.Shorten(pull.Base, 200) + ")"
+// statusName tells the base, since a status belongs to a commit, which another pull request may have too.
+func statusName(pull forge.PullRequest) string {
+	if pull.Base != pull.DefaultBranch {
+		return "understudy/review (" + text.Shorten(pull.Base, 200) + ")"
 	}
-	there, err := site.Statuses(ctx, repo, pull.Head)
-	if err != nil || slices.Contains(there, status) {
+	return "understudy/review"
+}
+
+// setStatus gives a pull request's head a status, if the one that it has, which may be the zero value, is to go.
+func setStatus(ctx context.Context, site forge.Site, repo forge.Repo, pull forge.PullRequest, status forge.Status, goes func(forge.Status) bool) error {
+	status.Name = statusName(pull)
+	all, err := site.Statuses(ctx, repo, pull.Head)
+	var there forge.Status
+	if i := slices.IndexFunc(all, func(s forge.Status) bool { return s.Name == status.Name }); i >= 0 {
+		there = all[i]
+	}
+	if err != nil || there == status || !goes(there) {
 		return err
 	}
 	return site.SetStatus(ctx, repo, pull.Head, status)
+}
+
+const withdrawn = "a newer push took its place, or the pull request was closed"
+
+// Announce marks a head as under review. A verdict that it has stands until the next.
+func Announce(ctx context.Context, site forge.Site, repo forge.Repo, pull forge.PullRequest) error {
+	return setStatus(ctx, site, repo, pull, forge.Status{State: forge.Pending, Description: "the review is under way"},
+		func(there forge.Status) bool { return there.State == "" || there.Description == withdrawn })
+}
+
+// Withdraw leaves a commit not waiting for a review that will never come.
+func Withdraw(ctx context.Context, site forge.Site, repo forge.Repo, pull forge.PullRequest) error {
+	return setStatus(ctx, site, repo, pull, forge.Status{State: forge.Errored, Description: withdrawn},
+		func(there forge.Status) bool { return there.State == forge.Pending })
 }
 
 type poster struct {

@@ -75,9 +75,12 @@ func TestAStatusIsOnlyOfWhatWasReviewed(t *testing.T) {
 	req.Report.Head, req.Commit = "merge", "older"
 	_, err := Post(t.Context(), site, req)
 	WantError(t, err, "moved on")
+	req.Commit, req.Into = "head", "side"
+	_, err = Post(t.Context(), site, req)
+	WantError(t, err, "moved on")
 	Equal(t, len(server.ByNumber[7].Comments), 120)
 
-	req.Commit = ""
+	req.Commit, req.Into = "", "main"
 	posted, err := Post(t.Context(), site, req)
 	Check(t, err)
 	WantText(t, posted.Warnings[0], "--commit")
@@ -88,7 +91,7 @@ func TestAStatusIsOnlyOfWhatWasReviewed(t *testing.T) {
 	WantText(t, posted.Warnings[0], "not committed")
 	Equal(t, len(server.Statuses), 0)
 
-	Check(t, SetStatus(t.Context(), site, req.Repo, forge.PullRequest{Head: "head", Base: "side", DefaultBranch: "main"}, forge.Status{State: forge.Success}))
+	Check(t, Announce(t.Context(), site, req.Repo, forge.PullRequest{Head: "head", Base: "side", DefaultBranch: "main"}))
 	Equal(t, server.Statuses["head"][0].GetContext(), "understudy/review (side)")
 }
 

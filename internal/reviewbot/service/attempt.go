@@ -33,7 +33,6 @@ type attempt struct {
 	slot     int
 	settings config.ReviewRepo
 	at       forge.Ref
-	pending  *forge.PullRequest // as it was when its status was set so
 	log      *slog.Logger
 }
 
@@ -47,7 +46,6 @@ func (s *Service) attempt(ctx context.Context, e entry, slot int) {
 	case err == nil:
 	case errors.Is(context.Cause(ctx), errSuperseded) && (a.asker == "" || a.isMember):
 		how = superseded
-		a.withdraw(context.WithoutCancel(ctx))
 	case ctx.Err() != nil:
 		a.note(s.queue.save(ctx, a.entry, 0))
 		return
@@ -93,9 +91,15 @@ func (a *attempt) advance(ctx context.Context) (how string, err error) {
 		if a.isMember, err = a.Site.MayWrite(ctx, a.at.Repo, a.asker); err != nil || !a.isMember {
 			return refused, err
 		}
+		if err := a.queue.save(ctx, a.entry, 0); err != nil {
+			return "", err
+		}
 	}
 	pull, err := a.Site.PullRequest(ctx, a.at)
-	if err != nil || !pull.IsOpen {
+	if err != nil {
+		return "", err
+	}
+	if err := a.withdrawOlder(ctx, pull); err != nil || !pull.IsOpen {
 		return closed, err
 	}
 	if pull.Head != a.head || pull.Base != a.base {
@@ -117,10 +121,9 @@ func (a *attempt) makeReport(ctx context.Context, pull forge.PullRequest) error 
 	if err := a.queue.save(ctx, a.entry, 0); err != nil {
 		return err
 	}
-	if err := publish.SetStatus(ctx, a.Site, a.at.Repo, pull, forge.Status{State: forge.Pending, Description: "the review is under way"}); err != nil {
+	if err := publish.Announce(ctx, a.Site, a.at.Repo, pull); err != nil {
 		return err
 	}
-	a.pending = &pull
 	a.log.Info("the review starts", "head", a.head, "base", a.base)
 	report, err := a.review(ctx)
 	mayPass := errors.Is(err, fault.Unavailable) && a.failures < 2*lagTries
@@ -158,10 +161,7 @@ func (a *attempt) post(ctx context.Context) error {
 	if err := json.Unmarshal([]byte(a.report), &report); err != nil {
 		return err
 	}
-	done, err := publish.Post(ctx, a.Site, publish.Request{Ref: a.at, Report: &report, Commit: a.head})
-	if errors.Is(err, publish.ErrOutdated) {
-		a.withdraw(ctx)
-	}
+	done, err := publish.Post(ctx, a.Site, publish.Request{Ref: a.at, Report: &report, Commit: a.head, Into: a.base})
 	if err != nil {
 		return err
 	}
@@ -170,18 +170,22 @@ func (a *attempt) post(ctx context.Context) error {
 	return nil
 }
 
-// withdraw leaves no commit waiting for a review that will not come. One that is still the head gets the next review's status.
-func (a *attempt) withdraw(ctx context.Context) {
-	if a.pending == nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	now, err := a.Site.PullRequest(ctx, a.at)
-	if err == nil && now != *a.pending {
-		err = publish.SetStatus(ctx, a.Site, a.at.Repo, *a.pending, forge.Status{State: forge.Errored, Description: errSuperseded.Error()})
-	}
+// withdrawOlder ends the waiting of the commits whose reviews this one takes the place of.
+func (a *attempt) withdrawOlder(ctx context.Context, now forge.PullRequest) error {
+	older, err := a.queue.supersededBefore(ctx, a.entry)
 	if err != nil {
-		a.log.Warn("the old commit's status stays pending", "cause", err)
+		return err
 	}
+	for _, e := range append(older, a.entry) { // it may itself have begun on another commit
+		then := forge.PullRequest{IsOpen: true, Head: e.head, Base: e.base, DefaultBranch: now.DefaultBranch}
+		if then == now || e.head == "" {
+			continue
+		}
+		if err := publish.Withdraw(ctx, a.Site, a.at.Repo, then); errors.Is(err, fault.Unavailable) {
+			return err
+		} else if err != nil { // a commit that was pushed over may be gone
+			a.log.Warn("an older commit's status may stay pending", "cause", err)
+		}
+	}
+	return nil
 }

@@ -76,15 +76,25 @@ func (q queue) due(ctx context.Context) ([]entry, error) {
 		FROM reviews WHERE state = 'open' AND not_before <= ? ORDER BY id`, time.Now().UnixMilli())
 }
 
+// supersededBefore returns the heads and bases of those since the pull request's last review that ran to its end.
+func (q queue) supersededBefore(ctx context.Context, e entry) ([]entry, error) {
+	return state.Rows(ctx, q.db, func(row *sql.Rows) (older entry, err error) {
+		err = row.Scan(&older.head, &older.base)
+		return older, err
+	}, `SELECT DISTINCT head, base FROM reviews WHERE repo = ?1 AND number = ?2 AND state = 'superseded'
+		AND id > (SELECT coalesce(max(id), 0) FROM reviews WHERE repo = ?1 AND number = ?2 AND state IN ('posted', 'closed'))`, e.repo, e.number)
+}
+
 func (q queue) length(ctx context.Context) (n int, err error) {
 	err = q.db.QueryRowContext(ctx, `SELECT count(*) FROM reviews WHERE state = 'open'`).Scan(&n)
 	return n, err
 }
 
-// accepted returns all the ids that members have let through on an entry's pull request.
+// accepted returns all the ids that members have let through on an entry's pull request, or on another that had its commit, and so shares its status.
 func (q queue) accepted(ctx context.Context, e entry) ([]string, error) {
 	var all string
-	err := q.db.QueryRowContext(ctx, `SELECT coalesce(group_concat(accept, ' '), '') FROM reviews WHERE repo = ? AND number = ? AND is_member`, e.repo, e.number).Scan(&all)
+	err := q.db.QueryRowContext(ctx, `SELECT coalesce(group_concat(accept, ' '), '') FROM reviews WHERE repo = ?1 AND is_member
+		AND (number = ?2 OR number IN (SELECT number FROM reviews WHERE repo = ?1 AND head = ?3))`, e.repo, e.number, e.head).Scan(&all)
 	return slices.Compact(slices.Sorted(strings.FieldsSeq(all))), err
 }
 

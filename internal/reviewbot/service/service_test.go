@@ -281,7 +281,7 @@ func TestOnlyAMembersCommentCounts(t *testing.T) {
 	b.github.Unlock()
 	Equal(t, b.deliver("pull_request", `{"action":"closed","repository":{"full_name":"o/r"},"pull_request":{"number":1}}`), "202 cancelled")
 	<-again.cancelled
-	Equal(t, b.settle(head), []string{"pending", "success", "pending", "error"})
+	Equal(t, b.settle(head), []string{"pending", "success"}) // a verdict stands until the next
 }
 
 func TestACommitThatWouldFillTheDiskIsRefused(t *testing.T) {
