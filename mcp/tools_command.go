@@ -23,11 +23,11 @@ type runCommandArgs struct {
 
 type verifyStagedArgs struct {
 	OpID         string         `json:"op_id" jsonschema:"a change's id, or one file's"`
-	Argv         []string       `json:"argv,omitempty" jsonschema:"{file} stands for the changed files; for a file's id it is appended. Default: its checks so far"`
+	Argv         []string       `json:"argv,omitempty" jsonschema:"{file} is the changed files; a file's id appends it. Default: its checks so far"`
 	Cwd          string         `json:"cwd,omitempty" jsonschema:"default: the root, or for a file's id its folder"`
 	RestorePaths []string       `json:"restore_paths,omitempty" jsonschema:"unused" rare:"true"`
 	TimeoutS     config.Seconds `json:"timeout_s,omitempty"`
-	Strength     bool           `json:"strength,omitempty" jsonschema:"also list changed lines that the check does not test"`
+	Strength     bool           `json:"strength,omitempty" jsonschema:"list untested changed lines"`
 	onChange
 	brevity
 }

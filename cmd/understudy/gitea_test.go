@@ -92,7 +92,7 @@ func (s *shop) start() {
 }
 
 func (s *shop) metrics() string {
-	req, err := http.NewRequest("GET", "http://"+s.address+"/metrics", nil)
+	req, err := http.NewRequest(http.MethodGet, "http://"+s.address+"/metrics", nil)
 	Check(s, err)
 	req.Header.Set("Authorization", "Bearer token")
 	answer, err := http.DefaultClient.Do(req)

@@ -26,7 +26,7 @@ func GiteaToken() string { return strings.TrimSpace(os.Getenv("GITEA_TOKEN")) }
 // ConnectGitea takes the address of a Gitea or a Forgejo.
 func ConnectGitea(address, token string) (Site, error) {
 	if token == "" {
-		return nil, errors.New("Gitea needs a token in GITEA_TOKEN") //nolint:staticcheck // it is a name
+		return nil, errors.New("Gitea needs a token in GITEA_TOKEN")
 	}
 	client := &http.Client{Timeout: time.Minute, Transport: bounded.Replies(maxReplyBytes)}
 	api, err := gitea.NewClient(address, gitea.SetToken(token), gitea.SetHTTPClient(client), gitea.SetGiteaVersion("")) // Forgejo counts its versions apart
