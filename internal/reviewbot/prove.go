@@ -19,9 +19,8 @@ import (
 )
 
 const (
-	maxProofs       = 10 // functions of one review
-	maxRounds       = 2  // of cases for one function
-	maxScriptTokens = 300
+	maxProofs = 10 // functions of one review
+	maxRounds = 2  // of cases for one function
 )
 
 // prover has the model write tests, and runs them.
@@ -77,6 +76,9 @@ func (p prover) settle(ctx context.Context, s *suspicion) error {
 		return fmt.Errorf("no tests are written for files such as %s", filepath.Base(s.Path))
 	}
 	p.tell("writing a test for %s:%d", s.Path, finding.Line)
+	if isChecked := p.checkOf(plan.Runner) != nil; plan.Compile != nil && !isChecked { // or else each run would compile everything
+		_, _ = p.runCheck(ctx, Command{"compiling", plan.Compile}, p.subject.baseVersion()) // the test's own run shows any failure
+	}
 	shown, err := p.search(ctx, plan, s)
 	if err != nil {
 		return err
@@ -111,11 +113,12 @@ func (p prover) search(ctx context.Context, plan proof.Plan, s *suspicion) (*dif
 	var tried []proof.Case
 	var outcomes []string
 	for range maxRounds {
-		reply, err := p.report.Usage.Ask(ctx, p.model, model.Request{Messages: talk, MaxTokens: maxScriptTokens, Enough: plan.IsEnough})
-		if err != nil {
+		reply, err := p.report.Usage.Ask(ctx, p.model, model.Request{Messages: talk, Format: json.RawMessage(proof.CasesFormat)})
+		cases, unread := plan.CasesIn(reply.Content)
+		if err = cmp.Or(err, unread); err != nil {
 			return nil, fmt.Errorf("the model wrote no test: %w", err)
 		}
-		for _, c := range plan.CasesIn(reply.Content) {
+		for _, c := range cases {
 			if slices.Contains(tried, c) {
 				continue
 			}
@@ -174,11 +177,7 @@ func (p prover) runTest(ctx context.Context, test proof.Test, on version) (_ *te
 		return nil, nil, err
 	}
 	defer session.End()
-	var command []string
-	if i := slices.IndexFunc(p.checks, func(c *compared) bool { return c.runner == test.Runner }); i >= 0 {
-		command = p.checks[i].argv
-	}
-	ran, err := test.Request(command).Observe(ctx, session)
+	ran, err := test.Request(p.checkOf(test.Runner)).Observe(ctx, session)
 	if err != nil {
 		return nil, nil, fmt.Errorf("its test could not be run: %w", err)
 	}
@@ -186,6 +185,14 @@ func (p prover) runTest(ctx context.Context, test proof.Test, on version) (_ *te
 		recorded = append([]byte{}, content...)
 	}
 	return &ran.Observed, recorded, nil
+}
+
+// checkOf returns the check that starts a runner, or nil.
+func (p prover) checkOf(runner string) []string {
+	if i := slices.IndexFunc(p.checks, func(c *compared) bool { return c.runner == runner }); i >= 0 {
+		return p.checks[i].argv
+	}
+	return nil
 }
 
 // whyIntended returns what shows that the change means the difference, or "".

@@ -1,6 +1,7 @@
 package reviewbot
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -17,7 +18,7 @@ import (
 	"understudy/policy"
 )
 
-// suspecting is a project whose model suspects the changed line that has LIMIT, and answers with a script.
+// suspecting is a project whose model suspects the changed line that has LIMIT, and answers with the calls of a script.
 type suspecting struct {
 	project
 	script, intent string
@@ -28,8 +29,9 @@ func newSuspecting(t *testing.T, prepare string, base Tree) *suspecting {
 	models := modeltest.Answering(func(req api.ChatRequest) modeltest.Turn {
 		last := req.Messages[len(req.Messages)-1].Content
 		switch {
-		case req.Format == nil:
-			return modeltest.Turn{Say: "```\n" + s.script + "\n```\n"}
+		case strings.Contains(string(req.Format), "calls"):
+			calls, _ := json.Marshal(strings.Split(s.script, "\n"))
+			return modeltest.Turn{Say: `{"calls":` + string(calls) + `}`}
 		case strings.Contains(string(req.Format), "intended"):
 			return modeltest.Turn{Say: s.intent}
 		}
@@ -92,22 +94,22 @@ func TestOnlyATestMakesAFinding(t *testing.T) {
 	s := newSuspecting(t, "", cart)
 	const widened, renamed = `sed -i 's/n < LIMIT/n <= LIMIT/' cart.js`, `sed -i 's/total/sum/; s/n < LIMIT ?/LIMIT > n ?/' cart.js`
 	for _, c := range [][3]string{
-		{widened, "console.log(cart.nope(3))\nconsole.log(cart.fee(3))", "exit 0, reproduced: cart.fee(3) no longer gives 2\ngot 1, but the base gives 2"},
-		{widened, "console.log(cart.fee(1))", "clean, unconfirmed: "},
-		{`sed -i 's/n > LIMIT/n > LIMIT + 1/' cart.js`, "console.log(cart.fee(4))", "no longer gives throws RangeError"},
-		{widened, "console.log(cart.fee(3) + Math.random())", "varies from run to run"},
-		{renamed, "console.log(cart.total(1))", "by no assertion and not in the changed code"},
+		{widened, "cart.nope(3)\ncart.fee(3)", "exit 0, reproduced: cart.fee(3) no longer gives 2\ngot 1, but the base gives 2"},
+		{widened, "cart.fee(1)", "clean, unconfirmed: "},
+		{`sed -i 's/n > LIMIT/n > LIMIT + 1/' cart.js`, "cart.fee(4)", "no longer gives throws RangeError"},
+		{widened, "cart.fee(3) + Math.random()", "varies from run to run"},
+		{renamed, "cart.total(1)", "by no assertion and not in the changed code"},
 	} {
 		WantText(t, s.outcome(c[0], c[1]), c[2])
 	}
-	s.script = "console.log(cart.fee(1))"
+	s.script = "cart.fee(1)"
 	Equal(t, []int{s.run(Request{Base: "base", FailOn: "reproduced"}).ExitCode, s.run(Request{Base: "base", FailOn: "any"}).ExitCode}, []int{0, 1})
 
 	const committed = widened + " && git commit -qam 'Three items now cost the lower fee'"
 	s.intent = `{"quote":"Words that nobody wrote","intended":true}`
-	WantText(t, s.outcome(committed, "console.log(cart.fee(3))"), "reproduced")
+	WantText(t, s.outcome(committed, "cart.fee(3)"), "reproduced")
 	s.intent = `{"quote":"three items now cost the lower fee","intended":true}`
-	WantText(t, s.outcome(committed, "console.log(cart.fee(3))"), "intended: its author wrote")
+	WantText(t, s.outcome(committed, "cart.fee(3)"), "intended: its author wrote")
 }
 
 func TestAFindingsTestIsStagedOnTheChange(t *testing.T) {
@@ -116,7 +118,7 @@ func TestAFindingsTestIsStagedOnTheChange(t *testing.T) {
 	edits := stage.Request{Source: "test", Edits: []stage.Edit{{Path: "cart.js", Search: "n > LIMIT", Replace: "n >= LIMIT"}}}
 	staged, err := stage.Stage(t.Context(), s.Sandbox, s.Changes, s.Scope, edits)
 	Check(t, err)
-	s.script = "console.log(cart.fee(3))"
+	s.script = "cart.fee(3)"
 	report := s.run(Request{Change: staged.ChangeID, FailOn: "reproduced"})
 	Equal(t, report.ExitCode, 1)
 	shown := report.Findings[0].Proof
@@ -129,14 +131,14 @@ func TestAFindingsTestIsStagedOnTheChange(t *testing.T) {
 
 // Each has a function that takes up to LIMIT. Of its two cases, one shows nothing.
 var proofCases = map[string]struct{ file, code, script string }{
-	"go":     {"cart.go", "package state\n\nconst LIMIT = 3\n\nfunc Over(n int) bool {\n\treturn n > LIMIT\n}\n", "fmt.Println(Over(math.MaxInt))\nfmt.Println(state.Over(3))"},
-	"pytest": {"cart.py", "LIMIT = 3\n\ndef _over(n):\n    return n > LIMIT\n", "print(_over(9))\nprint(_over(3))"},
-	"jest":   {"cart.js", "const LIMIT = 3;\nexports.over = (n) => n > LIMIT;\n", "console.log(cart.over(3));"},
-	"vitest": {"cart.ts", "const LIMIT = 3;\nexport const over = (n: number) => n > LIMIT;\n", "console.log(cart.over(3));"},
-	"cargo":  {"src/lib.rs", "const LIMIT: u8 = 3;\npub fn over(n: u8) -> bool {\n    n > LIMIT\n}\n", `println!("{:?}", over(3));`},
+	"go":     {"cart.go", "package state\n\nconst LIMIT = 3\n\nfunc Over(n int) bool {\n\treturn n > LIMIT\n}\n", "Over(math.MaxInt)\nstate.Over(3)"},
+	"pytest": {"cart.py", "LIMIT = 3\n\ndef _over(n):\n    return n > LIMIT\n", "_over(9)\n_over(3)"},
+	"jest":   {"cart.js", "const LIMIT = 3;\nexports.over = (n) => n > LIMIT;\n", "cart.over(3)"},
+	"vitest": {"cart.ts", "const LIMIT = 3;\nexport const over = (n: number) => n > LIMIT;\n", "cart.over(3)"},
+	"cargo":  {"src/lib.rs", "const LIMIT: u8 = 3;\npub fn over(n: u8) -> bool {\n    n > LIMIT\n}\n", "let n = 3; over(n)"},
 	"maven": {
 		"src/main/java/shop/Cart.java", "package shop;\n\nclass Cart {\n    static final int LIMIT = 3;\n    static boolean over(int n) {\n        return n > LIMIT;\n    }\n}\n",
-		"System.out.println(Cart.over(3));",
+		"Cart.over(3)",
 	},
 }
 

@@ -2,14 +2,14 @@ package proof
 
 // language has the parts of a test. A body leaves in got what the call gave, as text.
 type language struct {
-	name, print     string // for the model
+	name, example   string // for the model
 	frame           string
 	plain, catching string // bodies
 	record, compare string // endings, which take a string's literal
 }
 
 var golang = &language{
-	name: "Go", print: "fmt.Println(%s)",
+	name: "Go", example: `words, _ := readWords("a b"); shorten(words[0], 1)`,
 	frame: "func TestFinding{id}(t *testing.T) {\n{body}\n}\n",
 	plain: "\t{setup}\n\tgot := fmt.Sprint({call})\n",
 	catching: `	got := func() (got string) {
@@ -27,7 +27,7 @@ var golang = &language{
 }
 
 var python = &language{
-	name: "Python", print: "print(%s)",
+	name: "Python", example: `word = "a" * 9; shorten(word, 9)`,
 	frame: "\ndef test_finding_{id}():\n{body}\n",
 	plain: "    {setup}\n    got = repr(({call}))\n",
 	catching: `    try:
@@ -41,7 +41,7 @@ var python = &language{
 }
 
 var javascript = &language{
-	name: "JavaScript", print: "console.log(%s);",
+	name: "JavaScript", example: `const word = "a".repeat(9); shorten(word, 9)`,
 	frame: "test('finding {id}', async () => {\n{body}\n});\n",
 	plain: "  {setup}\n  const got = inspect(await ({call}), { depth: 8, breakLength: Infinity, compact: true });\n",
 	catching: `  let got;
@@ -57,7 +57,7 @@ var javascript = &language{
 }
 
 var rust = &language{
-	name: "Rust", print: "println!(\"{:?}\", %s);",
+	name: "Rust", example: `let word = "a".repeat(9); shorten(&word, 9)`,
 	frame: "#[test]\nfn finding_{id}() {\n{body}\n}\n",
 	plain: "    {setup}\n    let got = format!(\"{:?}\", {call});\n",
 	catching: `    let got = std::panic::catch_unwind(|| {
@@ -71,7 +71,7 @@ var rust = &language{
 }
 
 var java = &language{
-	name: "Java", print: "System.out.println(%s);",
+	name: "Java", example: `String word = "a".repeat(9); shorten(word, 9)`,
 	frame: "public class Finding{id}Test {\n    @Test\n    public void finding{id}() throws Exception {\n{body}\n    }\n}\n",
 	plain: "        {setup}\n        String got = java.util.Arrays.deepToString(new Object[] {{call}});\n",
 	catching: `        String got;

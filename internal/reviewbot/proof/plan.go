@@ -15,8 +15,9 @@ import (
 
 // Plan says where the test of a source file goes, and how it starts.
 type Plan struct {
-	Path   string
-	Runner string // as testrun calls it
+	Path    string
+	Runner  string   // as testrun calls it
+	Compile []string // builds what the test needs and runs none of it, where that is worth keeping
 
 	id          string
 	language    *language
@@ -24,7 +25,7 @@ type Plan struct {
 	imports     func(code string) string // what else it must load
 	usage       string                   // how the project's code is called
 	filter      string                   // that chooses the test
-	qualifier   string                   // that a script may put before a name, though the test stands in that package
+	qualifier   string                   // that a model may put before a name, though the test stands in that package
 	namesRunner bool                     // the project's usual command may be of another runner
 }
 
@@ -80,7 +81,8 @@ func (p Project) planGo(source, id string) Plan {
 	own := packageLine.FindString(content)
 	return Plan{
 		Path: path.Join(path.Dir(source), "finding_"+id+"_test.go"), Runner: "go", language: golang,
-		head: own + "\n", imports: imports, qualifier: strings.TrimSpace(strings.TrimPrefix(own, "package")),
+		Compile: []string{"go", "list", "-C", "./" + path.Dir(source), "-export", "-deps", ".", "testing", "testing/internal/testdeps"},
+		head:    own + "\n", imports: imports, qualifier: strings.TrimSpace(strings.TrimPrefix(own, "package")),
 	}
 }
 
@@ -111,6 +113,7 @@ var crateName = lazy.Compile(`(?m)^name\s*=\s*"([\w-]+)"`)
 func (p Project) planRust(source, id string) Plan {
 	top := p.above(source, "Cargo.toml")
 	plan := Plan{Path: path.Join(top, "tests", "finding_"+id+".rs"), Runner: "cargo", language: rust}
+	plan.Compile = []string{"cargo", "test", "--no-run", "--manifest-path", "./" + path.Join(top, "Cargo.toml")}
 	if name := crateName.FindStringSubmatch(p.Read(path.Join(top, "Cargo.toml"))); name != nil {
 		plan.head = "use " + strings.ReplaceAll(name[1], "-", "_") + "::*;\n"
 	}

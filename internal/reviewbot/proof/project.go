@@ -5,11 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/yuin/goldmark/ast"
-
 	"understudy/internal/project/testfile"
 	"understudy/internal/text"
-	"understudy/internal/text/markdown"
+	"understudy/internal/text/lazy"
 	"understudy/internal/text/outline"
 )
 
@@ -67,40 +65,34 @@ func (p Project) definitions(source string) []outline.Def {
 	return nil
 }
 
-// maxUsage is the bytes of each part of a usage.
-const maxUsage = 700
+// The size of a usage.
+const (
+	maxHeadsBytes = 700
+	maxExamples   = 4
+)
 
-// usage returns the heads of a source's functions, and an example: the start of the README's code, or else a test.
+// usage returns the heads of a source's functions, and some calls from its tests or else from the README.
+// A small model would copy a whole example, and not write its own.
 func (p Project) usage(source, function string) string {
 	var heads string
 	lines := text.Lines(p.Read(source))
 	for _, d := range p.definitions(source) {
-		if (d.Kind == outline.Function || d.Kind == outline.Container) && len(heads) < maxUsage {
+		if (d.Kind == outline.Function || d.Kind == outline.Container) && len(heads) < maxHeadsBytes {
 			heads += strings.TrimRight(lines[d.Head], "{:\r\n ") + "\n"
 		}
 	}
-	example := p.readmeExample(source)
-	if example == "" { // a small model copies a test's form, and not just its calls
-		for _, test := range slices.Backward(testfile.Definitions(p.Read(p.nearestTest(source)))) {
-			if !strings.Contains(example, function) || strings.Contains(test.Body, function) {
-				example = test.Body
-			}
-		}
+	top := p.above(source, "README.md")
+	shown := p.Read(p.nearestTest(source)) + p.Read(path.Join(top, "README.md")) + p.Read(path.Join(top, "README.rst"))
+	calls := slices.DeleteFunc(literalCall.FindAllString(shown, 2000), notOfTheProject.MatchString)
+	namesIt := func(call string) bool { return strings.Contains(call, function+"(") }
+	if slices.ContainsFunc(calls, namesIt) {
+		calls = slices.DeleteFunc(calls, func(call string) bool { return !namesIt(call) })
 	}
-	return "The file defines:\n" + text.Fenced(heads) + "\n\nThe project is used so:\n" + text.Fenced(text.Head(example, maxUsage))
+	calls = slices.Compact(calls)
+	return "It defines:\n" + text.Fenced(heads) + "\n\nIt is called so:\n" + text.Fenced(strings.Join(calls[:min(len(calls), maxExamples)], "\n"))
 }
 
-func (p Project) readmeExample(source string) (code string) {
-	readme := []byte(p.Read(path.Join(p.above(source, "README.md"), "README.md")))
-	for block := range markdown.Of[*ast.FencedCodeBlock](readme) {
-		if lines := string(block.Lines().Value(readme)); strings.Contains(lines, "(") {
-			code += lines
-		}
-	}
-	for line := range strings.Lines(string(readme) + p.Read("README.rst")) {
-		if strings.HasPrefix(strings.TrimSpace(line), ">>> ") {
-			code += strings.TrimPrefix(strings.TrimLeft(line, " "), ">>> ")
-		}
-	}
-	return code
-}
+var (
+	literalCall     = lazy.Compile(`[A-Za-z_][\w.:]*\([^()\n]{1,100}\)`)
+	notOfTheProject = lazy.Compile(`(?i)^(t\.|fmt\.|console\.|log\.|pytest|assert|expect|require|print|len\(|str\(|func|test|make\(|new\()`)
+)

@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -17,28 +18,25 @@ type Suspicion struct {
 
 // Example returns a request, and a good reply to it. A small model keeps to the form only once it has seen one.
 func (p Plan) Example() (request, reply string) {
-	request = fmt.Sprintf("You test changes to %s code. For each, write a script that calls the project's existing code with %d different inputs, "+
-		"which reach the edited lines, and prints each result. Print plain values, such as strings and lists. "+
-		"Write one statement to a line, and no function, class, loop, import or comment. Reply with only the code block.\n\n"+
-		"A change edits the function shorten, of a text and a limit, so that it also cuts a text of just that length.", p.language.name, MaxCases-1)
-	var script string
-	for _, arguments := range []string{`"abc", 3`, `"abcd", 3`, `"", 0`, `"a b", 2`} {
-		script += fmt.Sprintf(p.language.print, "shorten("+arguments+")") + "\n"
-	}
-	return request, text.Fenced(script)
+	request = fmt.Sprintf("You test changes to %s code. For each, give different calls of the project's existing code, whose inputs reach the edited lines. "+
+		"Each call is one expression with literal arguments, and gives a plain value, such as a string or a list. Statements that it needs may come before it. "+
+		"Give no expected result. Reply in JSON.\n\n"+
+		"A change edits the function shorten, of a text and a limit, so that it also cuts a text of just that length.", p.language.name)
+	calls, _ := json.Marshal(casesReply{[]string{`shorten("abc", 3)`, `shorten("", 0)`, p.language.example}}) // they are strings
+	return request, string(calls)
 }
 
-// Ask returns the request for a script, which CasesIn reads. It follows Example.
+// Ask returns the request for a reply that CasesIn reads. It follows Example.
 func (p Plan) Ask(s Suspicion) string {
-	return fmt.Sprintf("Now another project. Its %s has this code:\n%s\n\n%s\n\nA change edits the code so:\n%s\n\nA reviewer suspects the change: %s\n\n"+
-		"This is already loaded:\n%s\n\nWrite the lines that call the project's code, and print the results.",
-		s.Path, text.Fenced(s.Before), p.usage, text.Fenced(s.Diff), strings.Join(s.Problems, " "), text.Fenced(p.head))
+	return fmt.Sprintf("Now another project. %s\n\nThis is already loaded:\n%s\n\n%s has this code:\n%s\n\nA change edits it so:\n%s\n\nA reviewer suspects the change: %s\n\n"+
+		"Give five %s calls for which the edited lines may give another result.",
+		p.usage, text.Fenced(p.head), s.Path, text.Fenced(s.Before), text.Fenced(s.Diff), strings.Join(s.Problems, " "), p.language.name)
 }
 
 // AskAgain takes a line on each case so far.
 func AskAgain(outcomes []string) string {
-	return "Nothing that it prints shows a difference:\n" + text.Fenced(strings.Join(outcomes, "\n")) +
-		"\nWrite another script, with other inputs that reach the edited lines. Call only what it can reach. Reply with only one code block."
+	return "None of those shows a difference:\n" + text.Fenced(strings.Join(outcomes, "\n")) +
+		"\nGive other calls, whose inputs reach the edited lines. Call only what is loaded."
 }
 
 // IntentFormat is the schema of an Intent.
