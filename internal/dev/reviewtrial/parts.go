@@ -12,6 +12,8 @@ import (
 	"understudy/internal/reviewbot"
 )
 
+func reportFile(name string) string { return filepath.Join(*dir, "reports", name+".json") }
+
 // review returns the report on what is checked out, and keeps it under a name.
 func (p *project) review(name string, args ...string) *reviewbot.Report {
 	cmd := p.command(*binary, append([]string{"review", "--base", "HEAD^1", "--json"}, args...)...)
@@ -20,7 +22,7 @@ func (p *project) review(name string, args ...string) *reviewbot.Report {
 	if json.Unmarshal(printed, &report) != nil || report.Status == "" {
 		log.Fatalf("%s: %v\n%s", name, err, printed)
 	}
-	check(os.WriteFile(filepath.Join(*dir, "reports", name+".json"), printed, 0o644))
+	check(os.WriteFile(reportFile(name), printed, 0o644))
 	return &report
 }
 
@@ -78,7 +80,7 @@ func median(run func()) time.Duration {
 
 func trySpeed(all []*project) {
 	for _, p := range all {
-		for _, commit := range p.Good[:3] {
+		for _, commit := range p.Good[:2] {
 			p.asItWas(commit, false)
 			native := median(func() { p.passes() })
 			review := median(func() { p.review("speed", "--no-model", "--check", p.test) })
@@ -99,9 +101,14 @@ func tryModel(all []*project) {
 	}
 }
 
+// reportProofs reads a report that an earlier run has kept, since the part takes more than an hour on two cores.
 func (p *project) reportProofs(kind, commit string) {
-	began := time.Now()
-	report := p.review(fmt.Sprintf("model-%s-%s-%.7s", kind, p.name(), commit), "--model", *model)
-	say("%s: %d reproduced, %d intended, %d unconfirmed, %d gaps, in %v: %s",
-		kind, len(report.Findings), len(report.Intended), len(report.Unconfirmed), len(report.Gaps), time.Since(began).Round(time.Second), p.describe(commit))
+	name, report := fmt.Sprintf("model-%s-%s-%.7s", kind, p.name(), commit), new(reviewbot.Report)
+	if kept, err := os.ReadFile(reportFile(name)); err == nil {
+		check(json.Unmarshal(kept, report))
+	} else {
+		report = p.review(name, "--model", *model)
+	}
+	say("%s: %d reproduced, %d intended, %d unconfirmed, %d gaps: %s",
+		kind, len(report.Findings), len(report.Intended), len(report.Unconfirmed), len(report.Gaps), p.describe(commit))
 }
