@@ -3,13 +3,14 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"log"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"understudy/internal/reviewbot"
+	"understudy/internal/text"
 )
 
 func reportFile(name string) string { return filepath.Join(*dir, "reports", name+".json") }
@@ -17,10 +18,12 @@ func reportFile(name string) string { return filepath.Join(*dir, "reports", name
 // review returns the report on what is checked out, and keeps it under a name.
 func (p *project) review(name string, args ...string) *reviewbot.Report {
 	cmd := p.command(*binary, append([]string{"review", "--base", "HEAD^1", "--json"}, args...)...)
+	var said strings.Builder
+	cmd.Stderr = &said
 	printed, err := cmd.Output()
 	var report reviewbot.Report
 	if json.Unmarshal(printed, &report) != nil || report.Status == "" {
-		log.Fatalf("%s: %v\n%s", name, err, printed)
+		return reviewbot.Failed("", fmt.Errorf("%w: %s", err, text.Tail(said.String(), 600)))
 	}
 	check(os.WriteFile(reportFile(name), printed, 0o644))
 	return &report
