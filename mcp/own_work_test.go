@@ -283,10 +283,13 @@ func TestAStagedChangeIsReviewed(t *testing.T) {
 		for _, f := range report.Findings {
 			found = append(found, fmt.Sprint(f.Source, " ", f.Path, " ", f.Test, " ", f.Removed))
 		}
+		for _, f := range report.Unconfirmed {
+			found = append(found, "unconfirmed "+f.Message)
+		}
 		return append(found, report.Checks[0].Status)
 	}
 	const breaks = `{"path":"sum.js","search":"2 * a","replace":"3 * a"}`
-	Equal(t, review(breaks, ""), []string{"check a.test.js doubles false", "model sum.js  false", "newly_fails"})
+	Equal(t, review(breaks, ""), []string{"check a.test.js doubles false", "unconfirmed It triples.", "newly_fails"})
 	hides := breaks + `,{"path":"a.test.js","search":"test(\"doubles\", () => equal(twice(2), 4))\n","replace":""}`
 	Equal(t, review(hides, `,"no_model":true`), []string{"check a.test.js doubles true", "newly_fails"})
 	Equal(t, review(`{"path":"sum.js","search":"a - b","replace":"a + b"}`, `,"no_model":true`), []string{"now_passes"})

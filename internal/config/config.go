@@ -199,7 +199,7 @@ func Defaults() *Config {
 		Tests:            Tests{TimeoutMs: 300_000},
 		Mode:             "local",
 		Remote:           Remote{InstallDeps: true, GitBaseURL: "https://github.com", Refresh: 300},
-		Review:           Review{Forge: "github", MaxReviews: 2, MaxPerRepo: 1},
+		Review:           Review{MaxReviews: 2, MaxPerRepo: 1},
 		Worker:           Worker{CLI: "qwen", Timeout: 300},
 		Registry:         Registry{Site: "https://ollama.com", API: "https://registry.ollama.ai"},
 		Routing:          Routing{CallTokens: 8000, DayTokens: 50_000, MonthUSD: 5},

@@ -15,7 +15,7 @@ import (
 
 // Review shapes `review serve`.
 type Review struct {
-	// `github`, or `gitea`, which also serves Forgejo.
+	// `github`, or `gitea`, which also serves Forgejo. It has no default, since it chooses the token that `url` is sent.
 	Forge string `yaml:"forge"`
 	// The forge's address, as in a browser. By default GitHub's.
 	URL string `yaml:"url"`

@@ -108,7 +108,7 @@ func (c *Config) checkVariables() error {
 	for key := range settings(reflect.ValueOf(c).Elem(), "") {
 		ofKeys = append(ofKeys, variableFor(key))
 	}
-	known := slices.Concat(ofKeys, otherVariables, tokenVariables, c.Variables())
+	known := slices.Concat(ofKeys, otherVariables, tokenVariables, []string{webhookSecretVariable}, c.Variables())
 	for _, item := range os.Environ() {
 		name, value, _ := strings.Cut(item, "=")
 		if !strings.HasPrefix(name, variablePrefix) || value == "" || slices.Contains(known, name) {

@@ -144,7 +144,7 @@ var proofCases = map[string]struct{ file, code, script string }{
 
 func TestSlowEachRunnerProves(t *testing.T) {
 	cases := maps.Clone(proofCases)
-	if cases["gradle"] = cases["maven"]; os.Getenv("TEST_LONG") == "" { // their nine runs take minutes
+	if cases["gradle"] = cases["maven"]; os.Getenv("TEST_LONG") == "" { // their runs take minutes
 		delete(cases, "maven")
 		delete(cases, "gradle")
 	}

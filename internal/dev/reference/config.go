@@ -35,6 +35,8 @@ func keysOf(settings reflect.Value, prefix string) (keys []key) {
 			k.members = keysOf(reflect.ValueOf(config.Provider{}), k.name+".NAME.")
 		case []config.Setup:
 			k.members = keysOf(reflect.ValueOf(config.Setup{}), k.name+"[].")
+		case []config.ReviewRepo:
+			k.members = keysOf(reflect.ValueOf(config.ReviewRepo{}), k.name+"[].")
 		case []config.Project:
 			k.members = keysOf(reflect.ValueOf(config.Project{}), k.name+"[].")
 		default:
