@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	dir    = flag.String("dir", filepath.Join(os.TempDir(), "understudy-review-trial"), "where the clones and the reports are kept")
+	dir    = flag.String("dir", filepath.Join(must(os.UserCacheDir()), "understudy-review-trial"), "where the clones and the reports are kept")
 	binary = flag.String("bin", "bin/understudy", "the program to measure")
 	model  = flag.String("model", "", "the model, for the part `model`")
 	hosts  = flag.String("hosts", "", "the package registries, with commas between, for a review that asks for an install")

@@ -71,10 +71,16 @@ func (p *project) checkOut(commit string) {
 
 func (p *project) passes() bool { return p.command("timeout", "120", "sh", "-c", p.test).Run() == nil }
 
+// ownMark is a key in the git config of the trial's own clones.
+const ownMark = "trial.own"
+
 // prepare clones the project and chooses its cases, unless that has been done.
 func (p *project) prepare() {
 	if _, err := os.Stat(p.top()); err != nil {
-		check(exec.Command("git", "clone", "-q", "https://github.com/"+p.repo, p.top()).Run())
+		check(exec.Command("git", "clone", "-q", "--config", ownMark+"=true", "https://github.com/"+p.repo, p.top()).Run())
+	}
+	if p.command("git", "config", "--local", ownMark).Run() != nil {
+		log.Fatalf("%s is not a clone that the trial made, and the trial would discard its files; give another -dir", p.top())
 	}
 	saved := p.top() + ".json"
 	if data, err := os.ReadFile(saved); err == nil {
