@@ -35,9 +35,22 @@ func (r *clientRoots) changed(context.Context, *sdk.RootsListChangedRequest) {
 	}
 }
 
+func (r *clientRoots) count(req *sdk.CallToolRequest) bool {
+	caps := req.ClientCapabilities()
+	return r != nil && caps != nil && caps.RootsV2 != nil
+}
+
+// alsoIn has a result that asks for something else ask for the roots too, if each round of a call must bring them.
+func (r *clientRoots) alsoIn(ask *sdk.CallToolResult, req *sdk.CallToolRequest) *sdk.CallToolResult {
+	if r.count(req) && req.ProtocolVersion() >= roundTripVersion {
+		ask.InputRequests[rootsRequest] = &sdk.ListRootsParams{}
+	}
+	return ask
+}
+
 // of returns the client's roots, or else the result that asks for them.
 func (r *clientRoots) of(ctx context.Context, req *sdk.CallToolRequest) (paths []string, ask *sdk.CallToolResult) {
-	if caps := req.ClientCapabilities(); r == nil || caps == nil || caps.RootsV2 == nil {
+	if !r.count(req) {
 		return nil, nil
 	}
 	if req.ProtocolVersion() >= roundTripVersion {

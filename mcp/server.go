@@ -6,6 +6,7 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -29,12 +30,13 @@ const remoteInstructions = "This server reads and tests the repositories that it
 
 // Server answers tool calls. It is safe for concurrent use.
 type Server struct {
-	app     *app.App
-	tools   []tool
-	prompts []prompt
-	started time.Time
-	metrics *meters
-	clients sync.Map // the ids of the sessions that have called a tool
+	app       *app.App
+	tools     []tool
+	prompts   []prompt
+	started   time.Time
+	metrics   *meters
+	questions questions
+	clients   sync.Map // the ids of the sessions that have called a tool
 }
 
 // New returns a server with every tool of the app's mode.
@@ -112,8 +114,18 @@ func (s *Server) sdkServer(lifetime context.Context, roots *clientRoots) *sdk.Se
 			if ask != nil {
 				return ask, nil
 			}
-			from := app.Waiter{Caller: policy.Client(paths...), Client: s.clientOf(lifetime, req.Session), Lifetime: lifetime, Progress: progressOf(ctx, req)}
+			consent, err := s.questions.consentOf(req)
+			if err != nil {
+				return failure(err), nil
+			}
+			from := app.Waiter{
+				Caller: policy.Client(paths...), Client: s.clientOf(lifetime, req.Session), Consent: consent,
+				Lifetime: lifetime, Progress: progressOf(ctx, req),
+			}
 			result, err := s.run(ctx, t, req.Params.Arguments, from)
+			if question, asks := errors.AsType[*app.Question](err); asks {
+				return roots.alsoIn(s.questions.ask(req, question), req), nil
+			}
 			if err != nil {
 				return failure(err), nil
 			}

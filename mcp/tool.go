@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -26,6 +25,7 @@ type tool struct {
 	lastsWith string // a flag among its arguments with which it does
 	steers    bool   // that job can be paused and spoken to
 
+	commits  bool // in the write mode ask, it asks the person
 	forwards bool // it stands for the tool that its arguments name
 
 	set         string
@@ -53,6 +53,11 @@ func (t tool) slowWith(flag string) tool {
 	return t
 }
 
+func (t tool) committing() tool {
+	t.commits = true
+	return t
+}
+
 func (t tool) steered() tool {
 	t.lasts, t.steers = true, true
 	return t
@@ -60,7 +65,7 @@ func (t tool) steered() tool {
 
 // work returns what the app is to do for one call of the tool.
 func (t tool) work(arguments json.RawMessage) app.Work {
-	w := app.Work{Name: t.Name, Slow: t.lasts, Steered: t.steers}
+	w := app.Work{Name: t.Name, Slow: t.lasts, Steered: t.steers, Commits: t.commits}
 	w.Run = func(ctx context.Context, c *app.Call) (any, error) {
 		result, err := t.run(ctx, c, arguments)
 		if err != nil {
@@ -94,7 +99,7 @@ const (
 
 // writing returns the effect of a tool that auto_commit may name.
 func writing(cfg *config.Config, name string) effect {
-	if slices.Contains(cfg.AutoCommit, name) {
+	if cfg.AutoCommits(name) {
 		return alters
 	}
 	return stages

@@ -57,14 +57,14 @@ func commitTools() []tool {
 					Force: args.Force, AllowProtected: args.AllowProtected, AllowFailed: args.AllowFailed,
 				})
 				return inForm(args.brevity, committed, err)
-			}).slowWith("merge"),
+			}).slowWith("merge").committing(),
 		define("list_commits", reads, "List the newest 20 changes that understudy wrote to the roots. Not for git's commits.",
 			func(ctx context.Context, c *app.Call, _ noArgs) (commitList, error) {
 				all, err := c.Commits(ctx)
 				shown := min(len(all), maxListedCommits)
 				return commitList{Commits: all[:shown], More: len(all) - shown}, err
 			}),
-		define("revert_write", stages, "Stage the reverse of a commit, to be reviewed and applied like any change. It works in both write modes. Not to undo at once: use uncommit_write.",
+		define("revert_write", stages, "Stage the reverse of a commit, to be reviewed and applied like any change. It works in every write mode. Not to undo at once: use uncommit_write.",
 			func(ctx context.Context, c *app.Call, args revertWriteArgs) (*reverted, error) {
 				if args.CommitID == "" {
 					return nil, errNoCommitID

@@ -15,7 +15,7 @@ import (
 type writeMode config.WriteMode
 
 func (writeMode) JSONSchema() *jsonschema.Schema {
-	return schema.Enum(string(config.Propose), string(config.Write))
+	return schema.Enum(string(config.Propose), string(config.Write), string(config.Ask))
 }
 
 type setWriteModeArgs struct {
@@ -55,7 +55,7 @@ type whitelistUpdated struct {
 func settingsTools() []tool {
 	return []tool{
 		define("set_write_mode", alters,
-			"Choose who applies staged changes. In propose, the default, you do, from get_diff; in write, commit_write does. Not without the user's leave.",
+			"Choose who applies staged changes. In propose, the default, you do, from get_diff; in write, commit_write does; in ask, it asks the user first, and no tool can leave that mode. Not without the user's leave.",
 			func(_ context.Context, c *app.Call, args setWriteModeArgs) (writeModeSet, error) {
 				return writeModeSet{args.Mode, args.Persist}, c.SetWriteMode(config.WriteMode(args.Mode), args.Persist)
 			}),

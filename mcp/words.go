@@ -19,6 +19,7 @@ var words = advice.Words{Steps: map[advice.Step]string{
 	advice.Rebase:         "rebase_change stages it on the present tree",
 	advice.StageToMend:    "rebase_change stages that to be mended, and allow_failed writes it as it is",
 	advice.ApplyYourself:  `apply the patch from get_diff yourself (revert_write stages an undo), or call set_write_mode with mode "write"`,
+	advice.StageUndo:      "revert_write stages the undo, and commit_write asks them",
 	advice.Whitelist:      "update_command_whitelist changes that",
 	advice.AllowHost:      "the user can add {what} to allow_hosts in the config",
 

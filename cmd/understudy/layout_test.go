@@ -38,12 +38,12 @@ var bans = []ban{
 	{from: `^understudy/(policy|gpu)`, to: `^understudy/executor`, why: "they are asked before there is a container"},
 	{from: `^understudy/`, except: `^understudy/mcp$`, to: `modelcontextprotocol`, direct: true, why: "only mcp speaks MCP"},
 	{
-		from: `^understudy/`, except: `^understudy/(cmd|mcp|internal/(app|cli|dev))`, to: `^understudy/(mcp|internal/cli|internal/app)`,
+		from: `^understudy/`, except: `^understudy/(cmd|mcp|internal/(app|cli|web|dev))`, to: `^understudy/(mcp|internal/cli|internal/web|internal/app)`,
 		why: "only a front end starts from the app",
 	},
 	{from: `^understudy/`, except: `^understudy/internal/dev/`, to: `/dev/testclient$`, why: "it runs commands on the host"},
 	{
-		from: `^understudy/(mcp|internal/cli)`, to: `^understudy/(internal/state|executor/(backends|engine|docker))$`, direct: true,
+		from: `^understudy/(mcp|internal/cli|internal/web)`, to: `^understudy/(internal/state|executor/(backends|engine|docker))$`, direct: true,
 		why: "a front end only translates",
 	},
 }

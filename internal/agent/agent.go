@@ -172,7 +172,7 @@ func (a *Agent) Run(ctx context.Context, scope *policy.Scope, task Task) (result
 	}
 	result.Warnings = append(result.Warnings, r.warnings...)
 	r.finish(ctx, result)
-	usage.Of(ctx)(usage.Totals{DelegatedBytes: int64(result.DelegatedBytes)})
+	usage.Of(ctx)(result.counted(ctx.Err() != nil))
 	return result, nil
 }
 

@@ -80,6 +80,7 @@ func (r *run) checkChange(ctx context.Context, c *change.Change, checks [][]stri
 			o = &check.Outcome{Run: &testrun.Run{}, Undecided: true}
 			o.Verdict = change.Verdict{Checking: change.Checking{Argv: argv, Dir: r.checkDir}, ExitCode: -1}
 			o.Printed = sandbox.Cause(ctx, err).Error()
+			o.Verdict.Detail = o.Detail()
 		} else if check.NamesFiles(argv) && r.cannotStart(o) {
 			o.Undecided = true
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"understudy/internal/change"
 	"understudy/internal/model"
 	"understudy/internal/state"
 	"understudy/internal/sys/fault"
@@ -29,6 +30,7 @@ type Run struct {
 	Task       string          `json:"task"`
 	Model      string          `json:"model"`
 	ChangeID   string          `json:"change_id,omitempty"`
+	Follows    string          `json:"follows,omitempty"` // the change that it went on from
 	Aborted    string          `json:"aborted,omitempty"`
 	Transcript []model.Message `json:"transcript,omitempty"`
 	Terms
@@ -38,14 +40,15 @@ type Run struct {
 type Terms struct {
 	Checks     [][]string `json:"checks,omitempty"`
 	WriteGlobs []string   `json:"write_globs,omitempty"`
+	Limits     Limits     `json:"limits,omitzero"`
 }
 
 func (l *Log) add(ctx context.Context, r Run) error {
-	terms, _ := json.Marshal(r.Terms) // strings only
+	terms, _ := json.Marshal(r.Terms) // it is plain data
 	transcript, err := json.Marshal(r.Transcript)
 	if err == nil {
-		_, err = l.db.ExecContext(ctx, `INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-			r.ID, r.StartedAt, r.Dir, r.Task, r.Model, r.ChangeID, r.Aborted, string(transcript), string(terms))
+		_, err = l.db.ExecContext(ctx, `INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			r.ID, r.StartedAt, r.Dir, r.Task, r.Model, r.ChangeID, r.Aborted, string(transcript), string(terms), r.Follows)
 	}
 	return err
 }
@@ -53,10 +56,19 @@ func (l *Log) add(ctx context.Context, r Run) error {
 // Runs returns the runs in a scope, newest first, without their transcripts.
 func (l *Log) Runs(ctx context.Context, scope *policy.Scope) ([]Run, error) {
 	runs, err := state.Rows(ctx, l.db, func(rows *sql.Rows) (r Run, err error) {
-		err = rows.Scan(&r.ID, &r.StartedAt, &r.Dir, &r.Task, &r.Model, &r.ChangeID, &r.Aborted)
+		err = rows.Scan(&r.ID, &r.StartedAt, &r.Dir, &r.Task, &r.Model, &r.ChangeID, &r.Aborted, &r.Follows)
 		return r, err
-	}, `SELECT id, started_at, dir, task, model, change_id, aborted FROM runs ORDER BY started_at DESC`)
+	}, `SELECT id, started_at, dir, task, model, change_id, aborted, follows FROM runs ORDER BY started_at DESC`)
 	return slices.DeleteFunc(runs, func(r Run) bool { return !scope.Contains(r.Dir) }), err
+}
+
+// Rounds returns the runs whose changes are staged or committed, newest first. Follows is set only if that change is staged.
+func (l *Log) Rounds(ctx context.Context) ([]Run, error) {
+	return state.Rows(ctx, l.db, func(rows *sql.Rows) (r Run, err error) {
+		err = rows.Scan(&r.ID, &r.Model, &r.ChangeID, &r.Aborted, &r.Follows)
+		return r, err
+	}, `SELECT id, model, change_id, aborted, iif(follows IN (SELECT id FROM changes), follows, '') FROM runs
+		WHERE change_id IN (SELECT id FROM changes) OR ? || change_id IN (SELECT id FROM commits) ORDER BY started_at DESC`, change.CommitPrefix)
 }
 
 // Fill reads a run's transcript and its terms.

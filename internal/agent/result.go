@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"understudy/internal/project/testfile"
 	"understudy/internal/routing/outcomes"
 	"understudy/internal/state"
+	"understudy/internal/state/usage"
 	"understudy/internal/text"
 )
 
@@ -155,7 +157,7 @@ func (r *run) finish(ctx context.Context, result *Result) {
 	result.RunID, result.Usage.ElapsedMs = state.NewID(), time.Since(r.began).Milliseconds()
 	err := r.log.add(ctx, Run{
 		ID: result.RunID, StartedAt: r.began.UnixMilli(), Dir: result.dir, Task: r.task.Text, Model: result.Usage.Model,
-		ChangeID: result.ChangeID, Aborted: result.Aborted, Transcript: result.transcript, Terms: r.terms(),
+		ChangeID: result.ChangeID, Follows: cmp.Or(r.on, &change.Change{}).ID, Aborted: result.Aborted, Transcript: result.transcript, Terms: r.terms(),
 	})
 	if err != nil {
 		result.Warnings = append(result.Warnings, "the transcript could not be saved: "+err.Error())
@@ -169,11 +171,23 @@ func (r *run) finish(ctx context.Context, result *Result) {
 
 // terms leaves out the project's own check, which a run that goes on from this one finds again.
 func (r *run) terms() Terms {
-	terms := Terms{r.task.Checks, absolute(r.scope, r.task.WriteGlobs)}
+	terms := Terms{r.task.Checks, absolute(r.scope, r.task.WriteGlobs), r.task.limits()}
 	if r.isProjectsCheck {
 		terms.Checks = nil
 	}
 	return terms
+}
+
+// counted takes a run that was cancelled for one with no check, since that says nothing of the model.
+func (r *Result) counted(wasCancelled bool) usage.Totals {
+	t := usage.Totals{Model: r.Usage.Model, Tasks: 1, DelegatedBytes: int64(r.DelegatedBytes)}
+	if r.Check != nil && !wasCancelled {
+		t.Checked = 1
+	}
+	if t.Checked > 0 && r.Check.Passed {
+		t.Passed = 1
+	}
+	return t
 }
 
 func (r *run) keepOutcome(ctx context.Context, result *Result) error {

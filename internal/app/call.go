@@ -7,6 +7,7 @@ import (
 	"understudy/internal/config"
 	"understudy/internal/project/clones"
 	"understudy/internal/state/job"
+	"understudy/internal/state/usage"
 	"understudy/policy"
 )
 
@@ -19,12 +20,14 @@ type Call struct {
 	Progress func(job.Progress)
 
 	*parts
-	caller policy.Caller
-	client string // as in Waiter
-	serves bool   // other calls may follow in this process
-	clones *clones.Clones
-	detach func(Detached) // answers now with the job's id, if it runs as one; once at most
-	steer  agent.Steering // nil unless it runs as a job
+	caller  policy.Caller
+	client  string // as in Waiter
+	serves  bool   // other calls may follow in this process
+	clones  *clones.Clones
+	consent Consent
+	meter   usage.Meter    // nil unless it is some Work
+	detach  func(Detached) // answers now with the job's id, if it runs as one; once at most
+	steer   agent.Steering // nil unless it runs as a job
 }
 
 // Begin starts a call that runs to its end before it is answered.

@@ -7,13 +7,17 @@ import (
 	"understudy/internal/config"
 	"understudy/internal/project/check"
 	"understudy/internal/sandbox"
+	"understudy/internal/state/job"
 	"understudy/internal/state/output"
 	"understudy/internal/sys/fault"
+	"understudy/internal/text"
 )
 
 // RunCommand runs a program in a container, and stages what it wrote. The change's source is the name of the tool or command.
 func (c *Call) RunCommand(ctx context.Context, source string, cmd sandbox.Command) (*sandbox.CommandResult, error) {
 	cmd.By = c.caller
+	ctx, _, end := c.post(ctx, job.Task{Title: text.JoinCommand(cmd.Argv), Dir: cmd.Dir, Change: cmd.On})
+	defer end()
 	return c.sandbox.Run(ctx, c.Scope, source, cmd)
 }
 
@@ -23,6 +27,14 @@ func (c *Call) Verify(ctx context.Context, id string, spec check.Spec) (*check.R
 		return nil, fault.Denied.Errorf("only a person may have a change's own dependencies installed, since that uses the network")
 	}
 	spec.By = c.caller
+	ctx, post, end := c.post(ctx, job.Task{Title: "Check " + id + prefixed(": ", text.JoinCommand(spec.Argv)), Change: id})
+	defer end()
+	tell := spec.Tell
+	spec.Tell = func(notice string) {
+		if post.Step(notice); tell != nil {
+			tell(notice)
+		}
+	}
 	return c.checker.Verify(ctx, c.Scope, id, spec)
 }
 

@@ -15,14 +15,24 @@ import (
 func (c *Call) mayCommit() error {
 	if c.caller.MayAlwaysCommit() || c.Config.WriteMode == config.Write {
 		return nil
+	} else if c.Config.WriteMode == config.Ask {
+		return errUndoUnasked
 	}
 	const refusal = "nothing was written: write_mode is %q, in which tools never change the project"
 	return fault.Denied.Errorf(refusal, c.Config.WriteMode).Then(advice.ApplyYourself)
 }
 
+func (c *Call) mustAsk() bool { return c.Config.WriteMode == config.Ask && !c.caller.MayAlwaysCommit() }
+
 // Commit writes a staged change, or a part of it, to the project, all or nothing.
-func (c *Call) Commit(ctx context.Context, req change.CommitRequest) (*change.Committed, error) {
-	if err := c.mayCommit(); err != nil {
+// In the write mode ask, a client's commit first fails with a *Question.
+func (c *Call) Commit(ctx context.Context, req change.CommitRequest) (_ *change.Committed, err error) {
+	if c.mustAsk() {
+		req, err = c.consentTo(ctx, req)
+	} else {
+		err = c.mayCommit()
+	}
+	if err != nil {
 		return nil, err
 	}
 	req.Check = c.rechecking(new(check.Outcomes))
@@ -37,7 +47,7 @@ func (c *Call) Undo(ctx context.Context, id string, force bool) (*change.Undone,
 	return c.changes.Undo(ctx, c.Scope, id, force)
 }
 
-// Revert stages the reverse of a commit. It writes nothing, so it works in both write modes.
+// Revert stages the reverse of a commit. It writes nothing, so it works in every write mode.
 func (c *Call) Revert(ctx context.Context, id string) (change.Receipt, error) {
 	staged, err := c.changes.Revert(ctx, c.Scope, id)
 	return change.NewReceipt(ctx, staged, nil, c.Config.WriteMode), err

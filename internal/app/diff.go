@@ -165,6 +165,9 @@ func (c *Call) Diff(ctx context.Context, sel change.Selection, opts DiffOptions)
 	if err != nil {
 		return nil, err
 	}
+	if c.mustAsk() { // a patch to apply would be a way around the person
+		patches = change.Patches{Whole: patches.Whole}
+	}
 	d.PatchPath = patches.Applicable
 	d.Note = text.Some(notes, maxNotes)
 	if patches.Conflict {
@@ -181,7 +184,7 @@ func (c *Call) Diff(ctx context.Context, sel change.Selection, opts DiffOptions)
 // patches gives no patch to apply with a view of only some lines, nor with a digest where a commit does that.
 func (c *Call) patches(ctx context.Context, view change.View, allowProtected bool) (p change.Patches, err error) {
 	var both errgroup.Group
-	if len(view.Lines) == 0 && (!view.Summary || c.Config.WriteMode != config.Write) {
+	if len(view.Lines) == 0 && (!view.Summary || c.Config.WriteMode == config.Propose) {
 		both.Go(func() (err error) {
 			defer bounded.CatchPanic(&err)
 			p, err = c.changes.Patches(ctx, view.Ops, allowProtected)

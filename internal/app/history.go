@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -57,4 +58,25 @@ func (c *Call) HistoryOf(ctx context.Context, id string) (History, error) {
 		err = c.runs.Fill(ctx, &h.Runs[0])
 	}
 	return h, err
+}
+
+// Transcript returns a run with its transcript. It refuses one whose change, or commit, holds a file that is now denied.
+func (c *Call) Transcript(ctx context.Context, id string) (*agent.Run, error) {
+	h, err := c.HistoryOf(ctx, id)
+	if err == nil && len(h.Runs) == 0 {
+		err = fault.NotFound.Errorf("no run has the id %q", id)
+	}
+	if err != nil {
+		return nil, err
+	}
+	run := &h.Runs[0]
+	if run.ChangeID == "" {
+		return run, nil
+	}
+	for _, made := range []string{run.ChangeID, change.CommitPrefix + run.ChangeID} {
+		if _, err := c.opsOf(ctx, Subject{ID: made}); errors.Is(err, fault.Denied) {
+			return nil, err
+		}
+	}
+	return run, nil
 }

@@ -22,6 +22,7 @@ import (
 	"understudy/internal/sandbox"
 	"understudy/internal/sandbox/lasting"
 	"understudy/internal/state"
+	"understudy/internal/state/drafts"
 	"understudy/internal/state/job"
 	"understudy/internal/state/output"
 	"understudy/internal/state/usage"
@@ -38,6 +39,7 @@ type parts struct {
 	jobs     *job.Store
 	usage    *usage.Ledger
 	runs     *agent.Log
+	drafts   *drafts.Store
 	outcomes *outcomes.Ledger
 
 	sandbox     *sandbox.Sandbox
@@ -69,6 +71,7 @@ func openParts(ctx context.Context, settings *config.Live, purpose Purpose) (*pa
 		jobs:     job.NewStore(db),
 		usage:    usage.NewLedger(db),
 		runs:     agent.NewLog(db),
+		drafts:   drafts.NewStore(db),
 		outcomes: outcomes.NewLedger(db),
 		library:  manage.New(settings, db, gpu.Host{}),
 	}
@@ -114,5 +117,5 @@ func (p *parts) retention() state.Retention {
 
 // collect drops from the state what has expired.
 func (p *parts) collect(ctx context.Context) error {
-	return p.db.Collect(ctx, p.retention(), p.changes, p.outputs, p.runs, p.jobs, p.reader, p.tester)
+	return p.db.Collect(ctx, p.retention(), p.changes, p.outputs, p.runs, p.drafts, p.jobs, p.reader, p.tester)
 }

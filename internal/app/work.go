@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"encoding/json"
+	"errors"
 
 	"understudy/internal/sandbox"
 	"understudy/internal/state/usage"
@@ -18,6 +19,7 @@ type Work struct {
 	Run  func(context.Context, *Call) (result any, err error)
 
 	Slow    bool  // it holds a container or a model, so it waits its turn and may go on as a job
+	Commits bool  // it may fail with a *Question
 	Steered bool  // that job can be paused and spoken to
 	Async   *bool // whether steered work is a job from the start; nil leaves that to the config
 
@@ -27,8 +29,9 @@ type Work struct {
 
 // Waiter is who waits for some Work.
 type Waiter struct {
-	Caller policy.Caller
-	Client string // tells it from the server's other clients, where they can be told apart
+	Caller  policy.Caller
+	Client  string // tells it from the server's other clients, where they can be told apart
+	Consent Consent
 	// Lifetime, if set, ends with the server. Only then can work go on after it is answered.
 	Lifetime context.Context
 	Progress func(message string) // it is needed with a Lifetime
@@ -51,16 +54,21 @@ func (a *App) Do(ctx context.Context, w Work, from Waiter) (result json.RawMessa
 	if err != nil {
 		return nil, err
 	}
-	if c.client = from.Client; w.Slow && from.Lifetime != nil {
+	c.client, c.consent, c.meter = from.Client, from.Consent, c.usage.Meter(w.Name)
+	mayAsk := w.Commits && c.mustAsk() && c.consent.Given == nil // which a job could not
+	if w.Slow && from.Lifetime != nil && !mayAsk {
 		result, err = a.runAsJob(ctx, w, c, from)
 	} else {
 		result, err = a.run(ctx, w, c)
+	}
+	if _, asks := errors.AsType[*Question](err); asks {
+		return nil, err
 	}
 	sent := len(result)
 	if err != nil {
 		sent = min(len(err.Error()), MaxErrorBytes)
 	}
-	c.usage.Add(w.Name, usage.Totals{Calls: 1, SentBytes: int64(sent)})
+	c.meter(usage.Totals{Calls: 1, SentBytes: int64(sent)})
 	return result, err
 }
 
@@ -77,8 +85,7 @@ func (a *App) run(ctx context.Context, w Work, c *Call) (_ json.RawMessage, err 
 		}
 		defer leave()
 	}
-	metered := usage.With(ctx, func(used usage.Totals) { c.usage.Add(w.Name, used) })
-	result, err := w.Run(sandbox.WithNotices(metered, c.tell), c)
+	result, err := w.Run(sandbox.WithNotices(usage.With(ctx, c.meter), c.tell), c)
 	if err != nil {
 		return nil, fault.Advise(advice.Of(ctx), err)
 	}

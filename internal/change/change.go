@@ -218,6 +218,11 @@ func (ops Ops) Digest() string {
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
+// Identity is a Digest of what they replace as well.
+func (ops Ops) Identity() string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(ops.Digest()+ops.inverse().Digest())))
+}
+
 // folders returns, for each root, the deepest folder that the ops write in.
 func (ops Ops) folders() []string {
 	var folders []string

@@ -32,6 +32,11 @@ type CommitRequest struct {
 	Merge bool
 	Part  Choice
 	Check Recheck
+
+	// Each of these, if set, holds the commit to what a person was shown. It otherwise fails with fault.Stale.
+	Seen     string // the Identity of the change's ops
+	Approved string // a Preview's Writes
+	SawPass  bool
 }
 
 func (req CommitRequest) reworks() bool { return req.Merge || !req.Part.IsAll() }
@@ -60,12 +65,8 @@ type BriefCommitted struct {
 // Brief returns that.
 func (c *Committed) Brief() BriefCommitted { return BriefCommitted{c.CommitID, c.Files, c.Remarks} }
 
-// Commit writes a staged change, all or nothing. It refuses with fault.NotFound, Denied, Unverified, Protected or Conflict.
+// Commit writes a staged change, all or nothing. It refuses with fault.NotFound, Denied, Unverified, Protected, Conflict or Stale.
 func (s *Store) Commit(ctx context.Context, scope *policy.Scope, req CommitRequest) (*Committed, error) {
-	if req.Merge && req.Force {
-		words := advice.Of(ctx)
-		return nil, fmt.Errorf("nothing was written: %s keeps the project's edits and %s overwrites them; give one", words.Name("merge"), words.Name("force"))
-	}
 	if req.reworks() {
 		return s.commitReworked(ctx, scope, req)
 	}
@@ -103,8 +104,15 @@ func (l *landing) standing(scope *policy.Scope) Standing {
 
 // prepare makes every refusal that needs no check to be run.
 func (s *Store) prepare(ctx context.Context, scope *policy.Scope, req CommitRequest) (l *landing, err error) {
+	if req.Merge && req.Force {
+		words := advice.Of(ctx)
+		return nil, fmt.Errorf("nothing was written: %s keeps the project's edits and %s overwrites them; give one", words.Name("merge"), words.Name("force"))
+	}
 	l = &landing{}
 	if l.source, err = s.Find(ctx, scope, req.ID); err != nil {
+		return nil, err
+	}
+	if err := l.source.Ops.IsAsSeen(req.Seen); err != nil {
 		return nil, err
 	}
 	if l.taken, err = s.choose(ctx, scope, l.source, req.Part); err == nil {
@@ -177,7 +185,10 @@ func (s *Store) land(ctx context.Context, req CommitRequest, l *landing, standin
 	if err := req.refuseFault(l.draft); err != nil && len(l.draft.Ops) > 0 {
 		return nil, err
 	}
-	c := &Commit{ID: CommitPrefix + l.source.SelectedID(), Summary: cmp.Or(req.Summary, l.source.Summary)}
+	if req.SawPass && (standing.Verdict == nil || !standing.Verdict.OK) {
+		return nil, errNoLongerPass
+	}
+	c := &Commit{ID: CommitPrefix + l.source.SelectedID(), Summary: cmp.Or(req.Summary, l.source.Summary), approved: req.Approved}
 	// The change's own id says that all of it has landed, as it was staged.
 	if len(l.taken.whole) < len(l.source.ToCommit()) || slices.ContainsFunc(req.Part.Pieces, Piece.isEdited) {
 		c.ID = CommitPrefix + state.NewID()
@@ -233,6 +244,9 @@ func (s *Store) write(ctx context.Context, c *Commit, ops Ops, force bool, onCon
 	p, err := s.plan(ctx, t, ops, force, onConflict)
 	if err != nil {
 		return nil, err
+	}
+	if c.approved != "" && c.approved != p.steps.Identity() {
+		return nil, errNotAsApproved
 	}
 	c.CommittedAt, c.Summary = time.Now().UnixMilli(), text.Shorten(c.Summary, 500)
 	if c.Files = len(p.steps.Files()); len(ops) > 0 {

@@ -28,10 +28,14 @@ type Commit struct {
 	Undoes      string `json:"undoes,omitempty"`
 	UndoneBy    string `json:"undone_by,omitempty"`
 
-	folders []string
-	phase   string
-	isUndo  bool
+	folders  []string
+	phase    string
+	isUndo   bool
+	approved string // as in CommitRequest
 }
+
+// IsUndo tells an undo from a commit and from a redo.
+func (c *Commit) IsUndo() bool { return c.isUndo }
 
 func (s *Store) commitRows(ctx context.Context, condition string) ([]*Commit, error) {
 	return state.Rows(ctx, s.db, func(rows *sql.Rows) (*Commit, error) {

@@ -26,11 +26,11 @@ type merger struct {
 	ctx  context.Context
 	host *hostFiles
 
-	result    map[string]*Op // by path: Old is the host's, and New is ours
-	made      map[string][]byte
-	isStored  map[string]bool // by digest, as is made
-	landed    landedEdits
-	conflicts []string
+	result   map[string]*Op // by path: Old is the host's, and New is ours
+	made     map[string][]byte
+	isStored map[string]bool // by digest, as is made
+	landed   landedEdits
+	refusals []refusal
 
 	followed, overtaken, kept []string // for the remarks
 }
@@ -47,19 +47,23 @@ func (s *Store) newMerger(ctx context.Context, scope *policy.Scope) *merger {
 func (s *Store) merged(ctx context.Context, scope *policy.Scope, portions ...portion) (_ Ops, remarks []string, err error) {
 	m := s.newMerger(ctx, scope)
 	defer m.host.close()
-	for _, p := range portions {
-		if err := m.add(p); err != nil {
-			return nil, nil, err
-		}
-	}
-	if err := m.settleFolders(); err != nil {
+	if err := m.addAll(portions); err != nil {
 		return nil, nil, err
 	}
-	if len(m.conflicts) > 0 {
-		return nil, nil, fault.Conflict.Errorf("a conflict in %s", joinSome(m.conflicts))
+	if len(m.refusals) > 0 {
+		return nil, nil, fault.Conflict.Errorf("a conflict in %s", joinSome(m.refusals))
 	}
 	ops := m.ops()
 	return ops, m.remarks(), m.store(ops)
+}
+
+func (m *merger) addAll(portions []portion) error {
+	for _, p := range portions {
+		if err := m.add(p); err != nil {
+			return err
+		}
+	}
+	return m.settleFolders()
 }
 
 func (m *merger) remarks() (sentences []string) {
@@ -74,15 +78,19 @@ func (m *merger) remarks() (sentences []string) {
 	return sentences
 }
 
-func joinSome(clauses []string) string {
-	joined := strings.Join(clauses[:min(len(clauses), namedPaths)], "; in ")
-	if more := len(clauses) - namedPaths; more > 0 {
+func joinSome(refusals []refusal) string {
+	var clauses []string
+	for _, r := range refusals[:min(len(refusals), namedPaths)] {
+		clauses = append(clauses, r.at.Abs()+": "+r.why)
+	}
+	joined := strings.Join(clauses, "; in ")
+	if more := len(refusals) - namedPaths; more > 0 {
 		joined += "; and in " + text.Count(more, "other file")
 	}
 	return joined
 }
 
-func (m *merger) refuse(at *Op, why string) { m.conflicts = append(m.conflicts, at.Abs()+": "+why) }
+func (m *merger) refuse(at *Op, why string) { m.refusals = append(m.refusals, refusal{at, why}) }
 
 // at returns the result at an op's path.
 func (m *merger) at(op Op) (*Op, error) {

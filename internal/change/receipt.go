@@ -35,7 +35,7 @@ func (c *Change) nextStep(mode config.WriteMode) (step advice.Step, what string)
 		return advice.Mend, ""
 	case c.IsBehind():
 		return advice.RebaseFirst, ""
-	case mode == config.Write:
+	case mode != config.Propose:
 		return advice.Commit, ""
 	case len(protected) > 0:
 		return advice.ApplyPartOfPatch, text.Count(len(protected), "protected file") + ", such as " + text.Shorten(protected[0].Path, 100)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -24,7 +25,8 @@ type Checking struct {
 	Tests string   `json:"-"` // if set, the request to run_tests that Argv only describes
 }
 
-func (c Checking) is(other Checking) bool {
+// Is reports whether two are the same check.
+func (c Checking) Is(other Checking) bool {
 	return slices.Equal(c.Argv, other.Argv) && c.Dir == other.Dir && c.Tests == other.Tests
 }
 
@@ -46,6 +48,7 @@ type Verdict struct {
 	Installed bool     `json:"-"` // it ran on the change's own dependencies
 	Tops      []string `json:"-"` // the folders that it saw
 	Project   string   `json:"-"` // their fingerprint, or "" if they changed while it ran
+	Detail    *Detail  `json:"-"` // nil for one that an earlier release kept
 }
 
 // ChangedMeanwhile is why a verdict with no Project is stale.
@@ -158,14 +161,23 @@ func insertVerdict(ctx context.Context, tx *sql.Tx, c *Change, v Verdict) error 
 	for _, top := range v.Tops {
 		tops = append(tops, c.fromHome(top))
 	}
-	_, err := tx.ExecContext(ctx, `INSERT INTO verdicts (change_id, checked_at, digest, argv, exit_code, timed_out, rewrote, dir, tests, reason, installed, tops, project)
-		SELECT id, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? FROM changes WHERE id = ?`,
-		v.CheckedAt, v.Digest, joinList(v.Argv), v.ExitCode, v.TimedOut, joinList(v.Rewrote), c.fromHome(v.Dir), v.Tests, v.Reason, v.Installed, joinList(tops), v.Project, c.ID)
+	var detail []byte
+	if v.Detail != nil {
+		detail, _ = json.Marshal(v.Detail) // it is plain data
+	}
+	argv, dir := joinList(v.Argv), c.fromHome(v.Dir)
+	_, err := tx.ExecContext(ctx, `UPDATE verdicts SET detail = '' WHERE change_id = ? AND argv = ? AND dir = ? AND tests = ?`, c.ID, argv, dir, v.Tests)
+	if err != nil {
+		return err
+	}
+	_, err = tx.ExecContext(ctx, `INSERT INTO verdicts (change_id, checked_at, digest, argv, exit_code, timed_out, rewrote, dir, tests, reason, installed, tops, project, detail)
+		SELECT id, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? FROM changes WHERE id = ?`,
+		v.CheckedAt, v.Digest, argv, v.ExitCode, v.TimedOut, joinList(v.Rewrote), dir, v.Tests, v.Reason, v.Installed, joinList(tops), v.Project, string(detail), c.ID)
 	return err
 }
 
 func withLatest(all []Verdict, v Verdict) []Verdict {
-	return append(slices.DeleteFunc(slices.Clone(all), func(old Verdict) bool { return old.is(v.Checking) }), v)
+	return append(slices.DeleteFunc(slices.Clone(all), func(old Verdict) bool { return old.Is(v.Checking) }), v)
 }
 
 // fromHome makes a path one that stays true if the project moves.
@@ -186,14 +198,17 @@ func (c *Change) atHome(path string) string {
 
 func (s *Store) readVerdicts(ctx context.Context, c *Change) (latest []Verdict, err error) {
 	all, err := state.Rows(ctx, s.db, func(rows *sql.Rows) (v Verdict, err error) {
-		var argv, rewrote, tops string
-		err = rows.Scan(&v.CheckedAt, &v.Digest, &argv, &v.ExitCode, &v.TimedOut, &rewrote, &v.Dir, &v.Tests, &v.Reason, &v.Installed, &tops, &v.Project)
+		var argv, rewrote, tops, detail string
+		err = rows.Scan(&v.CheckedAt, &v.Digest, &argv, &v.ExitCode, &v.TimedOut, &rewrote, &v.Dir, &v.Tests, &v.Reason, &v.Installed, &tops, &v.Project, &detail)
+		if err == nil && detail != "" {
+			err = json.Unmarshal([]byte(detail), &v.Detail)
+		}
 		v.Argv, v.Rewrote, v.Dir = splitList(argv), splitList(rewrote), c.atHome(v.Dir)
 		for _, top := range splitList(tops) {
 			v.Tops = append(v.Tops, c.atHome(top))
 		}
 		return v, err
-	}, `SELECT checked_at, digest, argv, exit_code, timed_out, rewrote, dir, tests, reason, installed, tops, project FROM verdicts WHERE change_id = ? ORDER BY seq`, c.ID)
+	}, `SELECT checked_at, digest, argv, exit_code, timed_out, rewrote, dir, tests, reason, installed, tops, project, detail FROM verdicts WHERE change_id = ? ORDER BY seq`, c.ID)
 	for _, v := range all {
 		latest = withLatest(latest, v)
 	}

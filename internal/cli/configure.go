@@ -47,7 +47,7 @@ func (u *ui) configureCommand() *cobra.Command {
 	flags.StringVar(&w.model, "model", "", "the default `MODEL`")
 	flags.BoolVar(&w.pull, "pull", false, "pull the model if it is not installed")
 	flags.StringVar(&w.think, "think", "", "whether it thinks before it answers: true, false, or a `LEVEL` of the model's, such as low")
-	flags.StringVar(&w.writeMode, "write-mode", "", "the `MODE`: propose, or write to let a client commit")
+	flags.StringVar(&w.writeMode, "write-mode", "", "the `MODE`: propose, write to let a client commit, or ask to approve each commit")
 	flags.StringSliceVar(&w.clients, "client", nil, "the `NAMES` to register with, of claude, codex, cursor, devin and vscode, or none; by default those that are installed")
 	flags.BoolVarP(&w.yes, "yes", "y", false, "ask nothing, and take the defaults")
 	flags.BoolVar(&w.dryRun, "dry-run", false, "show the edits, and make none")
@@ -70,7 +70,8 @@ func (w *wizard) run(ctx context.Context, _ []string) (err error) {
 		return err
 	}
 	if w.writeMode == "" && len(clients) > 0 {
-		mode, err := w.ask(ctx, "Should your agent apply staged changes with its own tools (propose), or have understudy commit them (write)?", string(cfg.WriteMode), "propose", "write")
+		mode, err := w.ask(ctx, "Should your agent apply staged changes with its own tools (propose), have understudy commit them (write), "+
+			"or have understudy ask you before each commit (ask)?", string(cfg.WriteMode), "propose", "write", "ask")
 		if choices.WriteMode = config.WriteMode(mode); err != nil {
 			return err
 		}

@@ -109,4 +109,7 @@ func (u *ui) nextSteps(c *change.Change, standing change.Standing) {
 		next = "Next: understudy diff %[1]s, run --on %[1]s TASK or discard %[1]s"
 	}
 	u.err.printf("%s\n", styled{dim, fmt.Sprintf(next, shortID(c.ID))})
+	if link := u.call.Link(c); link != "" {
+		u.err.printf("Review it at %s\n", link)
+	}
 }

@@ -19,7 +19,8 @@ var words = advice.Words{
 		advice.Resolve:        "leave that part out with `understudy pick`, or do the work again on the present tree",
 		advice.Rebase:         "`understudy rebase` stages it on the present tree",
 		advice.StageToMend:    "`understudy rebase` or `understudy pick` stages that to be mended, and --allow-failed writes it as it is",
-		advice.ApplyYourself:  "`understudy commit` works in either write mode",
+		advice.ApplyYourself:  "`understudy commit` works in every write mode",
+		advice.StageUndo:      "`understudy undo` works in every write mode",
 		advice.Whitelist:      "command_whitelist in the config changes that",
 		advice.AllowHost:      "`--allow-host {what}` allows it for one command",
 

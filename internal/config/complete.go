@@ -51,7 +51,7 @@ func (c *Config) complete() (err error) {
 		return fmt.Errorf("http.%w", err)
 	}
 	return cmp.Or(
-		oneOf("write_mode", c.WriteMode, Propose, Write),
+		oneOf("write_mode", c.WriteMode, Propose, Write, Ask),
 		c.Limits.check(),
 		c.completeProviders(),
 		c.completeWorker(),

@@ -31,7 +31,7 @@ type Config struct {
 	TrustCwd bool `yaml:"trust_cwd"`
 	// More files to hide from every container. `!path` shows a file that would be hidden.
 	DenyGlobs []string `yaml:"deny_globs"`
-	// `propose`: an MCP client applies staged changes itself. `write`: it may have understudy commit them.
+	// `propose`: an MCP client applies staged changes itself. `write`: it may have understudy commit them. `ask`: likewise, but each commit asks you first.
 	WriteMode WriteMode `yaml:"write_mode"`
 	// Tools may run commands.
 	RunCommand bool `yaml:"run_command"`
@@ -101,10 +101,11 @@ type Config struct {
 // WriteMode says who applies a change that a tool staged.
 type WriteMode string
 
-// The write modes. A person's commit works in both.
+// The write modes. A person's commit works in each.
 const (
 	Propose WriteMode = "propose" // the caller, from the patch
 	Write   WriteMode = "write"   // understudy, when the caller asks
+	Ask     WriteMode = "ask"     // understudy, when the caller asks and the person then says yes
 )
 
 // Registry is Ollama's public library: a site with pages, and an API with manifests.

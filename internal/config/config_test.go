@@ -90,7 +90,7 @@ func TestBrokenFiles(t *testing.T) {
 		"deny_globs: ['/x']":                                   "relative to a root",
 		"\nlimits: {max_steps: many}":                          `line 2: limits.max_steps is "many"`,
 		"limits: {max_steps: 0}":                               "more than 0",
-		"write_mode: yolo":                                     "must be one of [propose write]",
+		"write_mode: yolo":                                     "must be one of [propose write ask]",
 		"providers: {a: {type: x}}":                            "providers.a.type",
 		"default_provider: b":                                  "default_provider",
 		"locked: true\nlocked: false":                          "already defined",

@@ -45,14 +45,18 @@ func (l *Live) Adopt(p Provider) {
 	l.current.Store(&next)
 }
 
-// SetWriteMode changes the mode for this server and, with persist, in the file.
+// SetWriteMode changes the mode for this server and, with persist, in the file. It leaves Ask in neither.
 func (l *Live) SetWriteMode(mode WriteMode, persist bool) error {
-	if err := oneOf("mode", mode, Propose, Write); err != nil {
+	if err := oneOf("mode", mode, Propose, Write, Ask); err != nil {
 		return err
 	}
 	return l.update(persist, func(c *Config, file *yaml.Node) error {
+		saved := entry(file, "write_mode")
+		if mode != Ask && (c.WriteMode == Ask || saved.Value == string(Ask)) {
+			return fault.Denied.Errorf("write_mode is %q, which no tool may leave; the user can edit %s and restart the server", Ask, c.Path)
+		}
 		c.WriteMode = mode
-		entry(file, "write_mode").SetString(string(mode))
+		saved.SetString(string(mode))
 		return nil
 	})
 }
@@ -129,6 +133,9 @@ func (l *Live) update(persist bool, edit func(c *Config, file *yaml.Node) error)
 	}
 	if err == nil {
 		err = edit(&next, doc.Content[0])
+	}
+	if errors.Is(err, fault.Denied) {
+		return err
 	}
 	if err == nil && persist {
 		err = writeDocument(next.Path, doc)

@@ -55,7 +55,7 @@ func (c *Config) Revise(choices Choices) (old, revised []byte, err error) {
 		}
 	}
 	if mode := cmp.Or(choices.WriteMode, c.WriteMode); mode != c.WriteMode {
-		if err := oneOf("the write mode", mode, Propose, Write); err != nil {
+		if err := oneOf("the write mode", mode, Propose, Write, Ask); err != nil {
 			return nil, nil, err
 		}
 		set(file, "write_mode", string(mode))

@@ -25,6 +25,11 @@ const workerProvider = "worker"
 // autoCommitters wrote straight to the project in the systems that they come from.
 var autoCommitters = []string{"execute_task", "execute_task_with_context", "local_llm", "render_pdf"}
 
+// AutoCommits reports whether a tool's change is committed at once. In the write mode ask, none is.
+func (c *Config) AutoCommits(tool string) bool {
+	return c.WriteMode != Ask && slices.Contains(c.AutoCommit, tool)
+}
+
 func (c *Config) completeWorker() error {
 	if _, defined := c.Providers[workerProvider]; defined {
 		c.Worker.Provider = cmp.Or(c.Worker.Provider, workerProvider)

@@ -72,7 +72,7 @@ func (m steady) Chat(ctx context.Context, req Request) (Reply, error) {
 func (m steady) try(ctx context.Context, req Request) (Reply, error) {
 	for n := 1; ; n++ {
 		reply, err := m.Model.Chat(ctx, req)
-		m.meter(usage.Totals{PromptTokens: reply.PromptTokens, CompletionTokens: reply.CompletionTokens})
+		m.meter(usage.Totals{Model: m.Info().Name, PromptTokens: reply.PromptTokens, CompletionTokens: reply.CompletionTokens})
 		failure, passes := errors.AsType[passing](err)
 		switch {
 		case !passes:

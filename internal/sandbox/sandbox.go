@@ -191,7 +191,7 @@ func (s *Session) Written(ctx context.Context, ops change.Ops) (written change.O
 
 // AutoCommit commits a change, which may be nil, if the config says so of a tool. Otherwise the id is empty.
 func (s *Session) AutoCommit(ctx context.Context, tool string, c *change.Change) (commitID string, err error) {
-	if c == nil || !slices.Contains(s.Config.AutoCommit, tool) {
+	if c == nil || !s.Config.AutoCommits(tool) {
 		return "", nil
 	}
 	committed, err := s.sandbox.changes.Commit(ctx, s.Scope, change.CommitRequest{ID: c.ID})

@@ -39,8 +39,11 @@ var v5 string
 //go:embed v6.sql
 var v6 string
 
+//go:embed v7.sql
+var v7 string
+
 // migrations[n] turns format n into format n+1. Released ones never change.
-var migrations = []string{v1, v2, v3, v4, v5, v6}
+var migrations = []string{v1, v2, v3, v4, v5, v6, v7}
 
 // DB is an open state folder.
 type DB struct {

@@ -61,6 +61,12 @@ func newHunk(old, now []byte, edits []align.Edit, before, after int) Hunk {
 	return Hunk{around(old, first.Old, last.Old), around(now, first.New, last.New), old, now, edits}
 }
 
+// Runs returns the hunk's runs of changed lines.
+func (h Hunk) Runs() []align.Edit { return h.edits }
+
+// Key tells a hunk from the others of its file. It holds when some of those are committed.
+func (h Hunk) Key() string { return strconv.Itoa(h.edits[0].New.Line) }
+
 // Split returns a hunk for each run of changed lines. Those next to each other share their context.
 func (h Hunk) Split() (parts []Hunk) {
 	for i, e := range h.edits {

@@ -16,20 +16,6 @@ import (
 // ErrBinary reports versions that have no lines to merge.
 var ErrBinary = errors.New("it is binary")
 
-// Overlap is the error of edits that cannot both be kept. It holds their lines, in the version ours.
-type Overlap []text.Range
-
-func (o Overlap) Error() string {
-	names := make([]string, len(o))
-	for i, r := range o {
-		names[i] = RangeName(r)
-	}
-	if len(o) == 1 && o[0].First == o[0].Last {
-		return "the edits overlap at line " + names[0]
-	}
-	return "the edits overlap at lines " + text.Some(names, 5)
-}
-
 // RangeName returns FIRST-LAST, or the only one.
 func RangeName(r text.Range) string {
 	if r.Last > r.First {
@@ -132,7 +118,7 @@ func mergeLines(base, ourText, theirText []byte, end byte) (merged []byte, err e
 		case len(ours.edits) == len(oursBefore.edits):
 			kept = other
 		case len(theirs.edits) < len(theirsBefore.edits) && !bytes.Equal(kept, other):
-			overlap = append(overlap, ours.linesOf(region, oursBefore))
+			overlap = append(overlap, Clash{ours.linesOf(region, oursBefore), kept, other})
 		}
 		merged, done = append(append(merged, base[done:region.From]...), kept...), region.To
 	}

@@ -160,7 +160,7 @@ func (s spacing) essence(line string, at standing) string {
 func (s spacing) writeTokens(b *strings.Builder, line string) {
 	areGapsFree := s.freeGaps && !strings.HasPrefix(line, "#") // as in #define
 	quote, isEscaped := "", false
-	for _, token := range tokens(line) {
+	for _, token := range Tokens(line) {
 		switch {
 		case quote != "" || !isBlank(token):
 			b.WriteString(token + "\x00")

@@ -79,7 +79,7 @@ func ruleFor(old, now string) rule {
 	if len(old) > maxLineBytes || len(now) > maxLineBytes {
 		return nil
 	}
-	a, b := tokens(old), tokens(now)
+	a, b := Tokens(old), Tokens(now)
 	diffs := joined(align.Lists(a, b), a)
 	for _, w := range widenings {
 		var r rule

@@ -9,8 +9,8 @@ import (
 // operators are those of several characters, the longer first.
 var operators = strings.Fields(`>>>= === !== <<= >>= **= ... >>> ++ -- && || == != <= >= += -= *= /= %= &= |= ^= := => -> <- << >> ** // /* */ :: ?. ?? ..`)
 
-// tokens cuts a line into words, runs of spaces and tabs, operators, and other characters.
-func tokens(line string) (all []string) {
+// Tokens cuts a line into words, runs of spaces and tabs, operators, and other characters.
+func Tokens(line string) (all []string) {
 	for line != "" {
 		n := tokenLength(line)
 		all, line = append(all, line[:n]), line[n:]

@@ -23,17 +23,39 @@ func (c *Checker) Again(ctx context.Context, scope *policy.Scope, of *change.Cha
 		return nil, err
 	}
 	for _, one := range checks {
-		one.Stdout, one.Stderr = output.NewCapture(0), output.NewCapture(0)
-		if one.Tell != nil {
-			one.Tell("checking: " + text.JoinCommand(one.Argv))
-		}
-		o, err := c.Series(scope).Judge(ctx, of, one)
+		o, err := c.quietly(ctx, scope, of, one)
 		if err != nil {
 			return nil, err
 		}
 		all = append(all, o)
 	}
 	return all, nil
+}
+
+// Inherit runs on a staged change the checks of another's verdicts, and keeps the new ones with it.
+func (c *Checker) Inherit(ctx context.Context, scope *policy.Scope, heir *change.Change, verdicts []change.Verdict, like Spec) error {
+	checks, err := specsOf(heir, verdicts, like)
+	if err != nil {
+		return err
+	}
+	for _, one := range checks {
+		o, err := c.quietly(ctx, scope, heir, one)
+		if err == nil {
+			err = c.changes.Record(ctx, heir, o.Verdict)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Checker) quietly(ctx context.Context, scope *policy.Scope, of *change.Change, one Spec) (*Outcome, error) {
+	one.Stdout, one.Stderr = output.NewCapture(0), output.NewCapture(0)
+	if one.Tell != nil {
+		one.Tell("checking: " + text.JoinCommand(one.Argv))
+	}
+	return c.Series(scope).Judge(ctx, of, one)
 }
 
 // Verdicts returns each one's, with the cause of a failure.

@@ -121,6 +121,7 @@ func (s *Series) judge(ctx context.Context, ops change.Ops, bases []*change.Chan
 	}
 	v := &o.Verdict
 	v.Checking, v.Tops, v.Installed = check.checking(), tops, check.Install
+	v.Detail = o.Detail()
 	v.Digest, v.CheckedAt = ops.Digest(), time.Now().UnixMilli()
 	if fingerprint.Of(s.scope, tops) != began {
 		v.StaleBecause = change.ChangedMeanwhile

@@ -40,6 +40,7 @@ func (c *Checker) Verify(ctx context.Context, scope *policy.Scope, id string, ch
 	result := &Result{ChangeID: sel.ID, Restored: []string{}}
 	referee := change.NewReferee(scope)
 	var outcomes []*Outcome
+	var kept *change.Verdict
 	for _, one := range checks {
 		o, err := c.Series(scope).judge(ctx, ops, bases, one)
 		if err != nil {
@@ -54,6 +55,7 @@ func (c *Checker) Verify(ctx context.Context, scope *policy.Scope, id string, ch
 		if err := c.changes.Record(ctx, sel.Change, o.Verdict); err != nil {
 			return nil, fmt.Errorf("keep the verdict: %w", err)
 		}
+		kept = &o.Verdict
 	}
 	if check.Strength > 0 && !result.OK {
 		result.Warnings = append(result.Warnings, "the strength was not measured, since the check does not pass")
@@ -64,6 +66,12 @@ func (c *Checker) Verify(ctx context.Context, scope *policy.Scope, id string, ch
 		}
 		if result.Measured, err = c.measure(ctx, own, outcomes, check.Strength.Duration()); err != nil {
 			return nil, fmt.Errorf("the check passed, but its strength could not be measured: %w", sandbox.Cause(ctx, err))
+		}
+		if kept != nil && sel.Op == nil {
+			kept.Detail.Strength = strengthOf(result.Measured)
+			if err := c.changes.Record(ctx, sel.Change, *kept); err != nil {
+				return nil, fmt.Errorf("keep the strength: %w", err)
+			}
 		}
 	}
 	if result.shorten(c.sandbox); check.On != "" {
@@ -117,7 +125,12 @@ func (c *Checker) again(of *change.Change, like Spec) (checks []Spec, err error)
 	if err := c.sandbox.Config().CommandsOff(); err != nil && !like.By.MayRunAnything() {
 		return nil, err
 	}
-	for _, v := range of.Checked() {
+	return specsOf(of, of.Checked(), like)
+}
+
+// specsOf returns the checks of some verdicts, to be run on a change.
+func specsOf(of *change.Change, verdicts []change.Verdict, like Spec) (checks []Spec, err error) {
+	for _, v := range verdicts {
 		check := like
 		check.Argv, check.Dir, check.By = v.Argv, v.Dir, like.By.Vouched()
 		check.Install = like.Install || v.Installed && v.Digest == of.Ops.Digest()

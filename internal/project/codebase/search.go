@@ -51,11 +51,6 @@ type Found struct {
 	Warnings  []string `json:"warnings,omitempty"`
 }
 
-// generated files are searched only when a glob asks.
-var generated = []string{
-	".min.js", ".min.css", ".js.map", ".css.map", "/package-lock.json", "/pnpm-lock.yaml", "/yarn.lock", "/go.sum", "/Cargo.lock", "/uv.lock", "/poetry.lock",
-}
-
 var escape = lazy.Compile(`\\[pP]\{\w+\}|\\.`)
 
 func (q Query) compile(ctx context.Context, session *sandbox.Session, most int) (executor.Query, error) {
@@ -78,7 +73,7 @@ func (q Query) compile(ctx context.Context, session *sandbox.Session, most int) 
 		query.Pattern = "(?i)" + query.Pattern
 	}
 	if query.Glob = path.Clean(query.Glob); query.Glob == "." {
-		query.Glob, query.NotEnding = "", generated
+		query.Glob, query.NotEnding = "", text.GeneratedEndings
 		return query, nil
 	}
 	named := strings.TrimSuffix(strings.TrimSuffix(query.Glob, "/*"), "/**")

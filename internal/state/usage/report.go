@@ -38,17 +38,22 @@ const (
 		"It assumes that the caller would have read the same, and it can be negative."
 )
 
+// since returns the first of so many days, or "" for zero, once all that was added is saved.
+func (l *Ledger) since(days int) (string, error) {
+	if days < 0 {
+		return "", errors.New("days must be more than 0")
+	}
+	if err := l.Flush(); err != nil || days == 0 {
+		return "", err
+	}
+	return day(time.Now().AddDate(0, 0, 1-min(days, 36500))), nil
+}
+
 // Report sums up today and the days before it, or all time if days is zero.
 func (l *Ledger) Report(ctx context.Context, days int) (*Report, error) {
-	if days < 0 {
-		return nil, errors.New("days must be more than 0")
-	}
-	if err := l.Flush(); err != nil {
+	since, err := l.since(days)
+	if err != nil {
 		return nil, err
-	}
-	since := ""
-	if days > 0 {
-		since = day(time.Now().AddDate(0, 0, 1-min(days, 36500)))
 	}
 	type row struct {
 		name  string

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"understudy/internal/state"
@@ -18,6 +19,11 @@ type Totals struct {
 	CompletionTokens int   `json:"completionTokens"`
 	DelegatedBytes   int64 `json:"delegatedBytes"` // read in the caller's place
 	SentBytes        int64 `json:"sentBytes"`      // sent to the caller
+
+	Model   string `json:"-"` // that did the work, if one did
+	Tasks   int    `json:"-"` // the agent's runs
+	Checked int    `json:"-"` // those of them that had a check
+	Passed  int    `json:"-"`
 }
 
 func (t *Totals) add(other Totals) {
@@ -26,6 +32,9 @@ func (t *Totals) add(other Totals) {
 	t.CompletionTokens += other.CompletionTokens
 	t.DelegatedBytes += other.DelegatedBytes
 	t.SentBytes += other.SentBytes
+	t.Tasks += other.Tasks
+	t.Checked += other.Checked
+	t.Passed += other.Passed
 }
 
 // Ledger is safe for concurrent use. It saves a little later, so that no call waits for the disk.
@@ -34,9 +43,11 @@ type Ledger struct {
 	saving sync.Mutex
 
 	mu      sync.Mutex
-	pending map[string]Totals
+	pending map[account]Totals
 	timer   *time.Timer
 }
+
+type account struct{ name, model string }
 
 // NewLedger returns a ledger that must be flushed before db is closed.
 func NewLedger(db *state.DB) *Ledger { return &Ledger{db: db} }
@@ -48,15 +59,29 @@ func (l *Ledger) Add(name string, t Totals) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.pending == nil {
-		l.pending = map[string]Totals{}
+		l.pending = map[account]Totals{}
 		l.timer = time.AfterFunc(saveAfter, func() {
 			if err := l.Flush(); err != nil {
 				slog.Warn("some usage was not saved", "cause", err)
 			}
 		})
 	}
-	t.add(l.pending[name])
-	l.pending[name] = t
+	to := account{name, t.Model}
+	t.add(l.pending[to])
+	l.pending[to] = t
+}
+
+// Meter returns one for a call. What names no model goes to the one that worked last in that call.
+func (l *Ledger) Meter(name string) Meter {
+	var latest atomic.Value
+	latest.Store("")
+	return func(t Totals) {
+		if t.Model != "" {
+			latest.Store(t.Model)
+		}
+		t.Model = latest.Load().(string)
+		l.Add(name, t)
+	}
 }
 
 // Flush saves all that was added.
@@ -74,11 +99,13 @@ func (l *Ledger) Flush() error {
 	}
 	now := time.Now()
 	return l.db.Write(context.Background(), func(tx *sql.Tx) error {
-		for name, t := range pending {
-			_, err := tx.Exec(`INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET calls = calls + excluded.calls,
+		for to, t := range pending {
+			_, err := tx.Exec(`INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET calls = calls + excluded.calls,
 				prompt_tokens = prompt_tokens + excluded.prompt_tokens, completion_tokens = completion_tokens + excluded.completion_tokens,
-				delegated_bytes = delegated_bytes + excluded.delegated_bytes, sent_bytes = sent_bytes + excluded.sent_bytes`,
-				day(now), name, now.UnixMilli(), t.Calls, t.PromptTokens, t.CompletionTokens, t.DelegatedBytes, t.SentBytes)
+				delegated_bytes = delegated_bytes + excluded.delegated_bytes, sent_bytes = sent_bytes + excluded.sent_bytes,
+				tasks = tasks + excluded.tasks, checked = checked + excluded.checked, passed = passed + excluded.passed`,
+				day(now), to.name, now.UnixMilli(), t.Calls, t.PromptTokens, t.CompletionTokens, t.DelegatedBytes, t.SentBytes,
+				to.model, t.Tasks, t.Checked, t.Passed)
 			if err != nil {
 				return err
 			}

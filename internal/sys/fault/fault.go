@@ -16,6 +16,7 @@ type Kind string
 const (
 	NotFound    Kind = "not_found"   // an id or a name stands for nothing
 	Conflict    Kind = "conflict"    // the project has changed under a staged change
+	Stale       Kind = "stale"       // a change is no longer as a person was shown it
 	Protected   Kind = "protected"   // a change touches files that need a review
 	Unverified  Kind = "unverified"  // a change is unfinished, or failed a check
 	Denied      Kind = "denied"      // the policy forbids it

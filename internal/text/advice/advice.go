@@ -28,6 +28,7 @@ const (
 	Rebase
 	StageToMend   // what failed its check was not staged
 	ApplyYourself // since the write mode lets no tool do it
+	StageUndo     // likewise
 	Whitelist
 	AllowHost // {what}
 	OpenSandbox
