@@ -18,3 +18,10 @@ func TestACallIsPartedFromWhatComesBeforeIt(t *testing.T) {
 		Equal(t, cases, []Case{want})
 	}
 }
+
+func TestAScriptsOwnNamesCanBeCalledBare(t *testing.T) {
+	const source = "var merge = function () {};\nfunction utils() {}\nconst test = 1;\nmodule.exports = { merge, n: Number('1') };\n"
+	p := Project{Files: []string{"lib/utils.js"}, Read: func(name string) string { return map[string]string{"lib/utils.js": source}[name] }}
+	plan, _ := p.PlanFor("lib/utils.js", "merge", "a")
+	WantText(t, plan.imports("test(merge(Number(1), utils(), a.b(), merge()))"), "\nconst { merge } = utils;\n")
+}

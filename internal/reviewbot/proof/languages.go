@@ -22,7 +22,7 @@ var golang = &language{
 		return fmt.Sprint({call})
 	}()
 `,
-	record:  "\t_ = os.WriteFile(%s, []byte(got), 0o600)",
+	record:  "\t_ = os.WriteFile(%s, []byte(got), 0600)", // a module of Go 1.12 knows no 0o
 	compare: "\tif want := %s; got != want {\n\t\tt.Errorf(\"got %%s, but the base gives %%s\", got, want)\n\t}",
 }
 

@@ -178,7 +178,32 @@ func (p Project) planScript(source, id string) Plan {
 		if strings.Contains(code, RecordPath) {
 			lines += load("{ writeFileSync }", "node:fs")
 		}
+		if names := p.calledBare(source, code, plan.head+lines); len(names) > 0 {
+			lines += fmt.Sprintf("const { %s } = %s;\n", strings.Join(names, ", "), own)
+		}
 		return lines
 	}
 	return plan
+}
+
+var (
+	bareCall    = lazy.Compile(`(?:^|[^\w$.])([A-Za-z_$][\w$]*)\(`)
+	declaration = lazy.Compile(`\b(?:function\*?|class|var|let|const)\s+([\w$]+)`)
+	word        = lazy.Compile(`[\w$]+`)
+	quoted      = lazy.Compile(`"[^"]*"`)
+)
+
+// calledBare returns the names that a script declares, and that some code calls as the script itself would, though loaded has no such name.
+func (p Project) calledBare(source, code, loaded string) (names []string) {
+	isDeclared := map[string]bool{}
+	for _, m := range declaration.FindAllStringSubmatch(p.Read(source), -1) {
+		isDeclared[m[1]] = true
+	}
+	taken := append(word.FindAllString(quoted.ReplaceAllString(loaded, ""), -1), "test")
+	for _, m := range bareCall.FindAllStringSubmatch(code, -1) {
+		if isDeclared[m[1]] && !slices.Contains(taken, m[1]) && !slices.Contains(names, m[1]) {
+			names = append(names, m[1])
+		}
+	}
+	return names
 }
