@@ -94,7 +94,7 @@ func verdictLines(p *change.Preview, req change.CommitRequest) (lines []string) 
 		lines = append(lines, "UNFINISHED: the run that made it was cut short.")
 	}
 	for _, v := range p.Verdicts {
-		command := text.OneLine(text.Shorten(text.JoinCommand(v.Argv), 200))
+		command := text.OneLine(text.JoinCommand(v.Argv)) // whole, since its end may be `|| true`
 		switch {
 		case p.Rechecks && req.AllowFailed:
 			lines = append(lines, "Will be checked first, and written EVEN IF THAT FAILS: "+command)

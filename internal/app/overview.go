@@ -56,6 +56,7 @@ type Status struct {
 	change.Standing
 	change.Progress
 	Round
+	Project      string   // its fingerprint as a check would have it now, if the change has one
 	ProjectCheck []string // what the config checks this project with
 	Conflicts    []change.Conflict
 }
@@ -73,12 +74,16 @@ func (c *Call) Status(ctx context.Context, id string) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
+	referee := change.NewReferee(c.Scope)
 	s := &Status{
 		Change:       sel.Change,
-		Standing:     c.Standing(change.Selection{Change: sel.Change}),
+		Standing:     referee.Standing(change.Selection{Change: sel.Change}),
 		Progress:     c.changes.Progress(ctx, []*change.Change{sel.Change})[0],
 		Round:        roundOf(sel.ID, rounds),
 		ProjectCheck: c.Config.For(sel.Ops.Path()).Project.Check,
+	}
+	if s.Verdict != nil {
+		s.Project = referee.Project(c.Scope.Shown())
 	}
 	hasNoBase := slices.ContainsFunc(sel.Ops, func(op change.Op) bool { return op.Conflict != "" })
 	if s.NeedsMerge || hasNoBase {

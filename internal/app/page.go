@@ -41,10 +41,10 @@ func (c *Call) ListenForPage(ctx context.Context, address string) (l net.Listene
 	}
 	key := strings.Join(c.Scope.Tops(), "\n")
 	if last, _ := strconv.ParseUint(settings[key], 10, 16); at.Port() == 0 && last > 0 {
-		l, _ = net.Listen("tcp", netip.AddrPortFrom(at.Addr(), uint16(last)).String())
+		l, _ = c.listenUnpublished(netip.AddrPortFrom(at.Addr(), uint16(last)))
 	}
 	if l == nil {
-		if l, err = net.Listen("tcp", at.String()); err != nil {
+		if l, err = c.listenUnpublished(at); err != nil {
 			return nil, nil, fmt.Errorf("%w; give another address, or port 0 for any", err)
 		}
 	}
@@ -59,6 +59,19 @@ func (c *Call) ListenForPage(ctx context.Context, address string) (l net.Listene
 		return nil, nil, errors.Join(err, l.Close())
 	}
 	return l, notice.Close, nil
+}
+
+// listenUnpublished keeps off the ports at which a sandbox's script could read the page's token.
+func (c *Call) listenUnpublished(at netip.AddrPort) (net.Listener, error) {
+	l, err := net.Listen("tcp", at.String())
+	if err != nil || !c.sandboxes.WasPublished(l.Addr().(*net.TCPAddr).Port) {
+		return l, err
+	}
+	defer l.Close() // only then, so that the next port is another
+	if at.Port() == 0 {
+		return c.listenUnpublished(at)
+	}
+	return nil, fmt.Errorf("a sandbox has published port %d, and a browser may still run its scripts there", at.Port())
 }
 
 // portsOwner has a draft whose entries are the port of each set of roots.

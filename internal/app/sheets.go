@@ -58,10 +58,11 @@ type Chosen struct {
 	SawPass bool          `json:"saw_pass"` // they were shown that the checks had passed on just this
 	Ticks   []change.Tick `json:"ticks"`
 
-	Merge          bool `json:"merge"`
-	Force          bool `json:"force"`
-	AllowFailed    bool `json:"allow_failed"`
-	AllowProtected bool `json:"allow_protected"`
+	Merge           bool `json:"merge"`
+	Force           bool `json:"force"`
+	AllowUnfinished bool `json:"allow_unfinished"`
+	AllowFailed     bool `json:"allow_failed"`
+	AllowProtected  bool `json:"allow_protected"`
 }
 
 // FindAsSeen returns a whole change. It fails with fault.Stale unless that is as the sheet of an Identity shows it.
@@ -84,7 +85,8 @@ func (c *Call) request(ctx context.Context, staged *change.Change, chosen Chosen
 	}
 	req = change.CommitRequest{
 		ID: staged.ID, Seen: chosen.Seen, SawPass: chosen.SawPass,
-		Merge: chosen.Merge, Force: chosen.Force, AllowFailed: chosen.AllowFailed, AllowProtected: chosen.AllowProtected,
+		Merge: chosen.Merge, Force: chosen.Force,
+		AllowUnfinished: chosen.AllowUnfinished, AllowFailed: chosen.AllowFailed, AllowProtected: chosen.AllowProtected,
 	}
 	pieces, isAll, err := c.changes.Ticked(ctx, sheet, chosen.Ticks)
 	verdict := c.Standing(change.Selection{Change: staged}).Verdict

@@ -22,11 +22,12 @@ type CommitRequest struct {
 	ID string
 	// Path, if set, must be the file or a folder that holds all the files, so
 	// that whoever approves the call can see what it writes.
-	Path           string
-	Summary        string
-	Force          bool // overwrite what changed meanwhile; an undo brings it back
-	AllowProtected bool
-	AllowFailed    bool // write a change that is unfinished, or that a check failed on
+	Path            string
+	Summary         string
+	Force           bool // overwrite what changed meanwhile; an undo brings it back
+	AllowProtected  bool
+	AllowFailed     bool // write a change that is unfinished, or that a check failed on
+	AllowUnfinished bool // only the first of those
 
 	// With Merge or a Part, what is written is not what was checked, so Check runs on it first.
 	Merge bool
@@ -121,7 +122,9 @@ func (s *Store) prepare(ctx context.Context, scope *policy.Scope, req CommitRequ
 	if err != nil {
 		return nil, fmt.Errorf("nothing was written: %w", err)
 	}
-	l.draft = new(*l.source.Change)
+	if l.draft = new(*l.source.Change); req.AllowUnfinished {
+		l.draft.Unfinished = ""
+	}
 	if taken := (portion{l.source.Change, l.taken.ops}); req.Merge {
 		l.draft.Ops, l.draft.Remarks, err = s.merged(ctx, scope, taken)
 		l.marked = l.draft.Ops

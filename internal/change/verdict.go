@@ -92,7 +92,8 @@ func NewReferee(scope *policy.Scope) *Referee {
 // Knows spares the referee a reading that was just made.
 func (r *Referee) Knows(tops []string, content string) { r.prints[string(joinList(tops))] = content }
 
-func (r *Referee) project(tops []string) string {
+// Project returns the fingerprint of some folders, as a Verdict has it.
+func (r *Referee) Project(tops []string) string {
 	key := string(joinList(tops))
 	if r.prints[key] == "" {
 		r.prints[key] = fingerprint.Of(r.scope, tops).Content
@@ -122,7 +123,7 @@ func (r *Referee) StandingOf(c *Change, ops Ops) Standing {
 			v.StaleBecause = "an earlier release kept no record of the project as the check saw it"
 		case v.Project == "":
 			v.StaleBecause = ChangedMeanwhile
-		case v.Project != r.project(v.Tops):
+		case v.Project != r.Project(v.Tops):
 			v.StaleBecause = "the project has changed since"
 		default:
 			v.StaleBecause = behind()

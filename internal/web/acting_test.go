@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -46,6 +47,11 @@ func TestSlowTickCheckCommitAndUndo(t *testing.T) {
 	page.reload()
 	page.see(in("a", ".hunk.unticked"), "thirty")
 	page.miss(in("a", ".hunk.unticked"), "five")
+	page.keys("r")
+	page.see("#checks > div:first-of-type .badge", "passed")
+	Tree{"new": ""}.Write(t, b.dir)
+	page.see("#checks > div:first-of-type .badge", "stale")
+	Check(t, os.Remove(b.dir+"/new"))
 	page.click("button", "Check and commit")
 	page.see(".message", "Wrote 2 files. The rest stays staged.")
 	WantTree(t, b.dir, Tree{"a": edited(numbered(40), "line 5\n", "five\n"), "b": "B\n", "c": "c\n"})
@@ -171,4 +177,25 @@ func TestSlowAStalePageIsToldSoAndLosesNothing(t *testing.T) {
 	second.click("dialog button", "Discard")
 	second.see("h2", "Nothing is staged")
 	WantTree(t, b.dir, Tree{"a": "again\n", "b": "b\n", "c": "c\n"})
+}
+
+func TestSlowTwoTabsShareADraftAndTypingIsNeverACommand(t *testing.T) {
+	b := newBed(t, Tree{"a": "a\n"})
+	id := b.stage(`echo A > a`)
+	page := b.open("/changes/" + id)
+	page.click("button", "Split")
+	page.click(in("a", `[data-side="new"]`), "")
+	page.keys("A ne")
+	page.do(chromedp.EmulateViewport(700, 900))
+	page.miss(in("a", "tr:has(.removed):has(.added)"), "")
+	page.keys("w name")
+	Equal(t, page.texts(".comment textarea"), []string{"A new name"})
+	eval[bool](page, `document.activeElement.blur(), true`)
+	page.keys("w ")
+
+	second := page.another(b.origin + "/changes/" + id)
+	second.click(".side textarea", "")
+	second.keys("From the second.")
+	page.await(`document.querySelector(".side textarea").value === "From the second."`)
+	Equal(t, b.read("a"), "a\n")
 }

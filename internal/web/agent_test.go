@@ -38,9 +38,14 @@ func TestSlowTheListIsLiveAndATaskCanBeCancelled(t *testing.T) {
 	page.see(".row:has(.badge.stale)", "Do "+hostile)
 	page.see(".row", "able")
 
+	WantError(t, b.command("verify", "last", "--", "false").Run(), "exit status 1")
+	page.see(".row .badge", "failed")
 	page.keys("j\r")
 	page.click("#commit", "")
 	page.see("dialog", "did not finish")
+	page.click("dialog button", "Commit anyway")
+	page.see("dialog", "it failed the check `false`")
+	Equal(t, b.read("a"), "old\n")
 	page.click("dialog button", "Commit anyway")
 	page.see(".message", "Wrote 1 file")
 	Equal(t, b.read("a"), "half\n")
@@ -104,6 +109,7 @@ func TestSlowCommentsGoBackWithTheSameCheckAndLimits(t *testing.T) {
 	WantText(t, b.cli("--json", "log", "last"), `"max_steps":7`, `"follows":"`+id)
 
 	page.click("a", "Show the whole change")
+	page.click(".toolbar label", "0 of 1 file ticked")
 	page.click("#commit", "")
 	page.see(".spent", "1 change")
 	WantTree(t, b.dir, Tree{"src/a": "one\n2\n3\n", "src/b": "B\n", "other": "o\n"})

@@ -70,6 +70,7 @@ type verdict struct {
 	Reason    string         `json:"reason,omitempty"`
 	StaleWhy  string         `json:"stale_why,omitempty"`
 	Rewrote   []string       `json:"rewrote,omitempty"`
+	Project   string         `json:"project"` // as it saw that
 	CheckedAt int64          `json:"checked_at"`
 	Detail    *change.Detail `json:"detail,omitempty"`
 }
@@ -77,7 +78,10 @@ type verdict struct {
 func verdictsOf(all []change.Verdict) []verdict {
 	shown := []verdict{}
 	for _, v := range all {
-		shown = append(shown, verdict{wordFor(v), text.JoinCommand(v.Argv), v.ExitCode, v.TimedOut, v.Reason, v.StaleBecause, v.Rewrote, v.CheckedAt, v.Detail})
+		shown = append(shown, verdict{
+			Word: wordFor(v), Command: text.JoinCommand(v.Argv), ExitCode: v.ExitCode, TimedOut: v.TimedOut, Reason: v.Reason,
+			StaleWhy: v.StaleBecause, Rewrote: v.Rewrote, Project: v.Project, CheckedAt: v.CheckedAt, Detail: v.Detail,
+		})
 	}
 	return shown
 }
@@ -85,6 +89,7 @@ func verdictsOf(all []change.Verdict) []verdict {
 type changeStatus struct {
 	heading
 	Identity     string            `json:"identity"`
+	Project      string            `json:"project"`
 	Checks       []verdict         `json:"checks"`
 	Strength     *change.Strength  `json:"strength,omitempty"`
 	ProjectCheck string            `json:"project_check"`
@@ -99,6 +104,7 @@ func status(ctx context.Context, c *app.Call, r *http.Request) (*changeStatus, e
 	return &changeStatus{
 		heading:      headingOf(s.Change, s.Standing, s.Progress, s.Round),
 		Identity:     s.Change.Ops.Identity(),
+		Project:      s.Project,
 		Checks:       verdictsOf(s.Verdicts),
 		Strength:     s.Change.Strength(),
 		ProjectCheck: text.JoinCommand(s.ProjectCheck),

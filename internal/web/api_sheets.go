@@ -3,7 +3,10 @@ package web
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -13,7 +16,6 @@ import (
 	"understudy/internal/app"
 	"understudy/internal/change"
 	"understudy/internal/sys/fault"
-	"understudy/internal/text"
 	"understudy/internal/web/rows"
 )
 
@@ -60,7 +62,7 @@ type file struct {
 	Name    string `json:"name"`
 	OldName string `json:"old_name,omitempty"`
 	Path    string `json:"path"`    // as a change.Spot may have it
-	Version string `json:"version"` // it is another once the new content is
+	Version string `json:"version"` // it is another once the file would be
 	Kind    string `json:"kind"`    // create, modify, delete or rename
 	change.Size
 	Lines     int      `json:"lines"`
@@ -79,10 +81,15 @@ type file struct {
 	Note      string   `json:"note,omitempty"`
 }
 
+func versionOf(op change.Op) string {
+	sum := sha256.Sum256(fmt.Append(nil, op.New.Type, op.New.Digest, op.New.Executable(), op.Protected))
+	return hex.EncodeToString(sum[:8])
+}
+
 func fileOf(f change.SheetFile) file {
 	op := f.Op
 	shown := file{
-		Name: f.Name, OldName: f.OldName, Path: op.Path, Version: text.Head(op.New.Digest, 12), Kind: string(op.Kind()),
+		Name: f.Name, OldName: f.OldName, Path: op.Path, Version: versionOf(op), Kind: string(op.Kind()),
 		Size: f.Size, Lines: f.Lines, Parts: f.Parts, Remarks: f.Remarks, OldBytes: f.Old().Size, NewBytes: op.New.Size,
 		Link: op.Old.Type == executor.Symlink || op.New.Type == executor.Symlink, Binary: f.Binary, TooLarge: f.TooLarge,
 		Unseen: f.Unseen, Generated: f.IsMade, Repeats: f.Repeats, Protected: op.Protected, Conflict: op.Conflict, Note: op.Note,

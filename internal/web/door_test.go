@@ -174,10 +174,11 @@ func TestSlowAPageThatASandboxPublishesGetsNothing(t *testing.T) {
 	_, port, _ := net.SplitHostPort(free.Addr().String())
 	shell := b.command("shell", "--publish", port, "--", "python3", "-m", "http.server", port, "--bind", "127.0.0.1")
 	Check(t, shell.Start())
-	defer func() {
+	closeShell := sync.OnceFunc(func() {
 		Check(t, shell.Process.Signal(syscall.SIGTERM))
 		_ = shell.Wait() // it exits as its program does
-	}()
+	})
+	defer closeShell()
 	other := page.another("about:blank")
 	for deadline := time.Now().Add(time.Minute); chromedp.Do(other.ctx, chromedp.Navigate("http://127.0.0.1:"+port)) != nil && time.Now().Before(deadline); {
 		time.Sleep(100 * time.Millisecond)
@@ -199,4 +200,9 @@ func TestSlowAPageThatASandboxPublishesGetsNothing(t *testing.T) {
 	})(%s, %s, %s)`, b.origin, id, b.firstFileOf(id))
 	Equal(t, got, []string{"", "refused", "refused", "refused", "null"})
 	Equal(t, b.read("a"), "old\n")
+
+	closeShell()
+	said, err := b.command("ui", "--addr", "127.0.0.1:"+port).CombinedOutput()
+	WantError(t, err, "exit status 1")
+	WantText(t, string(said), "a sandbox has published port "+port)
 }

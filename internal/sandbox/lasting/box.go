@@ -66,6 +66,11 @@ func (b *Box) start(ctx context.Context, scope *policy.Scope, o Opening) (err er
 	if b.published, err = publish(o.Ports); err != nil {
 		return err
 	}
+	for _, p := range b.published {
+		if err := b.all.notePublished(p.Host); err != nil {
+			return err
+		}
+	}
 	opening := sandbox.Opening{Dir: o.Dir, Gateway: o.Gateway, Env: o.Env}
 	if b.session, b.container, err = b.all.containers.OpenLasting(ctx, scope, opening, o.On); err != nil {
 		return err

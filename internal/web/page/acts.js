@@ -1,7 +1,6 @@
 // What a person can do to a change. One thing runs at a time, and a reload waits for it again.
 import { act, asRefusal, outcome, Refusal } from "./api.js";
 import { h } from "./dom.js";
-import { Draft } from "./draft.js";
 import { undo } from "./history.js";
 import { actionButton, complain, confirm, say } from "./messages.js";
 import { go, reshow } from "./navigate.js";
@@ -15,6 +14,9 @@ const leaves = {
   protected: { flag: "allow_protected", title: "Write protected files?", yes: "Write them too" },
   unverified: { flag: "allow_failed", title: "Commit it anyway?", yes: "Commit anyway" },
 };
+
+/** By change: the latest view that waits for an action, which alone takes its outcome. @type {Map<string, Acts>} */
+const waiters = new Map();
 
 export class Acts {
   /** @param {import("./change.js").ChangePage} page */
@@ -48,12 +50,14 @@ export class Acts {
   /** @param {Pending} pending @param {Promise<unknown>} answer */
   async await(pending, answer) {
     this.pending = pending;
+    waiters.set(this.page.id, this);
     this.page.draw();
     const [ended] = await Promise.allSettled([answer]);
     this.pending = undefined;
-    if (!this.page.reading.isShown) {
-      return; // the change's next view takes the outcome
+    if (waiters.get(this.page.id) !== this) {
+      return;
     }
+    waiters.delete(this.page.id);
     sessionStorage.removeItem(this.storageKey);
     await (ended.status === "fulfilled" ? this.succeeded(pending, ended.value) : this.failed(pending, ended.reason));
   }
@@ -75,10 +79,12 @@ export class Acts {
     }
   }
 
-  /** @param {() => void} move */
+  /** Moves on, unless the person has already. @param {() => void} move */
   leave(move) {
-    this.page.reading.close();
-    move();
+    if (this.page.reading.isShown) {
+      this.page.reading.close();
+      move();
+    }
   }
 
   /** @param {Pending} pending @param {unknown} error */
@@ -86,7 +92,8 @@ export class Acts {
     const refusal = asRefusal(error);
     const leave = pending.kind === "commit" && leaves[refusal.kind];
     await this.page.refresh();
-    if (!leave || pending.body[leave.flag]) {
+    const isAsShown = this.page.reading.isShown && JSON.stringify(pending.body.ticks) === JSON.stringify(this.chosen().ticks);
+    if (!leave || pending.body[leave.flag] || !isAsShown) {
       complain(refusal.kind === "not_found" && this.page.gone ? new Refusal("", "nothing was done: this change is no longer staged") : error);
     } else if (await confirm(leave.title, visible(sentence(refusal.message)), leave.yes)) {
       await this.start("commit", { ...pending.body, [leave.flag]: true });
@@ -95,7 +102,7 @@ export class Acts {
 
   /** @param {Pending} pending @param {Checked} result */
   async checked(pending, result) {
-    this.page.trial = result.kept ? undefined : { ticks: JSON.stringify(pending.body.ticks), checks: result.checks };
+    this.page.trial = result.kept ? undefined : { seen: pending.body.seen, ticks: JSON.stringify(pending.body.ticks), checks: result.checks };
     await this.page.refresh();
     const subject = pending.isAll || result.kept ? "The change" : "Your selection";
     const hasPassed = result.checks.every((check) => check.word === "passed");
@@ -122,9 +129,8 @@ export class Acts {
       return;
     }
     this.page.comments.dropThoseIn(String(pending.body.comments));
-    const viewed = this.page.draft.all("viewed:").map((key) => [key, key]);
-    new Draft(result.change_id, {}).set(Object.fromEntries(viewed));
-    say("good", h("div", { class: "clamped" }, "The agent says: ", visible(result.answer || "nothing.")), warnings, " ", transcript);
+    const later = this.page.comments.prompt() && [" What you wrote meanwhile stays with ", h("a", { href: `/changes/${this.page.id}` }, "the last round"), "."];
+    say(later ? "bad" : "good", h("div", { class: "clamped" }, "The agent says: ", visible(result.answer || "nothing.")), warnings, " ", transcript, later);
     this.leave(() => go(`/changes/${result.change_id}?since=${this.page.id}`));
   }
 
@@ -144,14 +150,19 @@ export class Acts {
     return this.page.side.command.focus();
   }
 
-  commit() {
-    return this.start("commit", this.chosen());
+  /** @param {boolean} force */
+  async commit(force = false) {
+    const { unfinished } = this.page.status;
+    const why = ["The run that made it did not finish: ", visible(sentence(unfinished ?? ""))];
+    if (!unfinished || (await confirm("Commit unfinished work?", why, "Commit anyway"))) {
+      await this.start("commit", { ...this.chosen(force), allow_unfinished: Boolean(unfinished) });
+    }
   }
 
   async overwrite() {
     const why = "The change's version replaces yours in every ticked file, with all that you have edited there since. Undo brings yours back.";
     if (await confirm("Overwrite your edits?", why, "Overwrite")) {
-      await this.start("commit", this.chosen(true));
+      await this.commit(true);
     }
   }
 

@@ -11,6 +11,7 @@ import { Reading } from "./reading.js";
 import { refresher } from "./refresher.js";
 import { copyPrompt, SideColumn } from "./side.js";
 import { age, block, count, diffstat, facts, number, sentence, shortId, visible, visibleName } from "./text.js";
+import { wholeFile } from "./ticks.js";
 import { conflictsCard } from "./verdict.js";
 
 /** Says what became of a change that is not staged. @param {string} id @returns {Promise<Child>} */
@@ -45,7 +46,9 @@ export class ChangePage {
     this.seen = since ? status.identity : sheet.identity;
     /** What became of it, once it is no longer staged. @type {Child} */
     this.gone = undefined;
-    /** The latest check of a selection. @type {{ticks: string, checks: Verdict[]} | undefined} */
+    /** Why its status could not be had last time. */
+    this.trouble = "";
+    /** The latest check of a selection. @type {{seen: unknown, ticks: string, checks: Verdict[]} | undefined} */
     this.trial = undefined;
     this.comments = new Comments(draft, () => this.side.draw());
     this.reading = new Reading({ id: this.id, since, sheet, draft, comments: this.comments, changed: () => this.draw() });
@@ -79,6 +82,16 @@ export class ChangePage {
     return this.reading.cards.filter((card) => !card.element.hidden).map((card) => card.file);
   }
 
+  /** The verdicts on what is ticked, if that was checked by itself, as they stand now. @returns {Verdict[] | undefined} */
+  get trialNow() {
+    const { trial, status } = this;
+    if (trial?.ticks !== JSON.stringify(this.reading.ticks?.chosen()) || trial?.seen !== status.identity) {
+      return undefined;
+    }
+    const isStale = (/** @type {Verdict} */ check) => check.word === "passed" && check.project !== status.project;
+    return trial.checks.map((check) => (isStale(check) ? { ...check, word: "stale", stale_why: "the project has changed since" } : check));
+  }
+
   refresh() {
     return this.fresh.now();
   }
@@ -86,12 +99,16 @@ export class ChangePage {
   async load() {
     try {
       this.status = await get(`/changes/${this.id}`);
+      this.trouble = "";
       for (const card of this.reading.cards.filter((one) => one.hasFailed && this.status.identity === this.seen)) {
         card.reload();
       }
     } catch (error) {
-      if (asRefusal(error).kind === "not_found") {
+      const refusal = asRefusal(error);
+      if (refusal.kind === "not_found") {
         this.gone = await fateOf(this.id).catch(() => undefined);
+      } else if (!refusal.isOfConnection) {
+        this.trouble = refusal.message;
       }
     }
     this.draw();
@@ -107,12 +124,18 @@ export class ChangePage {
     const isAltered = status.identity !== this.seen;
     const isOwnDoing = this.acts.pending?.kind === "commit" || this.acts.pending?.kind === "discard";
     if (!isOwnDoing) {
-      redraw(this.notices, [Boolean(this.gone), isAltered, status.next], () => this.drawNotice(isAltered));
+      redraw(this.notices, [Boolean(this.gone), this.trouble, isAltered, status.next], () => this.drawNotice(isAltered));
     }
     redraw(this.conflicts, conflicts, () => conflicts && !reading.since && conflictsCard(conflicts, this.place.bind(this), () => this.acts.overwrite()));
     reading.setUnproven(strength?.unproven ?? []);
     this.drawButtons(checks.length > 0);
     this.side.draw();
+  }
+
+  showDraft() {
+    this.side.note.value = this.comments.note;
+    this.reading.redraw();
+    this.reading.showMarks();
   }
 
   drawTitle() {
@@ -127,6 +150,9 @@ export class ChangePage {
   drawNotice(isAltered) {
     if (this.gone) {
       return notice(this.gone, " Your comments can still be copied.");
+    }
+    if (this.trouble) {
+      return notice("This page may be out of date, and its verdict too. ", visible(sentence(this.trouble)));
     }
     if (isAltered) {
       return notice("Part of this change was committed or discarded elsewhere, so this page is out of date. ", button("Show it as it is now", reshow));
@@ -153,6 +179,7 @@ export class ChangePage {
     ].filter(Boolean).join(", ");
 
     const doing = this.acts.pending?.kind;
+    ticks.areHeld = doing === "commit";
     const checksFirst = hasChecks && (!isAll || this.status.verdict === "stale");
     const verb = this.status.needs_merge ? "Merge and commit" : checksFirst ? "Check and commit" : "Commit";
     this.commit.textContent = doing === "commit" ? "Committing…" : verb;
@@ -184,14 +211,19 @@ export class ChangePage {
       element: this.element,
       keys: { ...this.reading.keys, r: () => this.check.click(), w: () => this.commit.focus() },
       shown: () => {
+        history.replaceState(null, "", `/changes/${this.id}${location.search}`); // the whole id, for a prefix
         this.reading.shown();
+        this.draft.whenSetElsewhere(() => this.showDraft());
         this.acts.resume();
       },
       beat: (pulse, moved) => {
         this.side.tasks.update(pulse.tasks.filter((task) => task.change && this.id.startsWith(task.change)));
         this.fresh.beat(moved);
       },
-      close: () => this.reading.close(),
+      close: () => {
+        this.reading.close();
+        this.draft.close();
+      },
     };
   }
 }
@@ -215,6 +247,14 @@ function deniedView(id, why) {
   return { title: "Not shown", element };
 }
 
+/** Gives a round the marks of the last. A file that was unticked in part may have other hunks now, so all of it is. @param {Draft} draft @param {Draft} last */
+function inherit(draft, last) {
+  const entries = [...last.entries].filter(([, value]) => value);
+  const viewed = entries.filter(([key]) => key.startsWith("viewed:"));
+  const unticked = entries.filter(([key]) => key.startsWith("unticked:")).map(([key]) => [key, wholeFile]);
+  draft.set(Object.fromEntries([...viewed, ...unticked, ["inherited", "yes"]]));
+}
+
 /** @param {string} id @param {URLSearchParams} query @returns {Promise<View>} */
 export async function changeView(id, query) {
   const since = query.get("since") ?? undefined;
@@ -234,8 +274,10 @@ export async function changeView(id, query) {
     }
     throw error;
   }
-  history.replaceState(null, "", `/changes/${status.id}${location.search}`); // the whole id, for a prefix
   const draft = await Draft.load(status.id);
+  if (status.previous && !draft.get("inherited")) {
+    inherit(draft, await Draft.load(status.previous));
+  }
   return new ChangePage(status, /** @type {Sheet} */ (await sheet), draft, since).view();
 }
 

@@ -14,6 +14,8 @@ export class Comments {
   constructor(draft, changed = () => {}) {
     this.draft = draft;
     this.changed = changed;
+    /** Each is made once, so that a redraw keeps its caret. @type {Map<string, {element: HTMLElement, show: (comment: Remark) => void}>} */
+    this.editors = new Map();
   }
 
   /** @returns {Remark[]} by file and line */
@@ -77,11 +79,28 @@ export class Comments {
 
   /** An editor that saves each keystroke. @param {Remark} comment */
   editor(comment) {
-    const label = `Comment on ${linesIn(comment)}`;
-    const area = h("textarea", { rows: "2", "aria-label": label, placeholder: "What should be different here?" }, comment.text);
+    const editor = this.editors.get(comment.id) ?? this.newEditor(comment);
+    this.editors.set(comment.id, editor);
+    editor.show(comment);
+    return editor.element;
+  }
+
+  /** @param {Remark} comment */
+  newEditor(comment) {
+    const label = h("span", { class: "grow muted" });
+    const area = h("textarea", { rows: "2", placeholder: "What should be different here?" });
     area.addEventListener("input", () => this.save({ ...comment, text: area.value }));
     const remove = button("Delete", () => this.remove(comment), { class: "quiet" });
-    return h("div", { class: "comment", id: `comment-${comment.id}` }, h("div", { class: "line" }, h("span", { class: "grow muted" }, label), remove), area);
+    const element = h("div", { class: "comment", id: `comment-${comment.id}` }, h("div", { class: "line" }, label, remove), area);
+    /** @param {Remark} now */
+    const show = (now) => {
+      comment = now;
+      label.textContent = area.ariaLabel = `Comment on ${linesIn(now)}`;
+      if (area.value !== now.text) {
+        area.value = now.text;
+      }
+    };
+    return { element, show };
   }
 }
 

@@ -1,5 +1,5 @@
 // What a person has ticked and typed. The server keeps it. Until it has an entry, the browser does.
-import { get, post } from "./api.js";
+import { asRefusal, get, post } from "./api.js";
 
 const unsentPrefix = "unsent:";
 
@@ -17,15 +17,21 @@ function setUnsent(owner, entries) {
   }
 }
 
-/** Sends what the server lacks. Call it again and again: what fails stays for the next time. */
+/** Sends what the server lacks. What fails stays for the next call. Returns why the server refused some, or "". */
 export async function sendDrafts() {
+  let refused = "";
   for (const key of Object.keys(localStorage).filter((name) => name.startsWith(unsentPrefix))) {
     const owner = key.slice(unsentPrefix.length);
     const sent = unsent(owner);
-    await post(`/drafts/${owner}`, sent);
-    const later = Object.entries(unsent(owner)).filter(([name, value]) => sent[name] !== value);
-    setUnsent(owner, Object.fromEntries(later));
+    try {
+      await post(`/drafts/${owner}`, sent);
+      const later = Object.entries(unsent(owner)).filter(([name, value]) => sent[name] !== value);
+      setUnsent(owner, Object.fromEntries(later));
+    } catch (error) {
+      refused = asRefusal(error).message;
+    }
   }
+  return refused;
 }
 
 export class Draft {
@@ -33,6 +39,22 @@ export class Draft {
   constructor(owner, entries) {
     this.owner = owner;
     this.entries = new Map(Object.entries(entries));
+    /** To the other tabs that show the same change. @type {BroadcastChannel | undefined} */
+    this.channel = undefined;
+  }
+
+  /** Follows what other tabs set, until `close`. @param {() => void} show */
+  whenSetElsewhere(show) {
+    this.channel = new BroadcastChannel(this.owner);
+    this.channel.onmessage = (event) => {
+      this.entries = new Map([...this.entries, ...Object.entries(event.data)]);
+      show();
+    };
+  }
+
+  close() {
+    this.channel?.close();
+    this.channel = undefined;
   }
 
   /** @param {string} owner a change's id, or "settings" */
@@ -54,6 +76,7 @@ export class Draft {
       this.entries.set(key, value);
     }
     setUnsent(this.owner, { ...unsent(this.owner), ...entries });
+    this.channel?.postMessage(entries);
   }
 
   /** Returns the values whose keys start so. @param {string} prefix */

@@ -77,6 +77,7 @@ export class HunksView {
   }
 
   draw() {
+    const focused = this.element.querySelector("textarea:focus");
     this.tickable.clear();
     this.chunks = [];
     const rows = this.rows;
@@ -87,6 +88,9 @@ export class HunksView {
       unplaced.length > 0 && h("div", { class: "below" }, unplaced.map((comment) => this.reading.comments?.editor(comment))),
     );
     this.showTicks();
+    if (focused instanceof HTMLElement) {
+      focused.focus({ preventScroll: true });
+    }
   }
 
   /** @returns {import("./rows.js").Notes} */
@@ -122,7 +126,8 @@ export class HunksView {
       fill(element, tableOf(lines, this.notes()));
     };
     this.chunks.push({ lines, draw });
-    if (!this.reading.isLarge || this.chunks.length === 1) {
+    const hasComment = this.comments.some((comment) => lines.flat().some((row) => row?.[comment.side] === comment.last));
+    if (!this.reading.isLarge || this.chunks.length === 1 || hasComment) {
       draw();
       return element;
     }

@@ -32,14 +32,25 @@ export function showKeys() {
   return dialog("Keys", groups, h("div", { class: "buttons" }, button("Close", () => closeDialog())));
 }
 
+/** Keys that follow typing so closely are more of that typing, though its field has gone. */
+const typingMs = 1500;
+
 /** @param {() => Record<string, () => unknown>} keys returns those in force */
 export function listenForKeys(keys) {
+  let typedAt = -Infinity;
+  document.addEventListener("pointerdown", () => (typedAt = -Infinity));
   document.addEventListener("keydown", (event) => {
     const field = event.target instanceof HTMLElement && event.target.closest("textarea, select, input:not([type=checkbox])");
     if (field instanceof HTMLElement && event.key === "Escape") {
       field.blur();
     }
-    if (field || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog")) {
+    if (event.key === "Escape" || event.key === "Tab") {
+      typedAt = -Infinity;
+    } else if (field || event.timeStamp - typedAt < typingMs) {
+      typedAt = event.timeStamp;
+      return;
+    }
+    if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog")) {
       return;
     }
     const act = keys()[event.key];

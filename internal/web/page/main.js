@@ -64,7 +64,8 @@ let mark = "";
 async function beat() {
   let trouble = "";
   try {
-    await sendDrafts();
+    const refused = await sendDrafts();
+    trouble = refused && `Your latest ticks and comments are only in this browser, since ${refused}.`;
     if (!document.hidden) {
       /** @type {Pulse} */
       const pulse = await get("/pulse");

@@ -53,13 +53,11 @@ export class SideColumn {
   }
 
   draw() {
-    const { status, trial, reading, acts, comments } = this.page;
+    const { status, acts, comments } = this.page;
     const place = this.page.place.bind(this.page);
     redraw(this.checks, [status.checks, status.strength, status.verdict], () => this.drawChecks(place));
-    const isOfTheseTicks = trial?.ticks === JSON.stringify(reading.ticks?.chosen());
-    redraw(this.trial, [trial, isOfTheseTicks], () =>
-      trial && isOfTheseTicks && [h("h3", {}, "On what is ticked"), trial.checks.map((check) => checkCard(check, place)), h("h3", {}, "On the whole change, as it was staged")],
-    );
+    const tried = this.page.trialNow;
+    redraw(this.trial, tried, () => tried && [h("h3", {}, "On what is ticked"), tried.map((check) => checkCard(check, place)), h("h3", {}, "On the whole change, as it was staged")]);
     const written = comments.written;
     redraw(this.list, written, () => (written.length ? written.map((comment) => this.drawComment(comment)) : h("li", { class: "muted" }, "Click a line's number to comment on it.")));
     this.send.textContent = acts.pending?.kind === "follow-up" ? "The agent is working…" : "Send to the agent";

@@ -1,6 +1,6 @@
 // Which files and hunks are to be committed. All are, until the person unticks some.
 
-const wholeFile = "*";
+export const wholeFile = "*";
 
 export class Ticks {
   /** @param {SheetFile[]} files @param {import("./draft.js").Draft} draft @param {() => void} changed */
@@ -8,6 +8,8 @@ export class Ticks {
     this.files = files;
     this.draft = draft;
     this.changed = changed;
+    /** It is set while they are being committed. */
+    this.areHeld = false;
   }
 
   /** @param {SheetFile} file */
@@ -33,15 +35,21 @@ export class Ticks {
 
   /** @param {SheetFile[]} files @param {boolean} isTicked */
   setFiles(files, isTicked) {
-    this.draft.set(Object.fromEntries(files.map((file) => [`unticked:${file.name}`, isTicked ? "" : wholeFile])));
-    this.changed();
+    this.set(Object.fromEntries(files.map((file) => [`unticked:${file.name}`, isTicked ? "" : wholeFile])));
   }
 
   /** @param {SheetFile} file @param {string} part @param {boolean} isTicked */
   setPart(file, part, isTicked) {
     const ticked = this.of(file);
     const unticked = Ticks.partsOf(file).filter((one) => (one === part ? !isTicked : !ticked.includes(one)));
-    this.draft.set({ [`unticked:${file.name}`]: unticked.join(" ") });
+    this.set({ [`unticked:${file.name}`]: unticked.join(" ") });
+  }
+
+  /** @param {Record<string, string>} entries */
+  set(entries) {
+    if (!this.areHeld) {
+      this.draft.set(entries);
+    }
     this.changed();
   }
 

@@ -44,6 +44,7 @@ interface Verdict {
   reason?: string;
   stale_why?: string;
   rewrote?: string[];
+  project: string;
   checked_at: number;
   detail?: Detail;
 }
@@ -53,6 +54,7 @@ interface Conflict { name: string; why: string; sides: Sides[] }
 
 interface ChangeStatus extends Heading {
   identity: string;
+  project: string;
   checks: Verdict[];
   strength?: Strength;
   project_check: string;
