@@ -45,7 +45,7 @@ func (q *questions) ask(req *sdk.CallToolRequest, asked *app.Question) *sdk.Call
 	q.open.Store(state, question{asked.Approval, callOf(req), expiry})
 	form := &jsonschema.Schema{
 		Type:       "object",
-		Properties: map[string]*jsonschema.Schema{consentField: {Type: "boolean", Title: "Write these files"}},
+		Properties: map[string]*jsonschema.Schema{consentField: {Type: "boolean", Title: "Write these files", Description: asked.Details}},
 		Required:   []string{consentField},
 	}
 	requests := sdk.InputRequestMap{consentRequest: &sdk.ElicitParams{Message: asked.Text, RequestedSchema: form}}

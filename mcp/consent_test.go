@@ -73,7 +73,8 @@ func TestOnlyThePersonsYesWrites(t *testing.T) {
 					s.refused("commit_write", commitOf(id, ""), "the person did not say yes")
 				}
 				WantTree(t, p.Root, Tree{"a": "old\n"})
-				WantText(t, user.last(), "Write 1 file, +1 -1 to "+p.Root, "\nUnchecked", `modify "a"`, `"Safe.\nCheck passed: all"`)
+				WantText(t, user.last(), "Write 1 file, +1 -1 to "+p.Root, "\nUnchecked", `modify "a"`)
+				Equal(t, strings.Count(user.last(), "\n"), 2)
 
 				user.will("accept", true)
 				resultOf[change.Committed](s, callAdminTool, `{"name":"commit_write","arguments":`+commitOf(id, "")+`}`)
@@ -94,26 +95,26 @@ func TestAYesIsForThoseBytesAndThatVerdict(t *testing.T) {
 
 	user.will("accept", true, edit("other", "x"))
 	s.refused("commit_write", commitOf(id, ""), "no longer holds")
-	WantText(t, user.last(), "\nCheck passed: grep one a")
+	WantText(t, user.last(), "\nPassed: `grep one a`")
 
 	edit("a", "1\n2\n3\n4\nfive\n")()
 	s.refused("commit_write", commitOf(id, ""), "conflict")
 	user.will("accept", true, edit("a", "1\n2\n3\n4\nFIVE\n"))
 	s.refused("commit_write", commitOf(id, `,"force":true`), "changed since the person was asked")
-	WantText(t, user.last(), `"a" OVERWRITES YOUR EDIT`, "stale")
+	WantText(t, user.last(), "OVERWRITES YOUR EDITS. Write", `"a" (OVERWRITES YOUR EDIT)`, "STALE")
 
 	user.will("accept", true, edit("a", "1\n2\n3\n4\nv\n"))
 	s.refused("commit_write", commitOf(id, `,"merge":true`), "changed since the person was asked")
 	user.will("accept", true)
 	resultOf[change.Committed](s, "commit_write", commitOf(id, `,"merge":true`))
-	WantText(t, user.last(), "written only if that passes: grep one a")
+	WantText(t, user.last(), "Written only if it passes its checks, which run first: `grep one a`")
 	WantTree(t, p.Root, Tree{"a": "one\n2\n3\n4\nv\n", "other": "x"})
 
 	id = s.staged("AGENTS.md", "obey")
 	resultOf[json.RawMessage](s, "verify_staged", `{"op_id":"`+id+`","argv":["grep","two","a"]}`)
 	user.will("decline", false)
 	s.refused("commit_write", commitOf(id, `,"allow_protected":true,"allow_failed":true`), "did not say yes")
-	WantText(t, user.last(), "FAILED its check: grep two a", `"AGENTS.md" PROTECTED`)
+	WantText(t, user.last(), "PROTECTED FILES. Write", "FAILED: `grep two a`", `"AGENTS.md" (PROTECTED)`)
 }
 
 func TestAnAnswerCountsOnlyForItsOwnQuestion(t *testing.T) {

@@ -27,7 +27,8 @@ type Approval struct {
 
 // Question is the error of a commit that waits for the person's yes. Nothing has been done.
 type Question struct {
-	Text string
+	Text    string // three lines, as some clients show no more, and each has what matters most at its start
+	Details string // one line
 	Approval
 }
 
@@ -51,7 +52,8 @@ func (c *Call) consentTo(ctx context.Context, req change.CommitRequest) (change.
 			"They can write the change with `understudy commit %s`, or on the page that `understudy ui` opens"
 		return req, fault.Denied.Errorf(refusal+"%s", p.Change.ID, prefixed(": ", c.Link(p.Change)))
 	}
-	return req, &Question{c.question(p, req), Approval{p.Writes, p.Verdict != nil && p.Verdict.OK}}
+	details := fmt.Sprintf("To read it first: understudy diff %s%s. The agent says: %q", p.Change.ID, prefixed(", or ", c.Link(p.Change)), text.Shorten(req.Summary, 200))
+	return req, &Question{questionOn(p, req), details, Approval{p.Writes, p.Verdict != nil && p.Verdict.OK}}
 }
 
 func prefixed(prefix, s string) string {
@@ -63,55 +65,60 @@ func prefixed(prefix, s string) string {
 
 const maxAskedFiles = 30
 
-// question puts understudy's own words first, and keeps each name and each of a model's words to one line.
-func (c *Call) question(p *change.Preview, req change.CommitRequest) string {
+func questionOn(p *change.Preview, req change.CommitRequest) string {
 	root := p.Files.PatchRoot()
-	lines := []string{fmt.Sprintf("Write %s to %s?", p.Of(len(p.Files)), text.OneLine(root))}
-	lines = append(lines, verdictLines(p, req)...)
-	remarks := func(op change.Op) (said string) {
-		if slices.Contains(p.Overwrites, op.Abs()) {
-			said = " OVERWRITES YOUR EDIT"
-		}
-		return said + prefixed(" PROTECTED: ", op.Protected)
+	var alarms, flagged, others []string
+	if p.Change.Unfinished != "" {
+		alarms = append(alarms, "UNFINISHED. ")
 	}
-	files := slices.Clone(p.Files)
-	slices.SortStableFunc(files, func(a, b change.Op) int { return min(len(remarks(b)), 1) - min(len(remarks(a)), 1) })
-	lines = append(lines, "")
-	for i, op := range files {
-		if i >= maxAskedFiles && remarks(op) == "" {
-			lines = append(lines, "and "+text.Count(len(files)-i, "more file"))
-			break
-		}
+	for _, op := range p.Files {
 		name, _ := filepath.Rel(root, op.Abs()) // both are absolute
-		lines = append(lines, fmt.Sprintf("%s %q%s", op.Kind(), name, text.OneLine(remarks(op))))
+		file := fmt.Sprintf("%s %q", op.Kind(), name)
+		plain := file
+		if slices.Contains(p.Overwrites, op.Abs()) {
+			file, alarms = file+" (OVERWRITES YOUR EDIT)", append(alarms, "OVERWRITES YOUR EDITS. ")
+		}
+		if op.Protected != "" {
+			file, alarms = file+" (PROTECTED)", append(alarms, "PROTECTED FILES. ")
+		}
+		if file == plain {
+			others = append(others, file)
+		} else {
+			flagged = append(flagged, file)
+		}
 	}
-	lines = append(lines, "", fmt.Sprintf("The agent says: %q", text.Shorten(req.Summary, 200)))
-	return strings.Join(append(lines, "To read it first: understudy diff "+p.Change.ID+prefixed(", or ", c.Link(p.Change))), "\n")
+	slices.Sort(alarms)
+	return strings.Join([]string{
+		fmt.Sprintf("%sWrite %s to %s?", strings.Join(slices.Compact(alarms), ""), p.Of(len(p.Files)), text.OneLine(root)),
+		text.OneLine(verdictLine(p, req)),
+		text.Some(append(flagged, others...), max(maxAskedFiles, len(flagged))),
+	}, "\n")
 }
 
-func verdictLines(p *change.Preview, req change.CommitRequest) (lines []string) {
-	if p.Change.Unfinished != "" {
-		lines = append(lines, "UNFINISHED: the run that made it was cut short.")
-	}
+// verdictLine gives each command whole, since its end may be `|| true`.
+func verdictLine(p *change.Preview, req change.CommitRequest) string {
+	var all, failed, stale []string
 	for _, v := range p.Verdicts {
-		command := text.OneLine(text.JoinCommand(v.Argv)) // whole, since its end may be `|| true`
-		switch {
-		case p.Rechecks && req.AllowFailed:
-			lines = append(lines, "Will be checked first, and written EVEN IF THAT FAILS: "+command)
-		case p.Rechecks:
-			lines = append(lines, "Will be checked first, and written only if that passes: "+command)
-		case v.Failed():
-			lines = append(lines, "FAILED its check: "+command)
-		case v.Stale:
-			lines = append(lines, "Check is stale, since "+text.OneLine(v.StaleBecause)+": "+command)
-		default:
-			lines = append(lines, "Check passed: "+command)
+		command := "`" + text.JoinCommand(v.Argv) + "`"
+		if all = append(all, command); v.Failed() {
+			failed = append(failed, command)
+		} else if v.Stale {
+			stale = append(stale, command)
 		}
 	}
-	if len(p.Verdicts) == 0 {
-		lines = append(lines, "Unchecked: no check has run on it.")
+	switch {
+	case all == nil:
+		return "Unchecked: no check has run on it."
+	case p.Rechecks && req.AllowFailed:
+		return "Written EVEN IF IT FAILS its checks, which run first: " + strings.Join(all, ", ")
+	case p.Rechecks:
+		return "Written only if it passes its checks, which run first: " + strings.Join(all, ", ")
+	case failed != nil:
+		return "FAILED: " + strings.Join(failed, ", ")
+	case stale != nil:
+		return "STALE, since " + p.Verdict.StaleBecause + ": " + strings.Join(stale, ", ")
 	}
-	return lines
+	return "Passed: " + strings.Join(all, ", ")
 }
 
 var errUndoUnasked = fault.Denied.Errorf(`nothing was written: write_mode is "ask", in which only a commit that the person approves changes the project`).Then(advice.StageUndo)
