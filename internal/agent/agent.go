@@ -65,6 +65,7 @@ type Task struct {
 
 	On           string   // a change to start from
 	ContinueFrom string   // likewise, with its conversation
+	Revises      bool     // Text is a review of that change, so no failing check need lead to the code
 	ForEach      string   // a glob
 	Containing   string   // a text that each file of ForEach must hold
 	Keep         []string // globs of files to stage though git ignores them

@@ -3,8 +3,11 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
+	"path/filepath"
 	"slices"
 
+	"understudy/executor"
 	"understudy/internal/change"
 	"understudy/internal/config"
 	"understudy/internal/model"
@@ -36,24 +39,58 @@ func (t Task) limits() Limits {
 	}
 }
 
+// Review is what a person says of a change.
+type Review struct {
+	Text   string  `json:"comments"`
+	Places []Place `json:"places"`
+}
+
+// Place is some lines that a review speaks of, in a file as the change has it. Its name is as in the change's sheet.
+type Place struct {
+	Name  string `json:"name"`
+	First int    `json:"first"`
+	Last  int    `json:"last"`
+}
+
+// pathsIn returns the places that a change has or, if there are none, its first files.
+func (r Review) pathsIn(c *change.Change) (paths []string) {
+	root, files := c.Ops.PatchRoot(), slices.DeleteFunc(c.Ops.Files(), func(op change.Op) bool { return op.New.Type != executor.File })
+	byPath := files.ByPath()
+	for _, p := range r.Places {
+		if op, has := byPath[filepath.Join(root, p.Name)]; has {
+			paths = append(paths, fmt.Sprintf("%s:%d-%d", op.Abs(), p.First, p.Last))
+		}
+	}
+	if paths == nil {
+		paths = files.Paths()
+	}
+	return paths[:min(len(paths), maxFiles)]
+}
+
 // FollowUp returns the task that goes on from a change: with the conversation, checks and limits of the run that made it, if one did.
-func (a *Agent) FollowUp(ctx context.Context, scope *policy.Scope, from *change.Change, text string) (Task, error) {
+func (a *Agent) FollowUp(ctx context.Context, scope *policy.Scope, from *change.Change, review Review) (Task, error) {
+	task, err := a.goingOn(ctx, scope, from)
+	task.Text, task.Paths, task.Revises = review.Text, review.pathsIn(from), true
+	return task, err
+}
+
+func (a *Agent) goingOn(ctx context.Context, scope *policy.Scope, from *change.Change) (Task, error) {
 	earlier, err := a.log.of(ctx, from.ID)
 	if errors.Is(err, fault.NotFound) {
-		return taskOn(scope, from, text), nil
+		return taskOn(scope, from), nil
 	}
 	l := earlier.Limits
 	return Task{
-		Text: text, ContinueFrom: from.ID,
-		Provider: l.Provider, Params: model.Params{Model: l.Model, NumCtx: l.NumCtx, Think: l.Think},
+		ContinueFrom: from.ID,
+		Provider:     l.Provider, Params: model.Params{Model: l.Model, NumCtx: l.NumCtx, Think: l.Think},
 		MaxSteps: l.MaxSteps, Timeout: l.Timeout, Attempts: l.Attempts, Strategy: l.Strategy, Escalate: l.Escalate,
 		AllowedTools: l.AllowedTools, Keep: l.Keep, Unchecked: l.Unchecked,
 	}, err
 }
 
 // taskOn takes those of a change's checks that are commands, and run where the first does.
-func taskOn(scope *policy.Scope, from *change.Change, text string) Task {
-	task := Task{Text: text, On: from.ID}
+func taskOn(scope *policy.Scope, from *change.Change) Task {
+	task := Task{On: from.ID}
 	if root := from.Ops.PatchRoot(); scope.Contains(root) {
 		task.Dir = root
 	}

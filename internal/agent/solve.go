@@ -66,7 +66,8 @@ func (s *solving) goesOn(ctx context.Context) bool {
 
 func (s *solving) byStrategy(ctx context.Context, first, last model.Info) error {
 	strategy, past := cmp.Or(s.task.Strategy, Auto), s.log.recordOf(ctx, first)
-	if strategy == Loop || strategy == Auto && (!s.suitsDirect() || past.prefersLoop()) {
+	isSmallOnesRevision := s.task.Revises && past.isSmall && len(s.task.AllowedTools) == 0
+	if strategy == Loop || strategy == Auto && (!s.suitsDirect() && !isSmallOnesRevision || past.prefersLoop()) {
 		defer s.noteTrial(first, Loop)
 		return s.byLoop(ctx, s.attempts(), nil)
 	}

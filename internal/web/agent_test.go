@@ -3,10 +3,12 @@ package web_test
 import (
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
+	"github.com/ollama/ollama/api"
 
 	. "understudy/internal/dev/testkit"
 	"understudy/internal/model/modeltest"
@@ -95,12 +97,13 @@ func TestSlowCommentsGoBackWithTheSameCheckAndLimits(t *testing.T) {
 	page.click("button", "Send to the agent")
 	page.see(".side .task", "waiting for the model")
 	page.reload()
-	page.see("button", "The agent is working")
+	page.see("button", "Sent, waiting")
 	close(goOn)
 	page.see(".toolbar", "What differs from the last round")
 	page.see(in("src/a", ".removed"), "three")
 	Equal(t, page.texts(".code.added"), []string{"2", "3"})
 	Equal(t, page.texts("#checks .check > .line"), []string{"grep -c . src/apassed", "test -s src/bpassed"})
+	page.see("h1", "Count.")
 	page.judge("round")
 
 	followUp := models.Requests()[3]
@@ -139,4 +142,27 @@ func TestSlowFailuresAndUnprovenLines(t *testing.T) {
 	page.see(in("calc.py", `tr:has(.unproven[data-line="3"])`), "return -1")
 	page.miss(in("calc.py", `.unproven[data-line="4"]`), "")
 	page.judge("strength")
+}
+
+func TestSlowASmallModelRevisesWithNoToolsAndAnEmptyRoundLosesNoComment(t *testing.T) {
+	b := newBed(t, Tree{"calc.py": "def one():\n    return 0\n"})
+	const same, revised = "```python\ndef one():\n    return 2\n```", "```python\ndef one():\n    return 1\n```"
+	var reply atomic.Value
+	reply.Store(same)
+	models := modeltest.Answering(func(api.ChatRequest) modeltest.Turn { return modeltest.Turn{Say: reply.Load().(string)} })
+	defer models.Close()
+	models.Install("tiny")
+	b.env = append(b.env, "OLLAMA_HOST="+models.URL)
+	id := b.stage("sed -i s/0/2/ calc.py")
+	page := b.open("/changes/" + id)
+	page.click(`[data-side="new"][data-line="2"]`, "")
+	page.keys("Return one.")
+	page.click("button", "Send to the agent")
+	page.see(".message", "Your comments are kept")
+	Equal(t, page.texts(".comment textarea"), []string{"Return one."})
+	Equal(t, strings.Count(b.cli("--json", "staged"), `"summary"`), 1)
+
+	reply.Store(revised)
+	page.click("button", "Send to the agent")
+	page.see(".code.added", "return 1")
 }

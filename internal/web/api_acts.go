@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"understudy/internal/agent"
 	"understudy/internal/app"
 	"understudy/internal/change"
 	checks "understudy/internal/project/check"
@@ -88,8 +89,8 @@ func discard(ctx context.Context, c *app.Call, id string, _ struct{}) (*change.D
 }
 
 type followUpArgs struct {
-	Seen     string `json:"seen"`
-	Comments string `json:"comments"`
+	Seen string `json:"seen"`
+	agent.Review
 }
 
 type followedUp struct {
@@ -101,7 +102,7 @@ type followedUp struct {
 }
 
 func followUp(ctx context.Context, c *app.Call, id string, args followUpArgs) (*followedUp, error) {
-	r, err := c.FollowUp(ctx, id, args.Seen, args.Comments)
+	r, err := c.FollowUp(ctx, id, args.Seen, args.Review)
 	if err != nil {
 		return nil, err
 	}

@@ -123,7 +123,7 @@ export class Acts {
     const transcript = h("a", { href: `/runs/${result.run_id}` }, "Transcript");
     const warnings = visible((result.warnings ?? []).map(sentence).join(" "));
     if (result.aborted || !result.change_id) {
-      const why = result.aborted ? `The agent did not finish: ${sentence(result.aborted)}` : "The agent took back all of the change.";
+      const why = result.aborted ? `The agent did not finish: ${sentence(result.aborted)}` : "The agent made no new round: it changed nothing, or took all of the change back.";
       say("bad", visible(why), " Your comments are kept. ", transcript);
       await this.page.refresh();
       return;
@@ -177,6 +177,7 @@ export class Acts {
     if (!comments) {
       return say("plain", "There is nothing to send. Click a line's number to comment on it.");
     }
-    return this.start("follow-up", { seen: this.page.seen, comments: `Revise the change as this review asks.\n\n${comments}` });
+    const places = this.page.comments.written.filter(({ side }) => side === "new").map(({ name, first, last }) => ({ name, first, last }));
+    return this.start("follow-up", { seen: this.page.seen, places, comments: `Revise the change as this review asks.\n\n${comments}` });
   }
 }

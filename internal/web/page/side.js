@@ -60,7 +60,7 @@ export class SideColumn {
     redraw(this.trial, tried, () => tried && [h("h3", {}, "On what is ticked"), tried.map((check) => checkCard(check, place)), h("h3", {}, "On the whole change, as it was staged")]);
     const written = comments.written;
     redraw(this.list, written, () => (written.length ? written.map((comment) => this.drawComment(comment)) : h("li", { class: "muted" }, "Click a line's number to comment on it.")));
-    this.send.textContent = acts.pending?.kind === "follow-up" ? "The agent is working…" : "Send to the agent";
+    this.send.textContent = acts.pending?.kind === "follow-up" ? "Sent, waiting…" : "Send to the agent";
   }
 
   /** @param {import("./verdict.js").Place} place */
