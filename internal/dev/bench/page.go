@@ -56,7 +56,7 @@ func viewer(dir string, argv ...string) (url string, pid Process, stop func()) {
 	}
 	go func() { _, _ = io.Copy(io.Discard, out) }()
 	return url, Process(strconv.Itoa(cmd.Process.Pid)), func() {
-		Check(cmd.Process.Signal(syscall.SIGINT))
+		_ = cmd.Process.Signal(syscall.SIGINT) // difit ends with its tab
 		_ = cmd.Wait() // its exit code says nothing here
 	}
 }
@@ -108,9 +108,9 @@ func benchPage() {
 		Check(Run(scratch, "cp", "-a", root, edited))
 		Check(Run(edited, "sh", "-c", pageEdit))
 		theirs = func() time.Duration {
-			url, _, stop := viewer(edited, "difit", ".", "--no-open", "--keep-alive", "--host", "127.0.0.1")
+			url, _, stop := viewer(edited, "difit", ".", "--no-open", "--host", "127.0.0.1")
 			defer stop()
-			return firstFile(tab, url, "[data-file-path] tr")
+			return firstFile(tab, url, "main tr")
 		}
 	}
 	ms := medians(pageRounds, ours, theirs)
