@@ -25,6 +25,7 @@ var (
 	realKB    = flag.Int("model-kb", 200, "the size of the log that it reads")
 	history   = flag.String("history", "", "a git repository, `DIR`, of 10,000 commits or more; only a clone of it is changed, and its merges are made again")
 	clones    = flag.String("clones", "", "a `DIR` that has the clones for the part bytes, or is to keep them")
+	pageless  = flag.String("pageless", "", "for the part page, the absolute path of a `BINARY` that was built without internal/web")
 	verbose   = flag.Bool("v", false, "print each call of the part bytes, and its result")
 	scratch   string
 )

@@ -57,7 +57,7 @@ func viewer(dir string, argv ...string) (url string, pid Process, stop func()) {
 	go func() { _, _ = io.Copy(io.Discard, out) }()
 	return url, Process(strconv.Itoa(cmd.Process.Pid)), func() {
 		_ = cmd.Process.Signal(syscall.SIGINT) // difit ends with its tab
-		_ = cmd.Wait() // its exit code says nothing here
+		_ = cmd.Wait()                         // its exit code says nothing here
 	}
 }
 
@@ -138,21 +138,18 @@ func benchPage() {
 	benchPageStart()
 }
 
-var initLine = regexp.MustCompile(`(?m)^init (\S+) @\S+ ms, (\S+) ms clock`)
-
-// benchPageStart asks the runtime what each package takes before main, which is all that the page can add to another command.
+// benchPageStart holds typed commands against a binary that has no page. As root, no container needs a copy of the binary.
 func benchPageStart() {
-	ofPage := regexp.MustCompile(`chroma|understudy/internal/web`)
-	page := func() (took time.Duration) {
-		cmd := exec.Command(*binary, "version")
-		cmd.Env = append(os.Environ(), "GODEBUG=inittrace=1")
-		for _, m := range initLine.FindAllStringSubmatch(string(Must(cmd.CombinedOutput())), -1) {
-			if ofPage.MatchString(m[1]) {
-				took += Must(time.ParseDuration(m[2] + "ms"))
+	root := Must(os.MkdirTemp(scratch, ""))
+	for _, args := range [][]string{{"version"}, {"exec", "--", "true"}} {
+		typed := func(binary string) sample {
+			if binary == "" {
+				return nil
 			}
+			argv := append([]string{"env", "XDG_STATE_HOME=" + Must(os.MkdirTemp(scratch, "")), binary}, args...)
+			return timed(func() { Check(Run(root, argv...)) })
 		}
-		return took
+		ms := medians(3**rounds, typed(*binary), typed(*pageless))
+		compare("`understudy "+strings.Join(args, " ")+"`, typed", ms[0], "with no page", ms[1], "within 3%", 1.03*ms[1])
 	}
-	ms := medians(*rounds, page, timed(func() { Check(Run(scratch, *binary, "version")) }))
-	fmt.Printf("| the page's share of any command's start | %.2f ms | `understudy version`: %.1f ms | under 1 ms | %s |\n", ms[0], ms[1], verdict(ms[0] < 1))
 }

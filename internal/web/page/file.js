@@ -40,7 +40,7 @@ export class FileCard {
     this.file = reading.sheet.files[index];
     this.isOpen = !this.isViewed;
     this.isUnfolded = !whyFolded(this.file);
-    this.isNear = !reading.isLarge;
+    this.isNear = !reading.isLarge || index === 0;
     this.hasFailed = false;
     /** @type {HunksView | undefined} */
     this.hunks = undefined;
@@ -57,6 +57,8 @@ export class FileCard {
       this.build();
     } else {
       this.element.style.height = this.isOpen ? `calc(${this.body.style.height} + 42px)` : "42px";
+    }
+    if (reading.isLarge) {
       watch(this.element, (isNear) => this.setNear(isNear));
     }
   }
