@@ -310,7 +310,7 @@ func TestAPartIsPickedOrCommitted(t *testing.T) {
 func (p *project) checking(failsOn string, meanwhile func()) Recheck {
 	return func(ctx context.Context, draft *Change) ([]Verdict, error) {
 		v := Verdict{Checking: Checking{Argv: []string{"test"}}, Digest: draft.Ops.Digest(), Tops: []string{p.root}}
-		v.Project = NewReferee(p.scope).project(v.Tops)
+		v.Project = NewReferee(p.scope).Project(v.Tops)
 		content, err := p.Content(ctx, draft.Ops[0].New)
 		if meanwhile(); string(content) == failsOn {
 			v.ExitCode = 1

@@ -92,9 +92,9 @@ func (b *bed) stage(script string) string {
 
 func (b *bed) read(name string) string { return ReadTree(b, b.dir)[name] }
 
-func (b *bed) serve(args ...string) {
+func (b *bed) serve() {
 	b.Helper()
-	b.server = b.command(append([]string{"ui"}, args...)...)
+	b.server = b.command("ui")
 	out, err := b.server.StdoutPipe()
 	Check(b, err)
 	Check(b, b.server.Start())
@@ -176,9 +176,9 @@ func (t *tab) click(selector, text string, options ...chromedp.MouseOption) {
 	t.must(browser.Click(t.ctx, selector, text, options...))
 }
 
-func (t *tab) await(expression string, args ...any) {
+func (t *tab) await(expression string) {
 	t.Helper()
-	t.must(browser.Await(t.ctx, expression, args...))
+	t.must(browser.Await(t.ctx, expression))
 }
 
 func eval[T any](t *tab, expression string, args ...any) T {

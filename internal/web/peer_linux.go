@@ -15,8 +15,8 @@ func isOfAnotherUser(address string) bool {
 	if err != nil || procErr != nil {
 		return false
 	}
-	four, _ := proc.NetTCP() // either may be absent
-	six, _ := proc.NetTCP6()
+	four, _ := proc.NetTCP() //nolint:staticcheck // netlink is faster, but this is read once. Either may be absent
+	six, _ := proc.NetTCP6() //nolint:staticcheck // likewise
 	for _, socket := range slices.Concat(four, six) {
 		local, _ := netip.AddrFromSlice(socket.LocalAddr)
 		isPeer := local.Unmap() == peer.Addr().Unmap() && socket.LocalPort == uint64(peer.Port())
