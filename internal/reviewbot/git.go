@@ -19,6 +19,7 @@ import (
 	"understudy/internal/state/output"
 	"understudy/internal/sys/fault"
 	"understudy/internal/text"
+	"understudy/internal/text/lazy"
 	"understudy/policy"
 )
 
@@ -100,7 +101,40 @@ func addAll(ctx context.Context, session *sandbox.Session) error {
 	if err == nil {
 		_, err = git(ctx, session, "add", "--all")
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return unaddUnedited(ctx, session)
+}
+
+// modifiedFile matches a record of `git diff --raw -z`: the new mode, the old content's id, and the name.
+var modifiedFile = lazy.Compile(`:100\d+ (100\d+) (\w+) \w+ M\x00([^\x00\r\n]+)\x00`)
+
+// unaddUnedited takes back what only git's conversions made of a file that is as it was committed, as with CRLF under the attribute text.
+func unaddUnedited(ctx context.Context, session *sandbox.Session) error {
+	raw, err := git(ctx, session, "diff", "--cached", "--raw", "-z", "--no-renames", "--no-abbrev", "--diff-filter=M", "HEAD", "--")
+	files := modifiedFile.FindAllStringSubmatch(raw, -1)
+	if err != nil || len(files) == 0 {
+		return err
+	}
+	var paths strings.Builder
+	for _, m := range files {
+		paths.WriteString("./" + m[3] + "\n")
+	}
+	hashed, err := gitWith(ctx, session, strings.NewReader(paths.String()), "hash-object", "--no-filters", "--stdin-paths")
+	ids := strings.Fields(hashed)
+	if _, isRefused := errors.AsType[gitError](err); isRefused { // one is in the index alone
+		return nil
+	} else if err != nil {
+		return err
+	}
+	var entries []string
+	for i, m := range files {
+		if mode, committed, name := m[1], m[2], m[3]; ids[i] == committed {
+			entries = append(entries, mode+" "+committed+"\t"+name)
+		}
+	}
+	return gitOn(ctx, session, entries, "update-index", "-z", "--index-info")
 }
 
 func diff(ctx context.Context, session *sandbox.Session, base string) ([]*gitdiff.File, error) {

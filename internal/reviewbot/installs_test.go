@@ -1,6 +1,7 @@
 package reviewbot
 
 import (
+	"fmt"
 	"testing"
 
 	. "understudy/internal/dev/testkit"
@@ -35,4 +36,12 @@ func TestAReportSaysWhetherItIsOfACommit(t *testing.T) {
 	for script, want := range map[string]bool{"echo 2 >a": true, "touch new": true, "echo 2 >a && git commit -qam 2": false} {
 		Equal(t, p.review(script, Request{}, "true").Uncommitted, want)
 	}
+}
+
+func TestLineEndsThatGitWouldConvertAreNoEdit(t *testing.T) {
+	p := newProject(t, "", "", Tree{"crlf": "1\r\n"})
+	const attribute = "echo '* text' >.gitattributes && git add .gitattributes && git commit -qm text && touch -d 2001-01-01 crlf"
+	report := p.review(attribute, Request{}, "true")
+	Equal(t, fmt.Sprint(report.Uncommitted, report.Files), "false 1")
+	Equal(t, p.review(attribute+` && printf '2\r\n' >crlf`, Request{}, "true").Uncommitted, true)
 }

@@ -190,8 +190,14 @@ func TestSlowTwoTabsShareADraftAndTypingIsNeverACommand(t *testing.T) {
 	page.miss(in("a", "tr:has(.removed):has(.added)"), "")
 	page.keys("w name")
 	Equal(t, page.texts(".comment textarea"), []string{"A new name"})
-	eval[bool](page, `document.activeElement.blur(), true`)
-	page.keys("w ")
+	focused := eval[string](page, `(() => {
+		const press = (key) => document.activeElement.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
+		press("e");
+		document.activeElement.blur();
+		press("w");
+		return document.activeElement.tagName;
+	})()`)
+	Equal(t, focused, "BODY")
 
 	second := page.another(b.origin + "/changes/" + id)
 	second.click(".side textarea", "")
