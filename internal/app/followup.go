@@ -31,7 +31,7 @@ func (c *Call) FollowUp(ctx context.Context, id, seen string, review agent.Revie
 		_, err := c.Discard(context.WithoutCancel(ctx), made.ID)
 		return result, err
 	}
-	if err := c.changes.Describe(context.WithoutCancel(ctx), result.Change, staged.Summary, result.Change.Unfinished); err != nil || result.Aborted != "" {
+	if err := c.changes.Describe(context.WithoutCancel(ctx), result.Change, staged.Summary, result.Change.Unfinished); err != nil {
 		return result, err
 	}
 	var lacking []change.Verdict
@@ -44,7 +44,7 @@ func (c *Call) FollowUp(ctx context.Context, id, seen string, review agent.Revie
 	defer end()
 	like := check.Spec{Command: sandbox.Command{By: c.caller}, Tell: c.tell}
 	if err := c.checker.Inherit(ctx, c.Scope, result.Change, lacking, like); err != nil {
-		result.Warnings = append(result.Warnings, "not all checks of the last round could run on this one: "+err.Error())
+		result.Warnings = append(result.Warnings, "the checks that could not run count as not passed: "+err.Error())
 	}
 	return result, nil
 }

@@ -10,7 +10,6 @@ import (
 // GeneratedEndings are those of the paths of files that programs write and people do not read.
 var GeneratedEndings = []string{
 	".min.js", ".min.css", ".js.map", ".css.map", "/package-lock.json", "/pnpm-lock.yaml", "/yarn.lock", "/go.sum", "/Cargo.lock", "/uv.lock", "/poetry.lock",
-	"/Gemfile.lock", "/composer.lock",
 }
 
 var generatedMark = lazy.Compile(`(?i)\bgenerated\b.*\bDO NOT (EDIT|MODIFY)\b|@generated\b`)

@@ -166,3 +166,23 @@ func TestSlowASmallModelRevisesWithNoToolsAndAnEmptyRoundLosesNoComment(t *testi
 	page.click("button", "Send to the agent")
 	page.see(".code.added", "return 1")
 }
+
+func TestSlowARoundHasNotPassedUntilEveryCheckOfTheLastHas(t *testing.T) {
+	b := newBed(t, Tree{"a": "0\n"})
+	b.model(write("a", "1\n"), modeltest.Turn{Say: "Done."}, write("a", "2\n"), modeltest.Turn{Say: "Done."})
+	id := b.staged("run", "Count.", "--strategy", "loop", "--model", "able", "--check", "test -s a")
+	b.cli("verify", id, "--", "sh", "-c", "grep 1 a || sleep 600")
+	page := b.open("/changes/" + id)
+	page.click(".side textarea", "")
+	page.keys("Go on.")
+	page.click("button", "Send to the agent")
+	list := page.another(b.origin)
+	list.see(".task", "sleep 600")
+	list.click(`.task:has(li) button`, "Cancel")
+	list.miss(".task", "")
+	list.see(".row .badge", "failed")
+	said, err := b.command("commit", "last").CombinedOutput()
+	WantError(t, err, "exit status 1")
+	WantText(t, string(said), "it has not run on this change")
+	Equal(t, b.read("a"), "0\n")
+}

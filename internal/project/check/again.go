@@ -33,7 +33,14 @@ func (c *Checker) Again(ctx context.Context, scope *policy.Scope, of *change.Cha
 }
 
 // Inherit runs on a staged change the checks of another's verdicts, and keeps the new ones with it.
+// Each counts as no pass until it has run, so that an error leaves no change that has passed on fewer checks.
 func (c *Checker) Inherit(ctx context.Context, scope *policy.Scope, heir *change.Change, verdicts []change.Verdict, like Spec) error {
+	for _, v := range verdicts {
+		unrun := change.Verdict{Checking: v.Checking, ExitCode: -1, Reason: "it has not run on this change"}
+		if err := c.changes.Record(context.WithoutCancel(ctx), heir, unrun); err != nil {
+			return err
+		}
+	}
 	checks, err := specsOf(heir, verdicts, like)
 	if err != nil {
 		return err
