@@ -14,6 +14,8 @@ type DiffOptions struct {
 	Keep []string
 	// MaxFileBytes is the size past which a file is left out.
 	MaxFileBytes int64
+	// MaxTotalBytes, if set, bounds the sum of the new files' sizes, which holes and hard links make larger than the room that they took.
+	MaxTotalBytes int64
 	// Roots, if set, are the folders whose files may change, and that the entries start at. Otherwise all of Scope.Shown may.
 	Roots []string
 	// Only, if set, says which paths may change. The others are left out.
@@ -31,6 +33,8 @@ type Diff struct {
 	Entries []Entry // by root, each folder before what it holds
 	LeftOut []LeftOut
 	Renamed []Renamed
+	// Overflows says that files were left out for MaxTotalBytes.
+	Overflows bool
 	// Stranded lists git's refs, such as refs/stash, to which work was taken out of the work tree. No entry holds that work.
 	Stranded []string
 	// Seen has, for the path of a file with a Conflict, the host's versions that the container may have made its own from.

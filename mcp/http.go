@@ -38,7 +38,7 @@ func (s *Server) ServeStreamable(ctx context.Context, l net.Listener) error {
 	protocol.AddReceivingMiddleware(limitSessions(protocol, maxSessions))
 	guard := newGuard(settings)
 	routes := http.NewServeMux()
-	routes.Handle("/mcp", guard.Private(newEndpoint(ctx, protocol, int64(settings.MaxBodyBytes))))
+	routes.Handle("/mcp", guard.Private(newEndpoint(ctx, protocol, &s.exchanges, int64(settings.MaxBodyBytes))))
 	routes.Handle("GET /metrics", guard.Private(s.metrics))
 	routes.HandleFunc("GET /healthz", s.health)
 	routes.HandleFunc("GET /{$}", s.landing)
@@ -72,21 +72,21 @@ func (s *Server) ServeStreamable(ctx context.Context, l net.Listener) error {
 	return err
 }
 
-// endpoint routes a message to one of two handlers. A client that shakes hands
-// cancels by a message to its session; any other, by closing its request.
+// endpoint routes a message to one of two handlers. Only a client that shakes hands has a session.
 type endpoint struct {
 	serving             context.Context
 	sessions, stateless http.Handler
+	exchanges           *exchanges
 	maxBody             int64
 }
 
-func newEndpoint(serving context.Context, protocol *sdk.Server, maxBody int64) *endpoint {
+func newEndpoint(serving context.Context, protocol *sdk.Server, open *exchanges, maxBody int64) *endpoint {
 	handler := func(opts sdk.StreamableHTTPOptions) http.Handler {
 		opts.DisableLocalhostProtection, opts.MaxRequestBodyBytes = true, maxBody // the guard checks Host
 		return sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return protocol }, &opts)
 	}
 	return &endpoint{
-		serving: serving, maxBody: maxBody,
+		serving: serving, exchanges: open, maxBody: maxBody,
 		sessions:  handler(sdk.StreamableHTTPOptions{SessionTimeout: sessionLife}),
 		stateless: handler(sdk.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true}),
 	}
@@ -115,15 +115,22 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		defer context.AfterFunc(e.serving, cancel)()
 		r = r.WithContext(ctx)
 	}
+	next := e.stateless
 	if message.Method == "initialize" || r.Header.Get(sessionHeader) != "" {
-		e.sessions.ServeHTTP(w, r)
-	} else {
-		e.stateless.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), requestKey{}, r.Context())))
+		next = e.sessions
 	}
+	e.exchanges.serve(next, w, r, decodeAll(body))
 }
 
-// requestKey holds the context of a request that has no session. The SDK ends a call with that only in the newest version.
-type requestKey struct{}
+// decodeAll has nil for what is no message, which the SDK refuses.
+func decodeAll(body []byte) (messages []jsonrpc.Message) {
+	members, _ := split(body)
+	for _, member := range members {
+		msg, _ := jsonrpc.DecodeMessage(member)
+		messages = append(messages, msg)
+	}
+	return messages
+}
 
 func (e *endpoint) readBody(w http.ResponseWriter, r *http.Request) (body []byte, ok bool) {
 	var err error = &http.MaxBytesError{}

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -149,6 +150,46 @@ func TestACallWithNoSessionEndsWithItsRequest(t *testing.T) {
 		Check(t, err)
 	}
 	Equal(t, staged[0].Unfinished, "cancelled")
+}
+
+func TestACallInASessionEndsWhenItsClientLeavesOrCancels(t *testing.T) {
+	t.Setenv("UNDERSTUDY_HTTP_TOKEN", token)
+	t.Setenv("UNDERSTUDY_HTTP_RATE_LIMIT_PER_MIN", "0")
+	const (
+		hello  = `{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"protocolVersion": "2025-03-26", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}}`
+		calls  = `[{"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {"name": "run_local_agent", "arguments": {"task": "Work"}}}, {"jsonrpc": "2.0", "id": 3, "method": "ping"}]`
+		cancel = `{"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 2}}`
+	)
+	for _, how := range []string{"hangs up", "ends its session", "cancels"} {
+		asked := make(chan struct{})
+		server, p := newServer(t, nil, slowTask[0], modeltest.Turn{Hang: true, Before: func() { close(asked) }})
+		s := serveHTTP(t, server)
+		_, id, _ := strings.Cut(s.ask(http.MethodPost, "/mcp", strings.NewReader(hello), authorized), sessionHeader+":[")
+		session := sessionHeader + ": " + id[:strings.Index(id, "]")]
+		conn, err := net.Dial("tcp", strings.TrimPrefix(s.url, "http://"))
+		Check(t, err)
+		fmt.Fprintf(conn, "POST /mcp HTTP/1.0\r\nHost: localhost\r\n%s\r\n%s\r\nContent-Type: application/json\r\nAccept: */*\r\nContent-Length: %d\r\n\r\n%s", authorized, session, len(calls), calls)
+		<-asked
+		switch how {
+		case "ends its session":
+			WantText(t, s.ask(http.MethodDelete, "/mcp", nil, authorized, session), "status 204")
+		case "cancels":
+			WantText(t, s.ask(http.MethodPost, "/mcp", strings.NewReader(cancel), authorized, session), "status 202")
+			answers, err := io.ReadAll(conn)
+			Check(t, err)
+			Equal(t, []int{bytes.Count(answers, []byte(`"id":2`)), bytes.Count(answers, []byte(`"id":3`))}, []int{0, 1})
+		}
+		if how == "hangs up" {
+			Check(t, conn.Close())
+		}
+		var staged []*change.Change
+		for ; len(staged) == 0; time.Sleep(20 * time.Millisecond) {
+			staged, err = p.Changes.List(t.Context(), p.Scope)
+			Check(t, err)
+		}
+		Equal(t, staged[0].Unfinished, "cancelled")
+		_ = conn.Close()
+	}
 }
 
 func TestShutdownAnswersTheCallsThatItCutsShort(t *testing.T) {

@@ -26,7 +26,11 @@ type health struct {
 	Workspaces []clones.Status `json:"workspaces"` // a local server has only roots, which are not for all to see
 }
 
-func (s *Server) health(w http.ResponseWriter, _ *http.Request) {
+func (s *Server) health(w http.ResponseWriter, r *http.Request) {
+	if s.app.CheckState(r.Context()) != nil { // the cause names a path, and this needs no token
+		http.Error(w, "the state cannot be used; restart the server", http.StatusServiceUnavailable)
+		return
+	}
 	h := health{Status: "ok", Version: app.Version(), Uptime: int(time.Since(s.started).Seconds()), Mode: s.app.Config().Mode, Auth: "public", Workspaces: s.app.Workspaces()}
 	if s.app.Config().HTTP.Token != "" {
 		h.Auth = "bearer"

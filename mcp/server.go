@@ -36,12 +36,13 @@ type Server struct {
 	started   time.Time
 	metrics   *meters
 	questions questions
+	exchanges exchanges
 	clients   sync.Map // the ids of the sessions that have called a tool
 }
 
 // New returns a server with every tool of the app's mode.
 func New(a *app.App) *Server {
-	s := &Server{app: a, started: time.Now(), metrics: newMeters()}
+	s := &Server{app: a, started: time.Now(), metrics: newMeters(), exchanges: exchanges{open: map[string]*exchange{}}}
 	s.tools = s.allTools(a.Config())
 	s.prompts = []prompt{delegatePrompt, summaryPrompt, triagePrompt}
 	if a.Config().IsRemote() {
@@ -107,9 +108,7 @@ func (s *Server) sdkServer(lifetime context.Context, roots *clientRoots) *sdk.Se
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
 			defer context.AfterFunc(lifetime, cancel)()
-			if request, ok := ctx.Value(requestKey{}).(context.Context); ok {
-				defer context.AfterFunc(request, cancel)()
-			}
+			defer s.exchanges.whenOver(req.Extra, cancel)()
 			paths, ask := roots.of(ctx, req)
 			if ask != nil {
 				return ask, nil

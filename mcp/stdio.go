@@ -3,6 +3,7 @@ package mcp
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,6 +15,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"understudy/internal/sys/bounded"
 	"understudy/internal/text"
 )
 
@@ -23,7 +25,7 @@ const drainTimeout = time.Hour
 // ServeStdio serves one client until its input has ended and every request is
 // answered. If ctx ends first, running calls are cancelled, and stage what they wrote.
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
-	conn := &lineConn{out: out, incoming: make(chan jsonrpc.Message), open: map[jsonrpc.ID]bool{}, closed: make(chan struct{})}
+	conn := &lineConn{out: bounded.Writer(ctx, out), incoming: make(chan jsonrpc.Message), open: map[jsonrpc.ID]*due{}, closed: make(chan struct{})}
 	conn.idle = sync.NewCond(&conn.mu)
 	go conn.readLines(in)
 	lifetime, cancel := context.WithCancel(ctx)
@@ -48,9 +50,34 @@ type lineConn struct {
 	writing sync.Mutex
 	out     io.Writer
 
+	takesBatches bool
+
 	mu   sync.Mutex
 	idle *sync.Cond          // signalled when open shrinks
-	open map[jsonrpc.ID]bool // requests not yet answered
+	open map[jsonrpc.ID]*due // requests not yet answered
+}
+
+// due is an answer that is owed.
+type due struct {
+	cancelled bool
+	in        *batch // or nil
+}
+
+// batch gathers the answers that go out on one line.
+type batch struct {
+	waiting int
+	answers [][]byte
+}
+
+// add takes an answer, or nil for none. It returns the line once that is complete and has any.
+func (b *batch) add(answer []byte) []byte {
+	if b.waiting--; answer != nil {
+		b.answers = append(b.answers, answer)
+	}
+	if b.waiting > 0 || len(b.answers) == 0 {
+		return nil
+	}
+	return fmt.Appendf(nil, "[%s]", bytes.Join(b.answers, []byte{','}))
 }
 
 func (c *lineConn) Connect(context.Context) (sdk.Connection, error) { return c, nil }
@@ -74,19 +101,42 @@ func (c *lineConn) Read(ctx context.Context) (jsonrpc.Message, error) {
 
 func (c *lineConn) Write(_ context.Context, msg jsonrpc.Message) error {
 	line, err := jsonrpc.EncodeMessage(msg)
-	if err == nil {
-		err = c.writeLine(line)
-	}
 	if response, ok := msg.(*jsonrpc.Response); ok {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		delete(c.open, response.ID)
-		c.idle.Broadcast()
+		defer c.settle(response.ID)
+		line = c.lineFor(response.ID, line)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return c.writeLine(line)
+}
+
+// lineFor returns what is to be sent for an answer, which may be nothing.
+func (c *lineConn) lineFor(id jsonrpc.ID, answer []byte) []byte {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	owed := cmp.Or(c.open[id], &due{})
+	if owed.cancelled {
+		answer = nil
+	}
+	if in := owed.in; in != nil {
+		owed.in = nil
+		return in.add(answer)
+	}
+	return answer
+}
+
+func (c *lineConn) settle(id jsonrpc.ID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.open, id)
+	c.idle.Broadcast()
 }
 
 func (c *lineConn) writeLine(line []byte) error {
+	if line == nil {
+		return nil
+	}
 	c.writing.Lock()
 	defer c.writing.Unlock()
 	_, err := c.out.Write(append(line, '\n'))
@@ -135,33 +185,55 @@ func readLine(r *bufio.Reader) (line []byte, err error) {
 }
 
 func (c *lineConn) deliver(line []byte) {
-	msg, err := jsonrpc.DecodeMessage(line)
+	members, isBatch := split(line)
 	switch {
-	case err != nil && json.Valid(line):
-		c.refuse(jsonrpc.CodeInvalidRequest, fmt.Errorf("a line must be one JSON-RPC 2.0 message, and no batch: %w", err))
-		return
-	case err != nil:
+	case !json.Valid(line):
 		c.refuse(jsonrpc.CodeParseError, errors.New("a line is not JSON; send each message on one line"))
 		return
+	case isBatch && !c.takesBatches:
+		c.refuse(jsonrpc.CodeInvalidRequest, errors.New("this version of the protocol has no batch; send each message on a line of its own"))
+		return
 	}
-	// A subscription is answered only when the session ends.
-	if req, ok := msg.(*jsonrpc.Request); ok && req.IsCall() && req.Method != "subscriptions/listen" {
-		c.mu.Lock()
-		c.open[req.ID] = true
-		c.mu.Unlock()
+	var in *batch
+	if isBatch {
+		in = &batch{waiting: len(members)}
 	}
-	select {
-	case c.incoming <- msg:
-	case <-c.closed:
+	for _, member := range members {
+		msg, err := jsonrpc.DecodeMessage(member)
+		_ = c.writeLine(c.admit(msg, err, in)) // the next answer fails too
+		if err != nil {
+			continue
+		}
+		select {
+		case c.incoming <- msg:
+		case <-c.closed:
+		}
 	}
+}
+
+// admit notes what a message leaves owed, and returns what is to be sent at once, if anything.
+func (c *lineConn) admit(msg jsonrpc.Message, unreadable error, in *batch) (line []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.takesBatches = c.takesBatches || asksForBatches(msg)
+	if id, cancels := cancelledBy(msg); cancels && c.open[id] != nil {
+		c.open[id].cancelled = true
+	}
+	req, isRequest := msg.(*jsonrpc.Request)
+	switch {
+	case unreadable != nil:
+		line = refusal(jsonrpc.CodeInvalidRequest, text.Shorten("that is not a JSON-RPC 2.0 message: "+unreadable.Error(), 300))
+	case isRequest && req.IsCall() && req.Method != "subscriptions/listen" && c.open[req.ID] == nil: // a subscription is answered only when the session ends
+		c.open[req.ID] = &due{in: in}
+		return nil
+	}
+	if in != nil {
+		return in.add(line)
+	}
+	return line
 }
 
 // refuse answers a line that has no id to answer to.
 func (c *lineConn) refuse(code int64, cause error) {
 	_ = c.writeLine(refusal(code, text.Shorten(cause.Error(), 300))) // the next answer fails too
-}
-
-func refusal(code int64, message string) []byte {
-	body, _ := json.Marshal(jsonrpc.Error{Code: code, Message: message}) // a number and a string
-	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":null,"error":%s}`, body)
 }

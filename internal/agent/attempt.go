@@ -98,7 +98,7 @@ func (r *run) round(ctx context.Context, l *loop, first bool) (differs bool, err
 	}
 	receipt, err := session.Stage(ctx, change.Origin{Source: "run_local_agent", Summary: r.task.Text, Unfinished: result.Aborted, Invites: r.invites})
 	if err != nil {
-		return false, err
+		return false, sandbox.NotStaged(err, result.FinalAnswer)
 	}
 	r.discard(ctx, result.Change)
 	receipt.LeftOut = mergeLeftOut(result.LeftOut, receipt.LeftOut)

@@ -19,12 +19,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"runtime/debug"
 	"sync"
 
 	"understudy/executor/embedded"
 	"understudy/internal/config"
 	"understudy/internal/project/clones"
+	"understudy/internal/state"
+	"understudy/internal/sys/fault"
 )
 
 // Purpose is what a process is run for.
@@ -58,7 +61,9 @@ type App struct {
 	running   sync.RWMutex // each piece of Work holds it for reading
 
 	opening sync.Mutex
-	parts   *parts // nil until something needs the state
+	parts   *parts   // nil until something needs the state
+	retired []*parts // those of a state that is gone; work may still hold them
+	workDir workDir
 }
 
 // Open loads the config. The state is opened when a call first needs it, or at once for a server.
@@ -68,7 +73,7 @@ func Open(ctx context.Context, o Options) (*App, error) {
 		return nil, err
 	}
 	cfg.Binary = embedded.Binary()
-	a := &App{purpose: o.Purpose, settings: config.NewLive(cfg), queue: queueFor(o.Purpose, cfg)}
+	a := &App{purpose: o.Purpose, settings: config.NewLive(cfg), queue: queueFor(o.Purpose, cfg), workDir: newWorkDir()}
 	if !o.Purpose.serves() && o.Purpose != ServeReviews {
 		return a, nil
 	}
@@ -94,12 +99,20 @@ func loadConfig(o Options) (*config.Config, error) {
 // Config returns the settings in force.
 func (a *App) Config() *config.Config { return a.settings.Now() }
 
-// open returns the parts, and makes them if this is the first time.
+// open returns the parts, and makes them if this is the first time, or the state has since been deleted or repaired.
 func (a *App) open(ctx context.Context) (*parts, error) {
 	a.opening.Lock()
 	defer a.opening.Unlock()
-	if a.parts != nil {
+	a.workDir.follow()
+	switch {
+	case a.parts == nil:
+	case !a.parts.db.IsGone():
 		return a.parts, nil
+	case a.purpose == ServeReviews, a.Config().IsRemote(): // their queue and their clones were there
+		return nil, fault.Unavailable.Errorf("the state in %s was deleted or replaced; restart the server", a.Config().StateDir)
+	default:
+		slog.Warn("the state was deleted or replaced, and is opened anew", "folder", a.Config().StateDir)
+		a.retired, a.parts = append(a.retired, a.parts), nil
 	}
 	opened, err := openParts(ctx, a.settings, a.purpose)
 	if err != nil {
@@ -110,16 +123,32 @@ func (a *App) open(ctx context.Context) (*parts, error) {
 }
 
 // Close removes the containers and tidies the state, if any of that was opened. No call may be running.
-func (a *App) Close() error {
+func (a *App) Close() (err error) {
 	a.opening.Lock()
 	defer a.opening.Unlock()
-	opened := a.parts
-	a.parts = nil
-	if opened == nil {
-		return nil
+	for _, old := range a.retired {
+		_ = old.close() // with its state gone, most of that fails
 	}
-	return opened.close()
+	if a.parts != nil {
+		err = a.parts.close()
+	}
+	a.parts, a.retired = nil, nil
+	return err
 }
+
+// CheckState says why no call can be answered, if that is so.
+func (a *App) CheckState(ctx context.Context) error {
+	_, err := a.open(ctx)
+	return err
+}
+
+// WithWaits returns a context whose calls tell when they wait for another process's lock.
+func WithWaits(ctx context.Context, tell func(string)) context.Context {
+	return state.WithWaits(ctx, tell)
+}
+
+// WhileNothingIsHeld calls pause as soon as no other process would have to wait for this one.
+func WhileNothingIsHeld(pause func()) { state.WhileNothingIsHeld(pause) }
 
 // Version returns the version that the build was stamped with.
 func Version() string {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"understudy/gpu"
-	"understudy/internal/app/doctor"
 	"understudy/internal/model/discover"
 	"understudy/internal/model/manage"
 	"understudy/internal/model/memory"
@@ -52,17 +51,4 @@ func (c *Call) Discover(ctx context.Context, hosts []string, ranges bool) (*disc
 // Audit reports this machine's hardware and model servers, and how to set them up.
 func (c *Call) Audit(ctx context.Context, fresh, ranges bool) (*manage.Audit, error) {
 	return c.library.Audit(ctx, c.sandbox, c.Scope, fresh, ranges)
-}
-
-// Examination is all that the doctor found.
-type Examination struct {
-	Findings []doctor.Finding `json:"findings"`
-	Healthy  bool             `json:"healthy"`
-}
-
-// Examine tries a container, the toolchains, the model and the state. It tells of each finding as it is made.
-func (c *Call) Examine(ctx context.Context, tell func(doctor.Finding)) Examination {
-	exam := doctor.Exam{Config: c.Config, Scope: c.Scope, DB: c.db, Providers: c.providers, Library: c.library, Tell: tell}
-	findings, healthy := exam.Run(ctx)
-	return Examination{findings, healthy}
 }

@@ -110,12 +110,15 @@ func (p *parts) close() error {
 	return errors.Join(p.sandboxes.CloseAll(ctx, "", "its server ended"), p.sandbox.Close(), p.usage.Flush(), p.collect(ctx), p.db.Close())
 }
 
-func (p *parts) retention() state.Retention {
-	limits := p.settings.Now().Limits
+func retentionOf(cfg *config.Config) state.Retention {
+	limits := cfg.Limits
 	return state.Retention{TTL: limits.WorkLife(), MaxBytes: int64(limits.MaxStateBytes)}
 }
 
 // collect drops from the state what has expired.
 func (p *parts) collect(ctx context.Context) error {
-	return p.db.Collect(ctx, p.retention(), p.changes, p.outputs, p.runs, p.drafts, p.jobs, p.reader, p.tester)
+	if p.db.IsGone() {
+		return nil
+	}
+	return p.db.Collect(ctx, retentionOf(p.settings.Now()), p.changes, p.outputs, p.runs, p.drafts, p.jobs, p.reader, p.tester)
 }

@@ -83,7 +83,7 @@ func (a *App) ServeReviews(ctx context.Context, l net.Listener, bot string, log 
 		return err
 	}
 	defer bots.Close()
-	defer opened.keepCollecting(ctx)()
+	defer a.keepCollecting(ctx)()
 	return bots.Serve(ctx, l, cfg.HTTP)
 }
 

@@ -67,7 +67,7 @@ func (a *App) Serve(ctx context.Context) (stop func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	stopCollecting := opened.keepCollecting(ctx)
+	stopCollecting := a.keepCollecting(ctx)
 	return func() {
 		stopPreparing()
 		stopCollecting()
@@ -78,7 +78,7 @@ func (a *App) Serve(ctx context.Context) (stop func(), err error) {
 func (a *App) Workspaces() []clones.Status { return a.clones.Statuses() }
 
 // keepCollecting serves a process that may run for months. stop returns once no collection is under way.
-func (p *parts) keepCollecting(ctx context.Context) (stop func()) {
+func (a *App) keepCollecting(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var work sync.WaitGroup
 	work.Go(func() {
@@ -86,9 +86,13 @@ func (p *parts) keepCollecting(ctx context.Context) (stop func()) {
 			select {
 			case <-ctx.Done():
 				return
-			case <-time.After(p.retention().Every()):
+			case <-time.After(retentionOf(a.Config()).Every()):
 			}
-			if err := p.collect(context.WithoutCancel(ctx)); err != nil {
+			opened, err := a.open(context.WithoutCancel(ctx))
+			if err == nil {
+				err = opened.collect(context.WithoutCancel(ctx))
+			}
+			if err != nil {
 				slog.Warn("the state was not tidied", "cause", err)
 			}
 		}

@@ -85,7 +85,7 @@ func (a *App) run(ctx context.Context, w Work, c *Call) (_ json.RawMessage, err 
 		}
 		defer leave()
 	}
-	result, err := w.Run(sandbox.WithNotices(usage.With(ctx, c.meter), c.tell), c)
+	result, err := w.Run(WithWaits(sandbox.WithNotices(usage.With(ctx, c.meter), c.tell), c.tell), c)
 	if err != nil {
 		return nil, fault.Advise(advice.Of(ctx), err)
 	}

@@ -71,7 +71,7 @@ func (s *Store) Commit(ctx context.Context, scope *policy.Scope, req CommitReque
 	if req.reworks() {
 		return s.commitReworked(ctx, scope, req)
 	}
-	unlock, err := s.lock(ctx)
+	unlock, err := s.lock(ctx, scope, "a commit")
 	if err != nil {
 		return nil, err
 	}

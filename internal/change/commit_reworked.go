@@ -39,7 +39,7 @@ func (s *Store) commitReworked(ctx context.Context, scope *policy.Scope, req Com
 var errMoved = fault.Conflict.Errorf("nothing was written: the project kept changing while the check ran; commit again once you have saved your files")
 
 func (s *Store) landIfSame(ctx context.Context, scope *policy.Scope, req CommitRequest, l *landing) (*Committed, error) {
-	unlock, err := s.lock(ctx)
+	unlock, err := s.lock(ctx, scope, "a commit")
 	if err != nil {
 		return nil, err
 	}

@@ -37,7 +37,7 @@ type Commit struct {
 // IsUndo tells an undo from a commit and from a redo.
 func (c *Commit) IsUndo() bool { return c.isUndo }
 
-func (s *Store) commitRows(ctx context.Context, condition string) ([]*Commit, error) {
+func (s *Store) commitRows(ctx context.Context, condition string, args ...any) ([]*Commit, error) {
 	return state.Rows(ctx, s.db, func(rows *sql.Rows) (*Commit, error) {
 		var (
 			c       Commit
@@ -47,7 +47,7 @@ func (s *Store) commitRows(ctx context.Context, condition string) ([]*Commit, er
 		c.folders = splitList(folders)
 		return &c, err
 	}, `SELECT id, path, committed_at, summary, files, undoes, undone_by, folders, phase, is_undo FROM commits
-		WHERE `+condition+` ORDER BY seq DESC`)
+		WHERE `+condition+` ORDER BY seq DESC`, args...)
 }
 
 // Commits returns the commits, newest first.
@@ -147,7 +147,7 @@ type Undone struct {
 
 // Undo restores what a commit replaced, as a commit of its own.
 func (s *Store) Undo(ctx context.Context, scope *policy.Scope, id string, force bool) (*Undone, error) {
-	unlock, err := s.lock(ctx)
+	unlock, err := s.lock(ctx, scope, "an undo")
 	if err != nil {
 		return nil, err
 	}

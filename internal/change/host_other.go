@@ -21,3 +21,11 @@ var syncFileSystem = syncFolder
 func renameAcross(root *os.Root, _ *os.File, from string, _ *os.File, to string) error {
 	return root.Rename(from, to)
 }
+
+func syncFile(f *os.File) error { return f.Sync() }
+
+// mayWriteIn knows only of a folder that its owner has made read-only. Any other refusal comes with the first write.
+func mayWriteIn(dir string) bool {
+	info, err := os.Stat(dir)
+	return err != nil || info.Mode()&ownerWrites != 0 || os.Geteuid() <= 0
+}

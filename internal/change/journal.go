@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+
+	"understudy/internal/text"
 )
 
 // The phases of a commit. A crash before it is applied is rolled back, and one after is rolled forward.
@@ -16,38 +18,6 @@ const (
 	phaseDone      = "done"
 )
 
-// lock excludes every other commit, undo and discard, and mends what a crash left.
-func (s *Store) lock(ctx context.Context) (unlock func(), err error) {
-	if unlock, err = s.db.Lock(ctx, "commit"); err != nil {
-		return nil, err
-	}
-	ctx = context.WithoutCancel(ctx)
-	interrupted, err := s.commitRows(ctx, `phase <> 'done'`)
-	if err != nil {
-		unlock()
-		return nil, err
-	}
-	for _, c := range interrupted {
-		// One project that is out of reach must not block the others.
-		if err := s.mend(ctx, c); err != nil {
-			slog.Warn("an interrupted commit is not yet cleaned up", "commit", c.ID, "path", c.Path, "cause", err)
-		}
-	}
-	return unlock, nil
-}
-
-// Recover finishes or rolls back any commit whose process died.
-func (s *Store) Recover(ctx context.Context) error {
-	if interrupted, err := s.commitRows(ctx, `phase <> 'done'`); len(interrupted) == 0 {
-		return err
-	}
-	unlock, err := s.lock(ctx)
-	if err == nil {
-		unlock()
-	}
-	return err
-}
-
 func (s *Store) mend(ctx context.Context, c *Commit) error {
 	steps, err := s.readOps(ctx, c.ID)
 	if err != nil {
@@ -56,19 +26,26 @@ func (s *Store) mend(ctx context.Context, c *Commit) error {
 	t := newTree()
 	defer t.close()
 	w := s.newSwap(t, c.ID, steps)
+	if w.folders, err = s.readFolders(ctx, c.ID); err != nil {
+		return err
+	}
 	if c.phase == phaseApplied {
 		return s.finish(ctx, c, w)
 	}
 	if err := s.rollBack(ctx, c, w); err != nil {
 		return err
 	}
-	slog.Warn("an interrupted commit or undo was rolled back, and can be made again", "path", c.Path, "summary", c.Summary)
+	slog.Warn("an interrupted commit or undo was rolled back, and can be made again", "path", c.Path, "summary", c.Summary, "tree", w.asLeft())
 	return nil
 }
 
 // apply carries out a plan as the commit c, all or nothing. alsoRecord runs in
 // the transaction that makes the commit count. The caller holds the lock.
 func (s *Store) apply(ctx context.Context, t *tree, c *Commit, p *plan, alsoRecord func(*sql.Tx) error) error {
+	w := s.newSwap(t, c.ID, p.steps)
+	if err := w.findFolders(); err != nil {
+		return fmt.Errorf("nothing was written: %w", err)
+	}
 	c.phase = phasePreparing
 	err := s.db.Write(ctx, func(tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, `INSERT INTO commits (id, committed_at, summary, path, files, folders, phase, undoes, is_undo, undone_by)
@@ -77,12 +54,11 @@ func (s *Store) apply(ctx context.Context, t *tree, c *Commit, p *plan, alsoReco
 		if err != nil {
 			return err
 		}
-		return insertOps(ctx, tx, c.ID, p.steps)
+		return errors.Join(insertOps(ctx, tx, c.ID, p.steps), insertFolders(ctx, tx, c.ID, w.folders))
 	})
 	if err != nil {
 		return fmt.Errorf("nothing was written: record the commit: %w", err)
 	}
-	w := s.newSwap(t, c.ID, p.steps)
 	if err = w.prepare(ctx); err == nil {
 		err = s.enter(ctx, c, phaseApplying)
 	}
@@ -99,7 +75,7 @@ func (s *Store) apply(ctx context.Context, t *tree, c *Commit, p *plan, alsoReco
 		if backErr := s.rollBack(ctx, c, w); backErr != nil {
 			return fmt.Errorf("the commit failed (%w) and so did its rollback (%w); mend the cause, and the next understudy command completes the rollback", err, backErr)
 		}
-		return fmt.Errorf("the commit failed, and the tree is as it was: %w", err)
+		return fmt.Errorf("the commit failed, and the tree is %s: %w", w.asLeft(), err)
 	}
 	if s.afterStep != nil {
 		_ = s.afterStep()
@@ -110,11 +86,23 @@ func (s *Store) apply(ctx context.Context, t *tree, c *Commit, p *plan, alsoReco
 	return nil
 }
 
+// asLeft says how a rollback has left the tree.
+func (w *swap) asLeft() string {
+	if lost := w.lostFolders(); len(lost) > 0 {
+		return fmt.Sprintf("as it was but for %s, which left the project meanwhile; if that was moved, it may hold part of the commit, and .understudy-* files with the rest",
+			text.Some(lost, namedPaths))
+	}
+	return "as it was"
+}
+
 func (s *Store) finish(ctx context.Context, c *Commit, w *swap) error {
-	if err := errors.Join(w.tidy(oldSuffix), w.sync()); err != nil {
+	if err := w.inFolders(func() error { return w.tidy(oldSuffix) }); err != nil {
 		return err
 	}
-	return s.enter(ctx, c, phaseDone)
+	return s.db.Write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `UPDATE commits SET phase = ?2 WHERE id = ?1; DELETE FROM work_folders WHERE owner = ?1`, c.ID, phaseDone)
+		return err
+	})
 }
 
 func (s *Store) enter(ctx context.Context, c *Commit, phase string) error {
@@ -126,22 +114,35 @@ func (s *Store) enter(ctx context.Context, c *Commit, phase string) error {
 }
 
 func (s *Store) rollBack(ctx context.Context, c *Commit, w *swap) error {
-	if c.phase != phasePreparing {
-		displaced, err := w.back()
-		if err == nil && len(displaced) > 0 {
-			err = s.offerBack(ctx, c, displaced)
+	err := w.inFolders(func() error {
+		if c.phase != phasePreparing {
+			if err := s.putBack(ctx, c, w); err != nil {
+				return err
+			}
 		}
-		if err != nil {
-			return err
-		}
-	}
-	if err := errors.Join(w.tidy(newSuffix, oldSuffix), w.sync()); err != nil {
+		return w.tidy(newSuffix, oldSuffix)
+	})
+	if err != nil || s.db.IsGone() { // with the commit's record
 		return err
 	}
 	return s.db.Write(ctx, func(tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, `DELETE FROM ops WHERE owner = ?1; DELETE FROM commits WHERE id = ?1`, c.ID)
 		return err
 	})
+}
+
+// putBack fails if a folder moves meanwhile, so that no old entry is tidied away for having been out of sight.
+func (s *Store) putBack(ctx context.Context, c *Commit, w *swap) error {
+	displaced, err := w.back()
+	switch {
+	case err != nil:
+		return err
+	case w.followFolders():
+		return errFolderMoved
+	case len(displaced) > 0:
+		return s.offerBack(ctx, c, displaced)
+	}
+	return nil
 }
 
 // offerBack stages the old entries that a rollback left out, since an edit had taken their place.

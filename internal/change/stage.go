@@ -44,7 +44,18 @@ func (o Origin) bases() []string {
 
 // Stage stages what a container wrote, and stops one that does not last. The change is nil if there is nothing.
 func (s *Store) Stage(ctx context.Context, scope *policy.Scope, from executor.Differ, opts executor.DiffOptions, origin Origin) (*Change, []executor.LeftOut, error) {
+	withdraw := s.db.Announce(stagings, time.Now())
 	blobs := s.db.NewBlobWriter(ctx)
+	c, leftOut, err := s.stageDiff(ctx, scope, from, opts, origin, blobs)
+	withdraw()
+	if err != nil {
+		blobs.Abandon()
+		s.makeRoom(ctx)()
+	}
+	return c, leftOut, err
+}
+
+func (s *Store) stageDiff(ctx context.Context, scope *policy.Scope, from executor.Differ, opts executor.DiffOptions, origin Origin, blobs *state.BlobWriter) (*Change, []executor.LeftOut, error) {
 	opts.Save = blobs.Save
 	diff, err := from.Changes(ctx, opts)
 	if err != nil {
@@ -84,6 +95,9 @@ func (s *Store) Stage(ctx context.Context, scope *policy.Scope, from executor.Di
 	}
 	if len(diff.Stranded) > 0 { // the change would take from the project what only that ref has
 		origin.Unfinished = cmp.Or(origin.Unfinished, "it left work in git's "+text.Shorten(diff.Stranded[0], 100)+", which no change can hold")
+	}
+	if diff.Overflows {
+		origin.Unfinished = cmp.Or(origin.Unfinished, "its files are larger than sandbox.disk, so some are left out")
 	}
 	c := origin.change(ops)
 	c.applied = ops.stillApplied(base)

@@ -2,8 +2,6 @@ package change
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,15 +18,18 @@ import (
 // Store holds the changes and commits of every project. Each call sees only
 // those that lie in its scope's roots. It is safe for concurrent use.
 type Store struct {
-	db  *state.DB
-	ttl time.Duration
+	db       *state.DB
+	ttl      time.Duration
+	patience time.Duration // with a lock
 
 	// afterStep, if set, is called after each step of a commit. Tests fail or crash there.
 	afterStep func() error
 }
 
 // NewStore returns a store whose staged changes expire after ttl or, if that is zero, never.
-func NewStore(db *state.DB, ttl time.Duration) *Store { return &Store{db: db, ttl: ttl} }
+func NewStore(db *state.DB, ttl time.Duration) *Store {
+	return &Store{db: db, ttl: ttl, patience: state.Patience}
+}
 
 // List returns the staged changes, newest first.
 func (s *Store) List(ctx context.Context, scope *policy.Scope) ([]*Change, error) {
@@ -108,52 +109,6 @@ func (s *Store) Find(ctx context.Context, scope *policy.Scope, id string) (Selec
 		return Selection{}, fault.Denied.Errorf("change %s is outside the roots; work on it from a folder that holds %s", id, commonPath(rows[0].folders))
 	}
 	return Selection{}, fault.NotFound.Errorf("unknown id %q: it was committed, discarded, expired or never staged", text.Shorten(id, 40)).Then(advice.ListStaged)
-}
-
-// Discarded is the result of a discard.
-type Discarded struct {
-	Discarded bool `json:"discarded"`
-	Files     int  `json:"files"`
-	Remaining int  `json:"remaining,omitempty"` // files of the change that are still staged
-	Changes   int  `json:"changes,omitempty"`   // if all were discarded
-}
-
-// Discard drops a change or one op of it.
-func (s *Store) Discard(ctx context.Context, scope *policy.Scope, id string) (*Discarded, error) {
-	unlock, err := s.lock(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	sel, err := s.Find(ctx, scope, id)
-	if err != nil {
-		return nil, err
-	}
-	ops := sel.toDiscard()
-	result := &Discarded{Discarded: true, Files: len(ops.Files())}
-	result.Remaining = len(sel.Ops.Files()) - result.Files
-	return result, s.db.Write(ctx, func(tx *sql.Tx) error { return unstage(ctx, tx, sel.Change, ops) })
-}
-
-// DiscardAll drops every change that List returns.
-func (s *Store) DiscardAll(ctx context.Context, scope *policy.Scope) (*Discarded, error) {
-	unlock, err := s.lock(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	changes, err := s.List(ctx, scope)
-	if err != nil {
-		return nil, err
-	}
-	result := &Discarded{Discarded: len(changes) > 0, Changes: len(changes)}
-	return result, s.db.Write(ctx, func(tx *sql.Tx) (err error) {
-		for _, c := range changes {
-			result.Files += len(c.Ops.Files())
-			err = errors.Join(err, unstage(ctx, tx, c, c.Ops))
-		}
-		return err
-	})
 }
 
 // Content returns a file's bytes or a link's target, and nil for any other state.

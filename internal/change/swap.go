@@ -26,6 +26,8 @@ type swap struct {
 	tree  *tree
 	steps Ops
 	spare []string // for each step, the start of its two spare names
+
+	folders []workFolder
 }
 
 const newSuffix, oldSuffix = ".new", ".old"
@@ -33,7 +35,7 @@ const newSuffix, oldSuffix = ".new", ".old"
 const maxWorkers = 8
 
 func (s *Store) newSwap(t *tree, commitID string, steps Ops) *swap {
-	w := &swap{store: s, tree: t, steps: steps, spare: make([]string, len(steps))}
+	w := &swap{store: s, tree: t, steps: slices.Clone(steps), spare: make([]string, len(steps))}
 	still := make(map[[2]string]string, len(steps)) // for each step, the nearest folder above it that none moves
 	for i, step := range steps {
 		dir := path.Dir(step.Path)
@@ -48,10 +50,13 @@ func (s *Store) newSwap(t *tree, commitID string, steps Ops) *swap {
 
 // prepare puts every new entry on disk under its spare name.
 func (w *swap) prepare(ctx context.Context) error {
+	if err := w.openFolders(); err != nil {
+		return err
+	}
 	if err := w.each(runtime.GOMAXPROCS(0), func(w *swap, i int) error { return w.did(w.steps[i], w.writeSpare(ctx, i)) }); err != nil {
 		return err
 	}
-	return w.sync()
+	return errors.Join(w.openFolders(), w.sync()) // those that are new
 }
 
 // forward leaves a prepared tree all new, and on disk.
@@ -82,6 +87,9 @@ func (w *swap) forward(seen []fs.FileInfo) error {
 	})
 	if err != nil {
 		return err
+	}
+	if w.followFolders() || len(w.lostFolders()) > 0 { // an undo would look in the old place
+		return errFolderMoved
 	}
 	return w.sync()
 }
@@ -172,7 +180,7 @@ func writeFile(dir *os.Root, name string, content []byte, step Op, sync bool) er
 		err = dress(dir, f, step.New.Mode, step.newCarried)
 	}
 	if err == nil && sync {
-		err = f.Sync()
+		err = syncFile(f)
 	}
 	return errors.Join(err, f.Close())
 }

@@ -25,10 +25,14 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
 // Main runs the command line and returns the process's exit code.
 func Main() int {
-	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
-	u := newUI()
+	ctx, u := untilSignalled(), newUI()
+	u.out.giveUpAfter(ctx)
+	u.err.giveUpAfter(ctx)
+	slog.SetDefault(slog.New(slog.NewTextHandler(u.err.to, nil)))
+	suspendBetweenWrites()
 	defer u.close()
-	cmd, err := u.root().ExecuteContextC(advice.With(untilSignalled(), words))
+	ctx = app.WithWaits(ctx, func(wait string) { u.err.printf("%s %s\n", styled{yellow, "understudy:"}, wait) })
+	cmd, err := u.root().ExecuteContextC(advice.With(ctx, words))
 	code, isCode := errors.AsType[exitCode](err)
 	if err == nil || isCode {
 		return int(code)

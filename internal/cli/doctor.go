@@ -12,18 +12,21 @@ import (
 func init() { register(settingUp, (*ui).doctorCommand) }
 
 func (u *ui) doctorCommand() *cobra.Command {
-	return u.command(&cobra.Command{
+	var repair bool
+	cmd := u.stateless(&cobra.Command{
 		Use:     "doctor",
 		Short:   "Try a container, the toolchains, the model and the state, and say how to mend what fails",
 		Long:    "Start a real container on each back end, and try the limits, the toolchains, the model, the GPU and the state. It exits 1 if a task could not run.",
 		Example: "  understudy doctor",
 	}, 0, 0, func(ctx context.Context, _ []string) error {
-		report := u.call.Examine(ctx, u.showFinding)
+		report := u.app.Examine(ctx, repair, u.showFinding)
 		if err := u.show(report, func() {}); err != nil || report.Healthy {
 			return err
 		}
 		return exitCode(1)
 	})
+	cmd.Flags().BoolVar(&repair, "repair", false, "if the state's database is damaged, save what can be read of it, and keep a copy as it was")
+	return cmd
 }
 
 func (u *ui) showFinding(f doctor.Finding) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"os"
 	"strconv"
 	"syscall"
 	"time"
@@ -94,7 +93,7 @@ func (u *ui) execCommand() *cobra.Command {
 			return err
 		}
 		command := u.personsCommand(argv, timeout)
-		command.Dir, command.Stdin, command.On, command.Keep = dir, os.Stdin, on, keep
+		command.Dir, command.Stdin, command.On, command.Keep = dir, commandInput(), on, keep
 		result, err := u.call.RunCommand(ctx, "exec", command)
 		if cut, ok := errors.AsType[*sandbox.Interrupted](err); ok && errors.Is(err, syscall.EPIPE) {
 			u.receipt(cut.Receipt)

@@ -95,7 +95,7 @@ func (u *ui) serveReviewsCommand() *cobra.Command {
 	u.exitsWith(cmd, reviewCouldNotRun)
 	bare(cmd, 0, 1, func(ctx context.Context, args []string) error {
 		embedded.Seal()
-		slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, nil)))
+		slog.SetDefault(slog.New(slog.NewJSONHandler(u.err.to, nil)))
 		if err := u.open(ctx, app.ServeReviews); err != nil {
 			return err
 		}

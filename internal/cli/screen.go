@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 
 	"golang.org/x/term"
 
+	"understudy/internal/sys/bounded"
 	"understudy/internal/text"
 	"understudy/internal/text/lazy"
 )
@@ -23,6 +25,7 @@ import (
 // it escaped, so that it cannot drive the terminal.
 type screen struct {
 	file     *os.File
+	to       io.Writer // leads to file
 	terminal bool
 	colour   bool
 
@@ -32,10 +35,13 @@ type screen struct {
 }
 
 func newScreen(f *os.File) *screen {
-	s := &screen{file: f, terminal: term.IsTerminal(int(f.Fd()))}
+	s := &screen{file: f, to: f, terminal: term.IsTerminal(int(f.Fd()))}
 	s.colour = s.terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	return s
 }
+
+// giveUpAfter keeps a reader that has stalled from holding the program once ctx has ended.
+func (s *screen) giveUpAfter(ctx context.Context) { s.to = bounded.Writer(ctx, s.file) }
 
 // style is the parameter of an SGR sequence.
 type style string
@@ -91,7 +97,7 @@ func (s *screen) write(safe string) {
 	if s.status {
 		safe, s.status = "\r\x1b[K"+safe, false
 	}
-	_, err := s.file.WriteString(safe)
+	_, err := io.WriteString(s.to, safe)
 	s.failure = cmp.Or(s.failure, err)
 }
 
@@ -126,7 +132,7 @@ func (s *screen) json(data []byte) error {
 // stream returns a writer for a command's output, which a pipe gets byte for byte.
 func (s *screen) stream() io.Writer {
 	if !s.terminal {
-		return s.file
+		return s.to
 	}
 	return &escaper{screen: s}
 }

@@ -125,7 +125,7 @@ func (u *ui) newSitting(ctx context.Context, flags sittingFlags, argv []string) 
 		}
 	}
 	s.Command, s.Opened, s.Ended = u.personsCommand(argv, 0), u.introduce, func() {}
-	s.Command.Stdin = os.Stdin
+	s.Command.Stdin = commandInput()
 	t := u.lendTerminal(&s.Command)
 	if t == nil {
 		s.Opened = func(b *lasting.Box) {

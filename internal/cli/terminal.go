@@ -19,6 +19,7 @@ type terminal struct {
 	typed  chan []byte // closed at the end of the input
 	sizes  chan pty.Size
 	filter *escapes.Filter
+	screen io.Writer
 
 	saved *term.State
 	lent  chan struct{} // closed when it is taken back
@@ -29,7 +30,7 @@ func (u *ui) lendTerminal(cmd *sandbox.Command) *terminal {
 	if !u.out.terminal || !term.IsTerminal(int(os.Stdin.Fd())) {
 		return nil
 	}
-	t := &terminal{typed: make(chan []byte), sizes: make(chan pty.Size, 1), filter: escapes.NewFilter(os.Stdout), lent: make(chan struct{})}
+	t := &terminal{typed: make(chan []byte), sizes: make(chan pty.Size, 1), filter: escapes.NewFilter(u.out.to), screen: u.out.to, lent: make(chan struct{})}
 	cmd.Terminal = &executor.Terminal{Size: terminalSize(), Resized: t.sizes}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = &typing{terminal: t}, t.filter, t.filter
 	if depth := os.Getenv("COLORTERM"); depth != "" {
@@ -81,7 +82,7 @@ func (t *terminal) take() {
 // giveBack leaves nothing for the user's shell to read that the program made the terminal type.
 func (t *terminal) giveBack() {
 	close(t.lent)
-	_, _ = os.Stdout.WriteString(t.filter.Reset())
+	_, _ = io.WriteString(t.screen, t.filter.Reset())
 	t.dropAnswers()
 	if t.saved != nil {
 		_ = term.Restore(int(os.Stdin.Fd()), t.saved)
@@ -97,7 +98,7 @@ func (t *terminal) dropAnswers() {
 	if !t.filter.Asked() {
 		return
 	}
-	_, _ = os.Stdout.WriteString(question)
+	_, _ = io.WriteString(t.screen, question)
 	for wait, giveUp := patience, time.After(10*patience); ; {
 		select {
 		case keys, isOpen := <-t.typed:

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"unicode"
 
+	"understudy/internal/sys/bounded"
+
 	"github.com/docker/go-units"
 	"github.com/spf13/viper"
 	"go.yaml.in/yaml/v3"
@@ -84,7 +86,7 @@ func parse(value string, field reflect.Value) error {
 			return errors.New("true or false")
 		}
 	case *Names:
-		if !strings.HasPrefix(value, "[") || !strings.HasSuffix(value, "]") || yaml.Unmarshal([]byte(value), (*[]string)(target)) != nil {
+		if !strings.HasPrefix(value, "[") || !strings.HasSuffix(value, "]") || bounded.NewYAMLDecoder([]byte(value)).Decode((*[]string)(target)) != nil {
 			*target = splitNames(value)
 		}
 	case *Hops:

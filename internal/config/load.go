@@ -1,7 +1,6 @@
 package config
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -97,7 +96,7 @@ func readDocument(path string) (*yaml.Node, error) {
 		return empty, err
 	}
 	var doc, second yaml.Node
-	dec := yaml.NewDecoder(bytes.NewReader(content))
+	dec := bounded.NewYAMLDecoder(content)
 	switch err := dec.Decode(&doc); {
 	case err != nil && !errors.Is(err, io.EOF):
 		return empty, fmt.Errorf("it is neither YAML nor JSON: %w; look for a tab, a no-break space, a // comment, or a missing quote or bracket", err)

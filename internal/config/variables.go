@@ -63,7 +63,7 @@ func fromVariable(key string, t reflect.Type) (*yaml.Node, error) {
 
 func parseVariable(name, value, key string, t reflect.Type) (*yaml.Node, error) {
 	var doc yaml.Node
-	decoder := yaml.NewDecoder(strings.NewReader(value))
+	decoder := bounded.NewYAMLDecoder([]byte(value))
 	err := decoder.Decode(&doc)
 	if err == nil && !errors.Is(decoder.Decode(new(yaml.Node)), io.EOF) {
 		err = errors.New(`there is more after its closing bracket; ` + asList)

@@ -240,10 +240,17 @@ func Open(ctx context.Context, p Provider, params Params) (Model, error) {
 	if err := params.check(); err != nil {
 		return nil, err
 	}
-	m, callsTools, err := open(ctx, p.native(ctx), params)
+	began := time.Now()
+	probing, cancel := p.withRequestTimeout(ctx, 0)
+	defer cancel()
+	m, callsTools, err := open(probing, p.native(probing), params)
+	if err == nil && probing.Err() != nil { // a probe that fails says only that the server is not of its kind
+		err = fmt.Errorf("the server at %s: %w", p.URL().Redacted(), context.Cause(probing))
+	}
 	if err != nil {
 		return nil, err
 	}
+	m = newSteady(m, p, params, usage.Of(ctx), time.Since(began))
 	if m, err = newPaid(m, p, params); err != nil {
 		return nil, err
 	}
@@ -256,13 +263,13 @@ func open(ctx context.Context, p Provider, params Params) (_ Model, callsTools b
 		if err != nil {
 			return nil, false, err
 		}
-		return newSteady(m, p, params, usage.Of(ctx)), m.callsTools, nil
+		return m, m.callsTools, nil
 	}
 	m, err := openCompatible(ctx, p, params)
 	if err != nil {
 		return nil, false, err
 	}
-	return newSteady(m, p, params, usage.Of(ctx)), m.callsTools, nil
+	return m, m.callsTools, nil
 }
 
 func withLookupTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -270,7 +277,8 @@ func withLookupTimeout(ctx context.Context) (context.Context, context.CancelFunc
 	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %v", timeout))
 }
 
-func (p Provider) withRequestTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, p.RequestTimeout,
+// withRequestTimeout bounds a call, with its probes and its retries. Those may have spent some of its time.
+func (p Provider) withRequestTimeout(ctx context.Context, spent time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, p.RequestTimeout-spent,
 		fmt.Errorf("no whole reply within %v; raise limits.request_timeout_s, or use a faster model", p.RequestTimeout))
 }

@@ -130,7 +130,7 @@ func (m *ollama) Chat(ctx context.Context, req Request) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	ctx, cancel := m.provider.withRequestTimeout(ctx)
+	ctx, cancel := context.WithCancel(ctx) // a reply may be left before its end
 	defer cancel()
 	var (
 		reply             = Reply{Message: Message{Role: Assistant}}

@@ -167,7 +167,7 @@ func (m *compatible) send(ctx context.Context, method, url string, body []byte) 
 func (m *compatible) Info() Info { return m.info }
 
 func (m *compatible) Chat(ctx context.Context, req Request) (Reply, error) {
-	ctx, cancel := m.provider.withRequestTimeout(ctx)
+	ctx, cancel := context.WithCancel(ctx) // a reply may be left before its end
 	defer cancel()
 	answer, err := m.post(ctx, req)
 	if err != nil {

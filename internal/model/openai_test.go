@@ -221,3 +221,25 @@ func TestThinkingIsNoPartOfAReply(t *testing.T) {
 		Equal(t, reply.Content, c.want)
 	}
 }
+
+func TestOneDeadlineCoversTheProbesAndTheRetries(t *testing.T) {
+	ask := func(kind string, serve http.HandlerFunc) error {
+		server := httptest.NewServer(serve)
+		defer server.Close()
+		p, err := config.Provider{Type: kind, BaseURL: server.URL + map[string]string{config.OpenAI: "/v1"}[kind], DefaultModel: "m", NumCtx: 2048}.Normalized()
+		Check(t, err)
+		p.RequestTimeout = 200 * time.Millisecond
+		_, err = model.Ask(t.Context(), model.Provider{Provider: p}, model.Params{}, model.Request{Messages: []model.Message{{Role: model.User, Content: "Hi"}}})
+		return err
+	}
+	for _, kind := range []string{config.OpenAI, config.Ollama} {
+		var requests atomic.Int32
+		WantError(t, ask(kind, func(_ http.ResponseWriter, r *http.Request) {
+			requests.Add(1)
+			_, _ = io.Copy(io.Discard, r.Body)
+			<-r.Context().Done()
+		}), "no whole reply within 200ms")
+		Equal(t, requests.Load() <= 1, true)
+	}
+	WantError(t, ask(config.OpenAI, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }), "no whole reply within 200ms")
+}

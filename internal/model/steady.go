@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -44,14 +45,18 @@ var queues sync.Map
 // steady waits its turn at a server, and tries again where that can help.
 type steady struct {
 	Model
+	provider      Provider
+	probing       *atomic.Int64 // the time that opening it took, which the first call pays
 	queue         *semaphore.Weighted
 	thinkingAsked bool
 	meter         usage.Meter
 }
 
-func newSteady(m Model, p Provider, params Params, meter usage.Meter) steady {
+func newSteady(m Model, p Provider, params Params, meter usage.Meter, probing time.Duration) steady {
 	queue, _ := queues.LoadOrStore(p.Server(), semaphore.NewWeighted(int64(p.concurrency())))
-	return steady{m, queue.(*semaphore.Weighted), params.Think != "" && params.Think != "false", meter}
+	unpaid := new(atomic.Int64)
+	unpaid.Store(int64(probing))
+	return steady{m, p, unpaid, queue.(*semaphore.Weighted), params.Think != "" && params.Think != "false", meter}
 }
 
 func (m steady) Chat(ctx context.Context, req Request) (Reply, error) {
@@ -59,6 +64,8 @@ func (m steady) Chat(ctx context.Context, req Request) (Reply, error) {
 		return Reply{}, fmt.Errorf("while it waited for the provider's other calls: %w", context.Cause(ctx))
 	}
 	defer m.queue.Release(1)
+	ctx, cancel := m.provider.withRequestTimeout(ctx, time.Duration(m.probing.Swap(0)))
+	defer cancel()
 	first, err := m.try(ctx, req)
 	if err != nil || !first.AllThinking() || m.thinkingAsked {
 		return first, err
@@ -74,10 +81,11 @@ func (m steady) try(ctx context.Context, req Request) (Reply, error) {
 		reply, err := m.Model.Chat(ctx, req)
 		m.meter(usage.Totals{Model: m.Info().Name, PromptTokens: reply.PromptTokens, CompletionTokens: reply.CompletionTokens})
 		failure, passes := errors.AsType[passing](err)
+		deadline, _ := ctx.Deadline()
 		switch {
 		case !passes:
 			return outOfThinking(withoutThinkTags(reply, req), req), err
-		case failure.retryAfter > maxRetryAfter:
+		case failure.retryAfter > min(maxRetryAfter, max(time.Until(deadline), 0)):
 			return reply, fmt.Errorf("%w; it asks for a wait of %v, so try again then", err, failure.retryAfter.Round(time.Second))
 		case n == maxTries:
 			return reply, fmt.Errorf("%w (tried %d times)", err, n)

@@ -193,12 +193,33 @@ func (s *Sandbox) Run(ctx context.Context, scope *policy.Scope, source string, c
 	}
 	receipt, err := session.Stage(ctx, origin)
 	if err != nil {
-		return nil, errors.Join(runErr, err)
+		return nil, errors.Join(runErr, s.notStaged(ran, err))
 	}
 	if runErr != nil {
 		return nil, &Interrupted{Cause: runErr, Receipt: receipt}
 	}
 	return &CommandResult{Ran: ran, Sandbox: session.Info(), Receipt: receipt, Warnings: session.Warnings()}, nil
+}
+
+// notStaged keeps in the error what the command printed. That may be all that is left of its work.
+func (s *Sandbox) notStaged(ran Ran, cause error) error {
+	const most = 1500
+	var printed string
+	for _, stream := range []struct{ name, text, id string }{{"stdout", ran.Stdout, ran.StdoutID}, {"stderr", ran.Stderr, ran.StderrID}} {
+		if len(stream.text) > most && stream.id == "" {
+			stream.id, _ = s.outputs.Save(stream.text) // the disk may have no room for that either
+		}
+		if stream.id != "" {
+			stream.name += " (get_output has it under id " + stream.id + ")"
+		}
+		if len(stream.text) > most {
+			stream.text = text.Head(stream.text, most/3) + "\n[…]\n" + text.Tail(stream.text, most*2/3)
+		}
+		if stream.text != "" {
+			printed += "\n" + stream.name + ":\n" + strings.TrimSuffix(stream.text, "\n")
+		}
+	}
+	return fmt.Errorf("the command ended with exit code %d, but nothing that it wrote is staged: %w%s", ran.ExitCode, cause, printed)
 }
 
 // openFor starts the container for one command. What that compiles is kept, unless a staged change has a part in it.

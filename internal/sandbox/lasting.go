@@ -54,7 +54,7 @@ func (s *Sandbox) StageRemains(ctx context.Context, name string, l Ledger, origi
 	if err != nil {
 		return nil, err
 	}
-	opts := executor.DiffOptions{Keep: l.Kept, Roots: l.Roots, RescueIn: l.RescueIn, MaxFileBytes: int64(cfg.Limits.MaxReadBytes)}
+	opts := executor.DiffOptions{Keep: l.Kept, Roots: l.Roots, RescueIn: l.RescueIn, MaxFileBytes: int64(cfg.Limits.MaxReadBytes), MaxTotalBytes: roomFor(cfg, l.On)}
 	if len(l.KeepGlobs) > 0 {
 		opts.Keep = append(opts.Keep, slices.DeleteFunc(remains.Written(), func(path string) bool { return !l.keeps(path) })...)
 	}

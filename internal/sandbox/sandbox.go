@@ -21,6 +21,7 @@ import (
 	"understudy/internal/state/output"
 	"understudy/internal/sys/bounded"
 	"understudy/internal/sys/fault"
+	"understudy/internal/text"
 	"understudy/internal/text/advice"
 	"understudy/policy"
 )
@@ -129,7 +130,7 @@ func (s *Sandbox) OpenAs(ctx context.Context, scope *policy.Scope, o Opening) (*
 	if err != nil {
 		return nil, err
 	}
-	if err := s.changes.Recover(ctx); err != nil { // no container may see half a commit
+	if err := s.changes.Settle(ctx, scope); err != nil { // no container may see half a commit
 		return nil, err
 	}
 	cfg := cmp.Or(o.Config, s.Config().For(dir))
@@ -202,7 +203,18 @@ func (s *Session) AutoCommit(ctx context.Context, tool string, c *change.Change)
 }
 
 func (s *Session) diffOptions() executor.DiffOptions {
-	return executor.DiffOptions{Keep: s.kept, MaxFileBytes: int64(s.Config.Limits.MaxReadBytes)}
+	return executor.DiffOptions{Keep: s.kept, MaxFileBytes: int64(s.Config.Limits.MaxReadBytes), MaxTotalBytes: roomFor(s.Config, s.on)}
+}
+
+// roomFor returns the most that a change may hold. Another that it is made on, which may be nil, does not count.
+func roomFor(cfg *config.Config, on *change.Change) (bytes int64) {
+	if bytes = int64(cfg.Sandbox.Disk); bytes == 0 || on == nil {
+		return bytes
+	}
+	for _, op := range on.Ops {
+		bytes += op.New.Size
+	}
+	return bytes
 }
 
 // Interrupted is the error of work that was cut short. What it had written is staged.
@@ -219,6 +231,14 @@ func (e *Interrupted) Error() string {
 }
 
 func (e *Interrupted) Unwrap() error { return e.Cause }
+
+// NotStaged is the error of a model's work that could not be staged. It keeps what the model said, which is all that is left.
+func NotStaged(cause error, said string) error {
+	if said == "" {
+		return cause
+	}
+	return fmt.Errorf("nothing that was written is staged: %w\nThe model said: %s", cause, text.Shorten(said, 3000))
+}
 
 // Cause words why work on ctx stopped with err.
 func Cause(ctx context.Context, err error) error {

@@ -92,7 +92,7 @@ func (db *DB) WriteTemp(folder string, fill func(*os.File) error) (path string, 
 		return "", err
 	}
 	if err := errors.Join(fill(f), f.Close()); err != nil {
-		return "", errors.Join(err, os.Remove(f.Name()))
+		return "", errors.Join(db.explain(err), os.Remove(f.Name()))
 	}
 	return f.Name(), nil
 }
@@ -104,6 +104,9 @@ func (w *BlobWriter) Flush() error {
 	}
 	return w.writing.Wait()
 }
+
+// Abandon returns once nothing more is being written.
+func (w *BlobWriter) Abandon() { _ = w.writing.Wait() }
 
 func (w *BlobWriter) startBatch() error {
 	if err := w.writing.Wait(); err != nil || len(w.pending) == 0 {

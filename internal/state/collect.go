@@ -93,7 +93,7 @@ func (db *DB) pages(ctx context.Context) (usedBytes, freeBytes int64, err error)
 func (db *DB) shrink(ctx context.Context) error {
 	used, free, err := db.pages(ctx)
 	if err == nil && free > max(used, 8<<20) {
-		_, err = db.ExecContext(ctx, `VACUUM; PRAGMA wal_checkpoint(PASSIVE)`)
+		return db.giveBack(ctx)
 	}
 	return err
 }

@@ -34,6 +34,16 @@ func (db *DB) NewNotice(folder string) (*Notice, error) {
 	return &Notice{ID: id, db: db, folder: folder, lock: lock}, lock.Lock()
 }
 
+// Announce posts a notice until withdraw, unless the disk has no room for one.
+func (db *DB) Announce(folder string, content any) (withdraw func()) {
+	notice, err := db.NewNotice(folder)
+	if err != nil {
+		return func() {}
+	}
+	_ = notice.Write(content)
+	return notice.Close
+}
+
 // Write replaces what the notice says.
 func (n *Notice) Write(content any) error {
 	data, err := json.Marshal(content)
@@ -82,7 +92,7 @@ func Notices[T any](db *DB, folder string) (map[string]T, error) {
 			continue
 		}
 		lock := flock.New(db.Path(folder, id))
-		if isFree, _ := lock.TryRLock(); isFree {
+		if isFree, _ := lock.TryRLock(); isFree { // it makes the lock anew if the owner has just removed that
 			removeNotice(lock)
 			continue
 		}

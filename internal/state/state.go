@@ -7,112 +7,136 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
-	_ "embed"
+	"embed"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
-	"time"
 
-	"github.com/gofrs/flock"
 	"modernc.org/sqlite"
-	sqlite3 "modernc.org/sqlite/lib"
 )
 
-//go:embed v1.sql
-var v1 string
+//go:embed v*.sql
+var scripts embed.FS
 
-//go:embed v2.sql
-var v2 string
+// Format is the version of the state that this program writes.
+const Format = 8
 
-//go:embed v3.sql
-var v3 string
+// migration turns the format before n into n. A released one never changes.
+func migration(n int) string {
+	script, _ := scripts.ReadFile(fmt.Sprintf("v%d.sql", n)) // there is one for each
+	return string(script)
+}
 
-//go:embed v4.sql
-var v4 string
-
-//go:embed v5.sql
-var v5 string
-
-//go:embed v6.sql
-var v6 string
-
-//go:embed v7.sql
-var v7 string
-
-// migrations[n] turns format n into format n+1. Released ones never change.
-var migrations = []string{v1, v2, v3, v4, v5, v6, v7}
+const databaseFile = "state.db"
 
 // DB is an open state folder.
 type DB struct {
 	*sql.DB
 	dir      string
+	file     fs.FileInfo // the database, as it was opened
 	readBlob *sql.Stmt
 }
 
 // Open creates or upgrades the state in dir. A newer format is refused untouched.
 func Open(ctx context.Context, dir string) (*DB, error) {
-	db, err := open(ctx, dir)
-	if err != nil {
-		return nil, fmt.Errorf("open the state in %s (the config key state_dir moves it): %w", dir, explain(err))
+	db := &DB{dir: dir}
+	err := db.open(ctx)
+	if (isOutOfRoom(err) || couldNotWrite(err)) && os.Remove(db.Path(reserveFile)) == nil { // even to read, SQLite needs a few pages
+		err = db.open(ctx)
 	}
+	if err = db.explain(err); errors.Is(err, ErrDamaged) {
+		return nil, err
+	} else if err != nil {
+		return nil, fmt.Errorf("open the state in %s (the config key state_dir moves it): %w", dir, err)
+	}
+	db.keepReserve()
 	return db, nil
 }
 
-func open(ctx context.Context, dir string) (*DB, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
+func connect(path, options string) (*sql.DB, error) {
+	name := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(path), RawQuery: options}
+	return sql.Open("sqlite", name.String())
+}
+
+func pragma(name string, value int) string { return fmt.Sprintf("PRAGMA %s = %d", name, value) }
+
+func (db *DB) open(ctx context.Context) (err error) {
+	if err := os.MkdirAll(db.dir, 0o700); err != nil {
+		return err
 	}
-	name := url.URL{Scheme: "file", OmitHost: true, Path: filepath.ToSlash(filepath.Join(dir, "state.db")),
-		RawQuery: "_txlock=immediate&_pragma=busy_timeout(60000)&_pragma=foreign_keys(1)&_pragma=synchronous(FULL)&_pragma=journal_size_limit(8388608)"}
-	conn, err := sql.Open("sqlite", name.String())
+	db.DB, err = connect(db.Path(databaseFile), fmt.Sprintf("_txlock=immediate&_pragma=busy_timeout(%d)", Patience.Milliseconds())+
+		"&_pragma=foreign_keys(1)&_pragma=synchronous(FULL)&_pragma=journal_size_limit(8388608)")
 	if err != nil {
-		return nil, err
+		return err
 	}
-	db := &DB{DB: conn, dir: dir}
-	conn.SetMaxIdleConns(8)
+	db.SetMaxIdleConns(8)
 	if err = db.migrate(ctx); err == nil {
-		db.readBlob, err = conn.PrepareContext(ctx, `SELECT in_file, content FROM blobs WHERE digest = ?`)
+		db.readBlob, err = db.PrepareContext(ctx, `SELECT in_file, content FROM blobs WHERE digest = ?`)
+	}
+	if err == nil {
+		db.file, err = os.Stat(db.Path(databaseFile))
 	}
 	if err != nil {
-		return nil, errors.Join(err, conn.Close())
+		return errors.Join(err, db.Close())
 	}
-	return db, nil
+	return nil
+}
+
+// Close ends this process's use of the state.
+func (db *DB) Close() error {
+	defer unbroken()() // the last to close locks the database for a moment
+	return db.DB.Close()
+}
+
+func formatOf(ctx context.Context, conn *sql.DB) (format int, err error) {
+	defer unbroken()() // so does the first to read
+	if err = conn.QueryRowContext(ctx, "PRAGMA user_version").Scan(&format); format > Format {
+		err = fmt.Errorf("it has format %d and this understudy knows up to %d; upgrade understudy", format, Format)
+	}
+	return format, err
 }
 
 func (db *DB) migrate(ctx context.Context) error {
+	if format, err := formatOf(ctx, db.DB); err != nil || format == Format {
+		return err
+	}
 	// Two processes that both switch a new database to WAL get SQLITE_BUSY at once.
-	unlock, err := db.Lock(ctx, "format")
+	unlock, err := db.Lock(ctx, "format", "an upgrade of the state")
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	var format int
-	switch err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&format); {
-	case err != nil:
+	format, err := formatOf(ctx, db.DB)
+	if err != nil || format == Format {
 		return err
-	case format > len(migrations):
-		return fmt.Errorf("it has format %d and this understudy knows up to %d; upgrade understudy", format, len(migrations))
-	case format == len(migrations):
-		return nil
 	}
 	if err := os.Chmod(db.dir, 0o700); err != nil {
 		return err
 	}
-	if _, err := db.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
+	if _, err := db.ExecContext(ctx, "PRAGMA auto_vacuum = INCREMENTAL; VACUUM; PRAGMA journal_mode = WAL"); err != nil {
 		return err
 	}
-	return db.Write(ctx, func(tx *sql.Tx) error {
-		for _, script := range migrations[format:] {
-			if _, err := tx.ExecContext(ctx, script); err != nil {
-				return err
-			}
+	return db.Write(ctx, func(tx *sql.Tx) error { return upgrade(ctx, tx, format, Format) })
+}
+
+func upgrade(ctx context.Context, tx *sql.Tx, from, to int) error {
+	for n := from + 1; n <= to; n++ {
+		if _, err := tx.ExecContext(ctx, migration(n)); err != nil {
+			return err
 		}
-		_, err := tx.ExecContext(ctx, fmt.Sprintf("PRAGMA user_version = %d", len(migrations)))
-		return err
-	})
+	}
+	_, err := tx.ExecContext(ctx, pragma("user_version", to))
+	return err
+}
+
+// IsGone reports whether the database has been deleted or replaced since it was opened. No other process would then see what is written.
+func (db *DB) IsGone() bool {
+	now, err := os.Stat(db.Path(databaseFile))
+	return db.file != nil && (errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(now, db.file))
 }
 
 // Path returns the path of something in the state folder.
@@ -122,6 +146,10 @@ func (db *DB) Path(names ...string) string {
 
 // Write runs fn in a transaction, which is on disk when Write returns nil.
 func (db *DB) Write(ctx context.Context, fn func(*sql.Tx) error) error {
+	defer unbroken()()
+	if db.IsGone() {
+		return db.errGone()
+	}
 	tx, err := db.BeginTx(ctx, nil)
 	if err == nil {
 		defer tx.Rollback() //nolint:errcheck // fn's error or panic is the cause; SQLite may have rolled back already
@@ -131,33 +159,26 @@ func (db *DB) Write(ctx context.Context, fn func(*sql.Tx) error) error {
 		err = tx.Commit()
 	}
 	if _, ofSQLite := errors.AsType[*sqlite.Error](err); ofSQLite {
-		return fmt.Errorf("write to the state in %s: %w", db.dir, explain(err))
+		return fmt.Errorf("write to the state in %s: %w", db.dir, db.explain(err))
 	}
 	return err
 }
 
-// explain adds the likely cause to SQLite's word for a write that failed.
-func explain(err error) error {
-	if e, ok := errors.AsType[*sqlite.Error](err); ok && (e.Code()&0xff == sqlite3.SQLITE_IOERR || e.Code()&0xff == sqlite3.SQLITE_CANTOPEN) {
-		return fmt.Errorf("%w; see whether its disk is full or read-only", err)
+// ExecContext is Write for one statement.
+func (db *DB) ExecContext(ctx context.Context, statement string, args ...any) (sql.Result, error) {
+	defer unbroken()()
+	if db.IsGone() {
+		return nil, db.errGone()
 	}
-	return err
-}
-
-// Lock takes a lock that excludes other goroutines and processes, and that a crash releases.
-func (db *DB) Lock(ctx context.Context, name string) (unlock func(), err error) {
-	lock := flock.New(db.Path(name + ".lock"))
-	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return nil, fmt.Errorf("take the %s lock: %w", name, err)
-	}
-	return func() { _ = lock.Unlock() }, nil
+	result, err := db.DB.ExecContext(ctx, statement, args...)
+	return result, db.explain(err)
 }
 
 // Rows runs a query, and returns what scan makes of each row.
 func Rows[T any](ctx context.Context, db *DB, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
 	rows, err := db.QueryContext(ctx, query, args...)
 	if err != nil {
-		return nil, err
+		return nil, db.explain(err)
 	}
 	defer rows.Close()
 	var all []T
@@ -168,7 +189,7 @@ func Rows[T any](ctx context.Context, db *DB, scan func(*sql.Rows) (T, error), q
 		}
 		all = append(all, one)
 	}
-	return all, rows.Err()
+	return all, db.explain(rows.Err())
 }
 
 // NewID returns 16 random hex digits.

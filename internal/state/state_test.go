@@ -47,7 +47,7 @@ func TestAnEarlyRevertThatDropsAnEditHasNoBase(t *testing.T) {
 	dir := Dir(t)
 	old, err := sql.Open("sqlite", dir+"/state.db")
 	Check(t, err)
-	_, err = old.Exec(v1 + `PRAGMA user_version = 1; INSERT INTO ops VALUES ('c', 0, 'o', '/p', 'a', 'file', 420, 'x', 1, 'file', 420, 'y', 1, '', '',
+	_, err = old.Exec(migration(1) + `PRAGMA user_version = 1; INSERT INTO ops VALUES ('c', 0, 'o', '/p', 'a', 'file', 420, 'x', 1, 'file', 420, 'y', 1, '', '',
 		'it has changed since the commit, and this revert drops that edit too')`)
 	Check(t, errors.Join(err, old.Close()))
 	db, err := Open(t.Context(), dir)

@@ -15,7 +15,7 @@ import (
 
 // Token returns the secret that clients of the HTTP server must send. The first call makes it, and only its owner may read it.
 func (db *DB) Token(ctx context.Context) (string, error) {
-	unlock, err := db.Lock(ctx, "token")
+	unlock, err := db.Lock(ctx, "token", "the making of a token")
 	if err != nil {
 		return "", err
 	}

@@ -97,7 +97,7 @@ func Diff(ctx context.Context, all []Written, elsewhere []Elsewhere, since time.
 		return nil, err
 	}
 	diff.Entries, diff.LeftOut = d.filter.fromRoots(d.entries), d.filter.leftOut
-	if len(d.seen) > 0 {
+	if diff.Overflows = d.overflows; len(d.seen) > 0 {
 		diff.Seen = d.seen
 	}
 	if opts.RescueIn != "" {
@@ -164,6 +164,7 @@ type differ struct {
 	entries     []executor.Entry
 	seen        map[string][]executor.Version
 	bytes       int64
+	overflows   bool
 }
 
 // place is one folder in the three views that a diff needs.
@@ -282,6 +283,11 @@ func (d *differ) entry(p place, name string) (outcome, error) {
 	}
 	if !d.filter.keep[path] && isUnfiltered(old, now) {
 		d.filter.report(reasonUnfiltered, path)
+		return outcome{leftOut: true, remains: old.typ != executor.Absent}, nil
+	}
+	if most := d.opts.MaxTotalBytes; most > 0 && now.typ == executor.File && d.bytes+now.size > most {
+		d.overflows = true
+		d.filter.report(reasonTotal, path)
 		return outcome{leftOut: true, remains: old.typ != executor.Absent}, nil
 	}
 	e := executor.Entry{Root: d.Tree.Root, Path: filepath.ToSlash(path[len(d.Tree.Root)+1:])}

@@ -23,6 +23,7 @@ const (
 	reasonCache      = "a tool's cache"
 	reasonSpecial    = "a device, pipe or socket"
 	reasonLarge      = "larger than limits.max_read_bytes"
+	reasonTotal      = "past sandbox.disk, with the other files"
 	reasonLong       = "a path too long to open"
 	reasonCase       = "a name that differs from another only in letter case, which this disk ignores"
 	reasonOnly       = "outside write_globs"

@@ -83,7 +83,7 @@ func (r *Registry) replace(name string, with *Tool) (was bool, err error) {
 	case cfg.Locked:
 		return false, fault.Denied.Errorf("the settings are locked, so no tool may change the agent's tools; edit %s", cfg.DynamicToolsPath())
 	}
-	unlock, err := r.db.Lock(context.Background(), "dynamic_tools") // other servers share the file
+	unlock, err := r.db.Lock(context.Background(), "dynamic_tools", "an edit of the dynamic tools") // other servers share the file
 	if err != nil {
 		return false, err
 	}

@@ -2,7 +2,6 @@
 package eval
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -13,11 +12,8 @@ import (
 	"regexp"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"understudy/internal/sys/bounded"
 	"understudy/internal/sys/fault"
-	"understudy/internal/text"
 	"understudy/policy"
 )
 
@@ -76,7 +72,7 @@ func (t *Task) read() error {
 	if err != nil {
 		return err
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(text.Decode(content)))
+	decoder := bounded.NewYAMLDecoder(content)
 	decoder.KnownFields(true)
 	if err := decoder.Decode(t); err != nil && !errors.Is(err, io.EOF) {
 		return err

@@ -157,7 +157,10 @@ func (w *Worker) byCLI(ctx context.Context, session *sandbox.Session, task Task,
 		result.Status = "success"
 	}
 	result.Receipt, err = session.Stage(ctx, change.Origin{Source: task.Source, Summary: task.Text, Unfinished: result.Error})
-	return result, err
+	if err != nil {
+		return nil, sandbox.NotStaged(err, result.Stdout)
+	}
+	return result, nil
 }
 
 func (w *Worker) byAgent(ctx context.Context, session *sandbox.Session, task Task, background string) (*Result, error) {

@@ -41,16 +41,20 @@ type Exam struct {
 	Library   *manage.Library
 	Tell      func(Finding) // of each, as it is made
 
+	StateFault error           // why the state is not open; DB, Providers and Library are then unset
+	Repaired   *state.Repaired // or nil
+
 	findings []Finding
 }
 
 // Run returns all the findings, and whether none failed.
 func (e *Exam) Run(ctx context.Context) (findings []Finding, healthy bool) {
 	e.config()
-	e.state(ctx)
-	e.containers(ctx)
-	e.model(ctx)
-	e.gpus(ctx)
+	if e.state(); e.StateFault == nil {
+		e.containers(ctx)
+		e.model(ctx)
+		e.gpus(ctx)
+	}
 	return e.findings, !slices.ContainsFunc(e.findings, func(f Finding) bool { return f.Status == Failed })
 }
 
@@ -72,24 +76,34 @@ func (e *Exam) config() {
 	}
 }
 
-func (e *Exam) state(ctx context.Context) {
-	var verdict string
-	err := e.DB.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&verdict)
-	if err == nil && verdict != "ok" {
-		err = errors.New(verdict)
-	} else if err == nil {
-		var probe string
-		probe, err = e.DB.WriteTemp("outputs", func(f *os.File) error {
-			_, err := f.WriteString("a full disk would refuse this")
-			return err
-		})
-		_ = os.Remove(probe) // or else it expires
+func (e *Exam) state() {
+	if r := e.Repaired; r != nil {
+		detail := fmt.Sprintf("repaired, with %s and %s saved", text.Count(r.Changes, "staged change"), text.Count(r.Commits, "commit"))
+		if r.LostChanges+r.LostCommits > 0 {
+			detail += fmt.Sprintf("; %s and %s were not whole, and are dropped", text.Count(r.LostChanges, "change"), text.Count(r.LostCommits, "commit"))
+		}
+		e.add("state", Warning, detail+"; what left no trace is not counted", "none is needed; the damaged file is kept as "+r.Kept)
 	}
-	if err != nil {
+	switch err := e.probeState(); {
+	case errors.Is(err, state.ErrDamaged):
+		e.add("state", Failed, err.Error(), "run `understudy doctor --repair`; nothing else can be tried until then")
+	case err != nil:
 		e.add("state", Failed, fmt.Sprintf("%s: %v", e.Config.StateDir, err), "make room there, or move that folder aside; it holds the staged changes and what undo needs")
-		return
+	default:
+		e.add("state", OK, e.Config.StateDir, "")
 	}
-	e.add("state", OK, e.Config.StateDir, "")
+}
+
+func (e *Exam) probeState() error {
+	if e.StateFault != nil {
+		return e.StateFault
+	}
+	probe, err := e.DB.WriteTemp("outputs", func(f *os.File) error {
+		_, err := f.WriteString("a full disk would refuse this")
+		return err
+	})
+	_ = os.Remove(probe) // or else it expires
+	return err
 }
 
 func (e *Exam) model(ctx context.Context) {

@@ -20,7 +20,7 @@ func (s *Service) Serve(ctx context.Context, l net.Listener, settings config.HTT
 	guard := httpguard.New(settings, httpguard.Protocol{Refuse: answer, Urgent: func(*http.Request) bool { return false }})
 	routes := http.NewServeMux()
 	routes.HandleFunc("POST /webhook", func(w http.ResponseWriter, r *http.Request) { s.webhook(w, r, int64(settings.MaxBodyBytes)) })
-	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, "ok") })
+	routes.HandleFunc("GET /healthz", s.alive)
 	routes.HandleFunc("GET /readyz", s.ready)
 	routes.Handle("GET /metrics", guard.Public(guard.Private(s.meters)))
 	server := &http.Server{
@@ -90,4 +90,13 @@ func (s *Service) webhook(w http.ResponseWriter, r *http.Request, limit int64) {
 		s.meters.delivered(outcome)
 		answer(w, http.StatusAccepted, outcome)
 	}
+}
+
+// alive fails where only a restart helps.
+func (s *Service) alive(w http.ResponseWriter, _ *http.Request) {
+	if s.DB.IsGone() {
+		answer(w, http.StatusServiceUnavailable, "the state was deleted or replaced; restart the service")
+		return
+	}
+	answer(w, http.StatusOK, "ok")
 }

@@ -85,7 +85,7 @@ func (s *Sandboxes) claim(ctx context.Context, name string) (*claim, error) {
 
 // tryClaim takes a lock of the whole folder, since a name's own is removed with it.
 func (s *Sandboxes) tryClaim(ctx context.Context, name string) (*claim, error) {
-	unlock, err := s.db.Lock(ctx, folder)
+	unlock, err := s.db.Lock(ctx, folder, "the naming of a sandbox")
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +111,7 @@ func (c *claim) write(r record) error {
 func (c *claim) erase() error { return os.RemoveAll(c.path(recordSuffix)) }
 
 func (c *claim) release() error {
-	unlock, err := c.db.Lock(context.Background(), folder)
+	unlock, err := c.db.Lock(context.Background(), folder, "the closing of a sandbox")
 	if err != nil {
 		return errors.Join(err, c.lock.Close())
 	}

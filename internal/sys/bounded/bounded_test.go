@@ -1,11 +1,16 @@
 package bounded_test
 
 import (
+	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
 
 	. "understudy/internal/dev/testkit"
 	"understudy/internal/sys/bounded"
@@ -47,4 +52,27 @@ func TestYAML(t *testing.T) {
 	Equal(t, got.A, 1)
 	WantError(t, bounded.UnmarshalYAML("b:\n- c: 1\n  c: 2", &got), `line 3: the key "c" is already defined at line 2`)
 	WantError(t, bounded.UnmarshalYAML(strings.Repeat("a: 1\n", 20_000), &got), "1000 keys")
+}
+
+func FuzzJSONIsReadAsJSON(f *testing.F) {
+	for _, seed := range []string{
+		`{"url":"http:\/\/h\/v1","face":"\ud83d\ude00","del":"` + "\x7f\u0085\u2028" + `"}`, "\t{\r\n\t\"a\"\n:\n[1 , 2.5e3,-0,null,true]\n}\t",
+		`{"` + strings.Repeat("k", 2000) + `": {}, "<<": [], "yes": "1"}`, `"a"`, `[1E+2, 1e2]`,
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, content string) {
+		var want, got, again any
+		var doc yaml.Node
+		if json.Unmarshal([]byte(content), &want) != nil || !utf8.ValidString(content) {
+			t.Skip()
+		}
+		if Check(t, bounded.NewYAMLDecoder([]byte(content)).Decode(&doc)); bounded.YAML(&doc) != nil { // a key is repeated
+			t.Skip()
+		}
+		Check(t, doc.Decode(&got))
+		written, err := json.Marshal(got)
+		Check(t, errors.Join(err, json.Unmarshal(written, &again)))
+		Equal(t, again, want)
+	})
 }
