@@ -3,7 +3,7 @@ TESTFLAGS ?=
 # go-nvml's header marks its own functions as deprecated, which would fill the screen.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 
-.PHONY: build guests install dist test test-slow test-long reference demo bench soak vuln
+.PHONY: build guests install dist test test-slow test-long reference demo bench soak power-cuts vuln
 
 # Stripped, since an ordinary user's every container starts from a copy of the binary.
 build:
@@ -51,6 +51,10 @@ bench: build
 
 soak: build
 	go run ./internal/dev/soak $(SOAKFLAGS)
+
+# It needs root, FUSE and loop devices. Its mounts end with its namespace.
+power-cuts: build
+	unshare -m go run ./internal/dev/soak -only power $(SOAKFLAGS)
 
 vuln:
 	.ci/vuln $(VULNFLAGS)

@@ -20,12 +20,14 @@ import (
 	. "understudy/internal/dev/testclient"
 	"understudy/internal/dev/testkit"
 	"understudy/internal/model/modeltest"
+	"understudy/internal/sandbox"
 )
 
 // client makes calls whose answers must hold a mark that no other call has.
 type client struct {
 	project
 	server *Server
+	ui     *page
 	random *rand.Rand
 	made   *atomic.Int64
 	writes *writes
@@ -38,7 +40,8 @@ type writes struct{ begun, ended atomic.Int64 }
 
 var errands = []func(*client){
 	(*client).commit, (*client).commit, (*client).delegate, (*client).job, (*client).read, (*client).test,
-	(*client).page, (*client).list, (*client).fail, (*client).vanish, (*client).session,
+	(*client).output, (*client).list, (*client).fail, (*client).vanish, (*client).session,
+	(*client).merge, (*client).sandbox, (*client).review,
 }
 
 func (c *client) errand() {
@@ -94,14 +97,45 @@ func (c *client) commit() {
 	case 1:
 		c.call(`"discarded":true`, "discard_write", `{"op_id":%q}`, id)
 	default:
-		content := func() string { return string(Must(os.ReadFile(c.root + "/" + c.name))) }
-		before := content()
+		before := c.file()
 		done := As[change.Committed](c.write(id, "commit_write", `{"op_id":%q,"path":%q,"summary":"soak"}`, id, c.name))
-		if testkit.Equal(fatal{}, content(), c.mark+"\n"); c.random.IntN(2) == 0 {
+		if c.wantFile(c.mark + "\n"); c.random.IntN(2) == 0 {
 			c.write("undo_commit_id", "uncommit_write", `{"commit_id":%q}`, done.CommitID)
-			testkit.Equal(fatal{}, content(), before)
+			c.wantFile(before)
 		}
 	}
+}
+
+func (c *client) file() string { return string(Must(os.ReadFile(c.root + "/" + c.name))) }
+
+func (c *client) wantFile(content string) { testkit.Equal(fatal{}, c.file(), content) }
+
+// save writes its file as an editor would.
+func (c *client) save(content string) {
+	c.writes.begun.Add(1)
+	defer c.writes.ended.Add(1)
+	Check(os.WriteFile(c.root+"/"+c.name, []byte(content), 0o644))
+}
+
+func (c *client) merge() {
+	const between = "1\n2\n3\n4\n"
+	c.save(between)
+	time.Sleep(2 * sandbox.ClockLag)
+	id := As[change.Receipt](c.call(c.name, "run_command", `{"argv":%s}`, shell("echo "+c.mark+" >>"+c.name))).ChangeID
+	c.save("mine\n" + between)
+	c.write("commit_id", "commit_write", `{"op_id":%q,"path":%q,"summary":"soak","merge":true}`, id, c.name)
+	c.wantFile("mine\n" + between + c.mark + "\n")
+}
+
+// sandbox leaves a process running in one that lasts.
+func (c *client) sandbox() {
+	id := As[struct {
+		ID string `json:"sandbox_id"`
+	}](c.call("sandbox_id", "open_sandbox", `{}`)).ID
+	c.call("out_", "run_command", `{"sandbox_id":%q,"background":true,"argv":%s}`, id, shell("sleep 600"))
+	c.call(exitedZero, "run_command", `{"sandbox_id":%q,"argv":%s}`, id, shell("echo "+c.mark+" >"+c.mark))
+	c.call(c.mark, "stage_sandbox", `{"sandbox_id":%q}`, id)
+	c.call(c.mark, "close_sandbox", `{"sandbox_id":%q}`, id)
 }
 
 var markInPrompt = regexp.MustCompile(`mark[0-9a-f]{16}`)
@@ -139,7 +173,7 @@ func (c *client) read() {
 
 func (c *client) test() { c.call(`"success":true`, "run_tests", `{}`) }
 
-func (c *client) page() {
+func (c *client) output() {
 	cut := c.call("out_", "run_command", `{"argv":%s}`, shell("seq 20000; echo "+c.mark+"; seq 20000"))
 	c.call(c.mark, "get_output", `{"id":%q,"pattern":"mark"}`, regexp.MustCompile(`out_\w+`).FindString(cut.Text))
 }

@@ -10,6 +10,7 @@ import (
 	"log"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -39,20 +40,21 @@ type gauge struct {
 func soakLoad(p project) {
 	models := modeltest.Answering(scriptedModel)
 	defer models.Close()
-	p.configure(fmt.Sprintf("providers: {local: {type: ollama, base_url: %q}}\nhttp: {rate_limit_per_min: 0}\nlimits: {stage_ttl_s: %g, max_state_bytes: 256KiB}\n", models.URL, life.Seconds()))
+	p.configure(fmt.Sprintf("providers: {local: {type: ollama, base_url: %q}}\nhttp: {rate_limit_per_min: 0}\nlimits: {stage_ttl_s: %g, max_state_bytes: 256KiB}\nsandbox: {image: %q}\n", models.URL, life.Seconds(), *image))
 	testkit.Tree{".env": "KEY=1", "hay.txt": "needle\n", "Makefile": "test:\n\t@echo TAP version 13; echo ok 1 - it works\n"}.Write(fatal{}, p.root)
 	stderr := Must(os.Create(p.dir + "/stderr"))
 	defer stderr.Close()
 	server := OnHTTP(p.command("serve", "--http=127.0.0.1:0"), stderr)
+	ui := startPage(p)
 
 	var made atomic.Int64
 	var written writes
 	var crowd []*client
 	for i := range clients {
-		crowd = append(crowd, &client{project: p, server: server, random: newRandom(i + 1), made: &made, writes: &written, name: fmt.Sprint("c", i)})
+		crowd = append(crowd, &client{project: p, server: server, ui: ui, random: newRandom(i + 1), made: &made, writes: &written, name: fmt.Sprint("c", i)})
 		testkit.Tree{crowd[i].name: "first\n"}.Write(fatal{}, p.root)
 	}
-	gauges, busy := gaugesOf(server, p), time.Duration(0)
+	gauges, busy := gaugesOf(server, ui, p), time.Duration(0)
 	readings := make([][]float64, len(gauges))
 	for _, total := range []int{*calls / 5, *calls} {
 		began := time.Now()
@@ -74,6 +76,7 @@ func soakLoad(p project) {
 	}
 	peak := server.Megabytes("VmHWM")
 	server.Stop()
+	ui.stop()
 
 	fmt.Printf("%d calls from %d clients in %v, each with its own answer. The server's memory peaked at %.0f MB.\n\n", made.Load(), clients, busy.Round(time.Second), peak)
 	fmt.Printf("| at rest | after a fifth | after all |\n|---|---|---|\n")
@@ -93,20 +96,32 @@ func soakLoad(p project) {
 	}
 }
 
-func gaugesOf(server *Server, p project) []gauge {
-	return []gauge{
+func gaugesOf(server *Server, ui *page, p project) []gauge {
+	gauges := []gauge{
 		{"memory, in MB", 30, func() float64 { return server.Megabytes("VmRSS") }},
-		{"descriptors, but the database's", 0, func() float64 { return descriptors(server, false) }},
-		{"descriptors of the database", clients, func() float64 { return descriptors(server, true) }}, // SQLite keeps as many as were ever in use at once
+		{"descriptors, but the database's", 0, func() float64 { return descriptors(server.Process, false) }},
+		{"descriptors of the database", clients, func() float64 { return descriptors(server.Process, true) }}, // SQLite keeps as many as were ever in use at once
 		{"goroutines", 0, func() float64 { return goroutines(server) }},
 		{"mounts", 0, func() float64 { return float64(bytes.Count(Must(os.ReadFile(server.Path("mountinfo"))), []byte("\n"))) }},
 		{"processes", 0, func() float64 { return float64(family(server.Process)) }},
 		{"files in the state", 0, func() float64 { files, _ := sizeOf(p.state); return float64(files) }},
 		{"the state, in MB", 8, func() float64 { _, size := sizeOf(p.state); return float64(size) / 1e6 }}, // SQLite keeps so much to reuse
+		{"the page's memory, in MB", 30, func() float64 { return ui.Megabytes("VmRSS") }},
+		{"the page's descriptors, but the database's", 0, func() float64 { return descriptors(ui.Process, false) }},
+	}
+	if *image == "" {
+		return gauges
+	}
+	return append(gauges, gauge{"the engine's containers", 0, inEngine("ps", "-aq")}, gauge{"its volumes", 0, inEngine("volume", "ls", "-q")}, gauge{"its images", 0, inEngine("images", "-aq")})
+}
+
+func inEngine(listing ...string) func() float64 {
+	return func() float64 {
+		return float64(bytes.Count(Must(exec.Command("docker", listing...).Output()), []byte("\n")))
 	}
 }
 
-func descriptors(server *Server, ofDatabase bool) (n float64) {
+func descriptors(server Process, ofDatabase bool) (n float64) {
 	for _, link := range Must(filepath.Glob(server.Path("fd/*"))) {
 		if target, err := os.Readlink(link); err == nil && strings.Contains(target, "state.db") == ofDatabase {
 			n++

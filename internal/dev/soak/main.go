@@ -18,7 +18,9 @@ import (
 
 var (
 	binary  = flag.String("binary", "bin/understudy", "the understudy to try")
-	only    = flag.String("only", "", "run the parts that match: kills, load, limits")
+	only    = flag.String("only", "kills|load|limits", "run the parts that match: kills, load, limits, and power, which needs root")
+	cuts    = flag.Int("cuts", 240, "how often to cut the power")
+	image   = flag.String("image", "", "run the load on the Docker back end, in this image, which must have make")
 	kills   = flag.Int("kills", 1000, "how often to kill the server")
 	calls   = flag.Int("calls", 10_000, "how many calls to make under load")
 	seed    = flag.Uint64("seed", 1, "of the random choices")
@@ -34,7 +36,7 @@ func main() {
 	for _, part := range []struct {
 		name string
 		run  func(p project)
-	}{{"kills", soakKills}, {"load", soakLoad}, {"limits", soakLimits}} {
+	}{{"kills", soakKills}, {"load", soakLoad}, {"limits", soakLimits}, {"power", cutPower}} {
 		if regexp.MustCompile(*only).MatchString(part.name) {
 			fmt.Println()
 			part.run(newProject(part.name))
