@@ -2,6 +2,8 @@ module understudy
 
 go 1.26.8
 
+toolchain go1.27.5
+
 require (
 	gitea.dev/sdk v1.5.2
 	github.com/NVIDIA/go-nvml v0.13.4-1

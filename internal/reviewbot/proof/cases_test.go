@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"encoding/json"
 	"testing"
 
 	. "understudy/internal/dev/testkit"
@@ -24,4 +25,16 @@ func TestAScriptsOwnNamesCanBeCalledBare(t *testing.T) {
 	p := Project{Files: []string{"lib/utils.js"}, Read: func(name string) string { return map[string]string{"lib/utils.js": source}[name] }}
 	plan, _ := p.PlanFor("lib/utils.js", "merge", "a")
 	WantText(t, plan.imports("test(merge(Number(1), utils(), a.b(), merge()))"), "\nconst { merge } = utils;\n")
+}
+
+func FuzzCases(f *testing.F) {
+	f.Add("x = [\n  2, ')']; print(shop.F(x, `;`, \"\"\"a\"\"\"))\n")
+	f.Fuzz(func(t *testing.T, code string) {
+		reply, err := json.Marshal(casesReply{Calls: []string{code}})
+		Check(t, err)
+		cases, err := Plan{qualifier: "shop"}.CasesIn(string(reply))
+		Check(t, err)
+		Equal(t, len(cases), 1)
+		Equal(t, len(cases[0].Setup)+len(cases[0].Call) <= len(reply), true)
+	})
 }

@@ -44,3 +44,16 @@ func TestDroppingNeverJoinsTheRestIntoASequence(t *testing.T) {
 		}
 	}
 }
+
+func FuzzFilter(f *testing.F) {
+	f.Add("é\x1b[1m\x1b]0;a\a\x1b]52;c;?\x1b\\\x1b[21t\xc2\x9b\x1bP+q\x1b\\\x05", uint8(3))
+	f.Fuzz(func(t *testing.T, printed string, chunk uint8) {
+		shown := filtered(printed, 1+int(chunk))
+		Equal(t, filtered(shown, 100), shown)
+		for _, harmful := range []string{"\x1b[21t", "\x1b]52", "\x1bP", "\x1b_", "\u009b", "\u009d", "\x05"} {
+			if strings.Contains(shown, harmful) {
+				t.Fatalf("%q is shown as %q", printed, shown)
+			}
+		}
+	})
+}
