@@ -1,4 +1,6 @@
 version: "2"
+run:
+  go: "1.26" # the language, and not the toolchain that go.mod names
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, misspell, nilerr, nolintlint, rowserrcheck, unconvert, unparam, usestdlibvars, wastedassign]

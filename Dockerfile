@@ -1,4 +1,4 @@
-ARG BUILDER=golang:1.26
+ARG BUILDER=golang:1.27
 ARG BASE=debian:stable-slim
 
 FROM ${BUILDER} AS build

@@ -18,6 +18,8 @@ install: build $(if $(filter linux,$(shell go env GOOS)),,guests)
 	mkdir -p $(PREFIX)/bin
 	install bin/understudy* $(PREFIX)/bin
 
+# What is handed out is built by the Go that go.mod names, even where Go is set to fetch no other.
+dist vuln: export GOTOOLCHAIN ?= auto
 dist: build
 	.ci/dist
 

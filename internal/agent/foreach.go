@@ -66,11 +66,11 @@ func (r *run) forEach(ctx context.Context) (_ *Result, err error) {
 		all.Aborted = fmt.Sprintf("%d of %s failed", failed, text.Count(len(files), "file"))
 	}
 	if all.Change != nil {
-		all.Unfinished = all.Aborted
 		if err := r.changes.Describe(context.WithoutCancel(ctx), all.Change, r.task.Text, all.Aborted); err != nil {
 			r.discard(ctx, all.Change) // it would pass for a finished change
 			return nil, err
 		}
+		all.Unfinished = all.Change.Unfinished
 	}
 	if len(r.task.Checks) > 0 {
 		// Each file is checked by itself, since many programs read only their first argument.

@@ -8,6 +8,7 @@ import (
 	"understudy/executor"
 	"understudy/internal/change"
 	"understudy/internal/model"
+	"understudy/internal/sandbox"
 	"understudy/internal/state/usage"
 	"understudy/policy"
 )
@@ -70,7 +71,7 @@ func (a *Agent) Propose(ctx context.Context, scope *policy.Scope, p Proposal) (*
 	source := map[bool]string{true: "propose_edit", false: "propose_write"}[p.ByHunks]
 	origin := change.Origin{Source: source, Summary: p.Instruction, Invites: func(path string) bool { return path == d.result.Path }}
 	if d.result.Receipt, err = session.Stage(ctx, origin); err != nil {
-		return nil, err
+		return nil, sandbox.NotStaged(err, content)
 	}
 	usage.Of(ctx)(usage.Totals{DelegatedBytes: int64(len(d.old))})
 	return d.result, a.describe(ctx, d.result)

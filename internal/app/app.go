@@ -112,6 +112,7 @@ func (a *App) open(ctx context.Context) (*parts, error) {
 		return nil, fault.Unavailable.Errorf("the state in %s was deleted or replaced; restart the server", a.Config().StateDir)
 	default:
 		slog.Warn("the state was deleted or replaced, and is opened anew", "folder", a.Config().StateDir)
+		_ = a.parts.sandboxes.CloseAll(ctx, "", "its state was replaced") // they cannot stage there, so the new parts do that
 		a.retired, a.parts = append(a.retired, a.parts), nil
 	}
 	opened, err := openParts(ctx, a.settings, a.purpose)

@@ -1,6 +1,7 @@
 package change
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -29,7 +30,8 @@ func TestAStuckCommitHoldsUpOnlyItsProject(t *testing.T) {
 	p.afterStep = func() error {
 		p.afterStep = nil
 		go state.WhileNothingIsHeld(func() { close(paused) })
-		Check(t, errors.Join(elsewhere.Recover(t.Context()), elsewhere.Settle(t.Context(), elsewhere.scope), elsewhere.Collect(t.Context(), state.Cutoff{})))
+		Check(t, errors.Join(elsewhere.Recover(t.Context()), elsewhere.Settle(t.Context(), elsewhere.scope)))
+		Equal(t, errors.Is(elsewhere.Collect(t.Context(), state.Cutoff{}), state.ErrHeld), true)
 		elsewhere.commit(CommitRequest{ID: theirs.ID})
 		holder := fmt.Sprint("a commit by process ", os.Getpid())
 		WantError(t, below.Settle(t.Context(), below.scope), "gave up after 50ms", holder)
@@ -189,4 +191,48 @@ func TestARepairSavesOnlyWhatIsWhole(t *testing.T) {
 		Check(t, db.Close())
 	}
 	Equal(t, saved > trials*len(whole)/2, true)
+}
+
+func TestACommitUnderWayIsNeitherMendedNorRepaired(t *testing.T) {
+	p := newProject(t, Tree{"a": "old", "b": "old"})
+	c, renamed := p.stageTree(Tree{"a": "new", "b": "new"}), Dir(t)+"/renamed"
+	p.afterStep = func() error {
+		p.afterStep = nil
+		Check(t, os.Rename(p.root, renamed))
+		there := p.beside(renamed)
+		WantError(t, there.Settle(t.Context(), there.scope), "gave up", "a commit by process")
+		impatient, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+		defer cancel()
+		_, err := state.Repair(impatient, p.db.Path())
+		WantError(t, err, "while it waited for a commit")
+		return nil
+	}
+	p.commit(CommitRequest{ID: c.ID})
+	WantTree(t, renamed, Tree{"a": "new", "b": "new"})
+}
+
+func TestMakingRoomFreesOnlyWhatWasDropped(t *testing.T) {
+	p := newProject(t, Tree{"a": "old"})
+	dropped := p.stageTree(Tree{"a": "dropped", "b": "in a commit too"})
+	_, err := p.Discard(t.Context(), p.scope, dropped.ID)
+	Check(t, err)
+	save := func(content string) string {
+		blobs := p.db.NewBlobWriter(t.Context())
+		digest, err := blobs.Save(strings.NewReader(content))
+		Check(t, errors.Join(err, blobs.Flush()))
+		return digest
+	}
+	merged := save("merged, and not yet staged")
+	_, err = p.db.ExecContext(t.Context(), `UPDATE blobs SET used_at = used_at - 5000`)
+	Check(t, err)
+	unlock, err := p.lock(t.Context(), p.scope, "a commit")
+	Check(t, err)
+	defer unlock()
+	overwritten := save("in a commit too")
+
+	short := &room{db: p.db, giveBack: p.db.SpendReserve()}
+	short.take(dropped.Ops)
+	short.free(t.Context())
+	stored := p.db.NewBlobWriter(t.Context())
+	Equal(t, []bool{stored.Has(dropped.Ops[0].New.Digest), stored.Has(merged), stored.Has(overwritten)}, []bool{false, true, true})
 }

@@ -13,12 +13,10 @@ import (
 const blobGrace = time.Hour
 
 // Collect deletes old commits and patches, the old changes whose work is also elsewhere, those that
-// the user has set to expire, and the content that nothing needs.
+// the user has set to expire, and the content that nothing needs. It fails with state.ErrHeld beside any commit.
 func (s *Store) Collect(ctx context.Context, before state.Cutoff) error {
 	unlock, err := s.claim(ctx, state.Claim{For: "the tidying of the state"}, 0)
-	if errors.Is(err, state.ErrHeld) { // it can wait for the next time
-		return nil
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	defer unlock()

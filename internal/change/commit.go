@@ -230,10 +230,9 @@ func checkPath(scope *policy.Scope, ops Ops, claimed string) error {
 		return err
 	}
 	target, _ := scope.Resolve(claimed) // a folder above the roots holds the files too
-	// A name that is not UTF-8 reaches a caller, and comes back, with U+FFFD in it.
 	actual := ops.Path()
 	for _, path := range []string{entry, target} {
-		if policy.Within(string([]rune(path)), string([]rune(actual))) && path != "" {
+		if policy.Within(text.AsInJSON(path), text.AsInJSON(actual)) && path != "" {
 			return nil
 		}
 	}

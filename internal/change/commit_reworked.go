@@ -12,6 +12,7 @@ import (
 
 // commitReworked holds no lock while the checks run, and starts again if the project or the change is then no longer the same.
 func (s *Store) commitReworked(ctx context.Context, scope *policy.Scope, req CommitRequest) (*Committed, error) {
+	defer s.spareContent()()
 	for try := 1; ; try++ {
 		l, err := s.prepare(ctx, scope, req)
 		if err != nil {

@@ -4,10 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"log/slog"
-	"time"
 
-	"understudy/internal/state"
 	"understudy/policy"
 )
 
@@ -21,7 +18,8 @@ type Discarded struct {
 
 // Discard drops a change or one op of it.
 func (s *Store) Discard(ctx context.Context, scope *policy.Scope, id string) (*Discarded, error) {
-	defer s.makeRoom(ctx)()
+	room := s.makeRoom()
+	defer room.free(ctx)
 	unlock, err := s.lock(ctx, scope, "a discard")
 	if err != nil {
 		return nil, err
@@ -32,6 +30,7 @@ func (s *Store) Discard(ctx context.Context, scope *policy.Scope, id string) (*D
 		return nil, err
 	}
 	ops := sel.toDiscard()
+	room.take(ops)
 	result := &Discarded{Discarded: true, Files: len(ops.Files())}
 	result.Remaining = len(sel.Ops.Files()) - result.Files
 	return result, s.db.Write(ctx, func(tx *sql.Tx) error { return unstage(ctx, tx, sel.Change, ops) })
@@ -39,7 +38,8 @@ func (s *Store) Discard(ctx context.Context, scope *policy.Scope, id string) (*D
 
 // DiscardAll drops every change that List returns.
 func (s *Store) DiscardAll(ctx context.Context, scope *policy.Scope) (*Discarded, error) {
-	defer s.makeRoom(ctx)()
+	room := s.makeRoom()
+	defer room.free(ctx)
 	unlock, err := s.lock(ctx, scope, "a discard")
 	if err != nil {
 		return nil, err
@@ -53,40 +53,9 @@ func (s *Store) DiscardAll(ctx context.Context, scope *policy.Scope) (*Discarded
 	return result, s.db.Write(ctx, func(tx *sql.Tx) (err error) {
 		for _, c := range changes {
 			result.Files += len(c.Ops.Files())
+			room.take(c.Ops)
 			err = errors.Join(err, unstage(ctx, tx, c, c.Ops))
 		}
 		return err
 	})
-}
-
-// stagings is the folder of the notices that say since when content is being saved, whose ops are yet to be.
-const stagings = "stagings"
-
-// makeRoom does nothing unless the state's disk is nearly full. It then frees the reserve, and done deletes at once all content that nothing needs.
-func (s *Store) makeRoom(ctx context.Context) (done func()) {
-	if !s.db.IsShortOfRoom() {
-		return func() {}
-	}
-	giveBack := s.db.SpendReserve()
-	return func() {
-		ctx := context.WithoutCancel(ctx)
-		if err := errors.Join(s.collectUnneeded(ctx), giveBack(ctx)); err != nil {
-			slog.Warn("the room of what was dropped is not yet free", "cause", err)
-		}
-	}
-}
-
-func (s *Store) collectUnneeded(ctx context.Context) error {
-	cutoff := time.Now()
-	underWay, err := state.Notices[time.Time](s.db, stagings)
-	if err != nil {
-		return err
-	}
-	cutoff = cutoff.Add(time.Millisecond) // the times of blobs are rounded down
-	for _, began := range underWay {
-		if began = began.Add(-time.Second); began.Before(cutoff) { // a file's time may lag
-			cutoff = began
-		}
-	}
-	return s.db.CollectBlobs(ctx, cutoff)
 }

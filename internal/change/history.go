@@ -192,6 +192,7 @@ func (s *Store) Undo(ctx context.Context, scope *policy.Scope, id string, force 
 
 // Revert stages the reverse of a commit, merged with what has been done since. It fails with fault.Conflict if that overlaps.
 func (s *Store) Revert(ctx context.Context, scope *policy.Scope, id string) (*Change, error) {
+	defer s.spareContent()()
 	done, ops, err := s.FindCommit(ctx, scope, id)
 	if err != nil {
 		return nil, err

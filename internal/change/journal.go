@@ -46,8 +46,13 @@ func (s *Store) apply(ctx context.Context, t *tree, c *Commit, p *plan, alsoReco
 	if err := w.findFolders(); err != nil {
 		return fmt.Errorf("nothing was written: %w", err)
 	}
+	disown, err := s.db.Own(ctx, c.ID, "a commit", s.patience) // its lock is on paths, and the project may be renamed
+	if err != nil {
+		return fmt.Errorf("nothing was written: %w", err)
+	}
+	defer disown()
 	c.phase = phasePreparing
-	err := s.db.Write(ctx, func(tx *sql.Tx) error {
+	err = s.db.Write(ctx, func(tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, `INSERT INTO commits (id, committed_at, summary, path, files, folders, phase, undoes, is_undo, undone_by)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, '')`,
 			c.ID, c.CommittedAt, c.Summary, c.Path, c.Files, joinList(c.folders), c.phase, c.Undoes, c.isUndo)

@@ -78,11 +78,17 @@ func (s *Store) mendAll(ctx context.Context, unfinished []*Commit, patience time
 
 // mendOne fails only if it cannot have the commit's folders to itself. Once it has, the commit is over or its process is dead.
 func (s *Store) mendOne(ctx context.Context, c *Commit, patience time.Duration) error {
-	unlock, err := s.db.Claim(ctx, state.Claim{For: "the mending of a commit", Paths: c.folders}, patience)
+	const purpose = "the mending of a commit"
+	unlock, err := s.db.Claim(ctx, state.Claim{For: purpose, Paths: c.folders}, patience)
 	if err != nil {
 		return err
 	}
 	defer unlock()
+	disown, err := s.db.Own(ctx, c.ID, purpose, patience)
+	if err != nil {
+		return err
+	}
+	defer disown()
 	ctx = context.WithoutCancel(ctx)
 	still, err := s.commitRows(ctx, `phase <> 'done' AND id = ?`, c.ID)
 	if len(still) == 0 {

@@ -43,6 +43,7 @@ func (s *Store) Rework(ctx context.Context, scope *policy.Scope, req Rework) (*C
 		}
 		sources = append(sources, sel)
 	}
+	defer s.spareContent()()
 	for try := 1; ; try++ {
 		draft, err := s.draft(ctx, scope, sources, req.Part)
 		if err == nil && len(draft.Ops) == 0 {

@@ -44,13 +44,15 @@ func (o Origin) bases() []string {
 
 // Stage stages what a container wrote, and stops one that does not last. The change is nil if there is nothing.
 func (s *Store) Stage(ctx context.Context, scope *policy.Scope, from executor.Differ, opts executor.DiffOptions, origin Origin) (*Change, []executor.LeftOut, error) {
-	withdraw := s.db.Announce(stagings, time.Now())
+	done := s.spareContent()
 	blobs := s.db.NewBlobWriter(ctx)
 	c, leftOut, err := s.stageDiff(ctx, scope, from, opts, origin, blobs)
-	withdraw()
+	done()
 	if err != nil {
-		blobs.Abandon()
-		s.makeRoom(ctx)()
+		saved := blobs.Abandon()
+		room := s.makeRoom()
+		room.dropped = saved
+		room.free(ctx)
 	}
 	return c, leftOut, err
 }
@@ -97,7 +99,7 @@ func (s *Store) stageDiff(ctx context.Context, scope *policy.Scope, from executo
 		origin.Unfinished = cmp.Or(origin.Unfinished, "it left work in git's "+text.Shorten(diff.Stranded[0], 100)+", which no change can hold")
 	}
 	if diff.Overflows {
-		origin.Unfinished = cmp.Or(origin.Unfinished, "its files are larger than sandbox.disk, so some are left out")
+		origin.Unfinished = cmp.Or(origin.Unfinished, overflowed)
 	}
 	c := origin.change(ops)
 	c.applied = ops.stillApplied(base)
@@ -131,8 +133,13 @@ func (s *Store) inheritFailure(ctx context.Context, c, base *Change) error {
 	return nil
 }
 
-// Describe rewords a change that stands for several runs.
+const overflowed = "its files are larger than sandbox.disk, so some are left out"
+
+// Describe rewords a change that stands for several runs. One that lacks files stays unfinished.
 func (s *Store) Describe(ctx context.Context, c *Change, summary, unfinished string) error {
+	if c.Unfinished == overflowed {
+		unfinished = cmp.Or(unfinished, overflowed)
+	}
 	c.Summary, c.Unfinished = text.Shorten(summary, 200), unfinished
 	_, err := s.db.ExecContext(ctx, `UPDATE changes SET summary = ?, unfinished = ? WHERE id = ?`, c.Summary, c.Unfinished, c.ID)
 	return err

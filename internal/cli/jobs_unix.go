@@ -17,27 +17,33 @@ import (
 
 // suspendBetweenWrites has Ctrl-Z wait for the end of a commit, or of anything else that other processes would wait for.
 func suspendBetweenWrites() {
-	if signal.Ignored(syscall.SIGTSTP) {
+	session, _ := unix.Getsid(0)
+	isOrphan := session == unix.Getpgrp() || os.Getpid() == 1 // no shell could resume it, so the kernel ignores Ctrl-Z
+	if isOrphan || signal.Ignored(syscall.SIGTSTP) {
 		return
 	}
-	asked := make(chan os.Signal, 1)
-	signal.Notify(asked, syscall.SIGTSTP)
+	signals := make(chan os.Signal, 64)
+	signal.Notify(signals, syscall.SIGTSTP, syscall.SIGCONT)
 	go func() {
-		for range asked {
-			app.WhileNothingIsHeld(suspend)
-			if len(asked) > 0 { // it was pressed twice
-				<-asked
+		for asked := range signals {
+			if asked == syscall.SIGTSTP {
+				app.WhileNothingIsHeld(func() { suspend(signals) })
 			}
 		}
 	}()
 }
 
-func suspend() {
-	resumed := make(chan os.Signal, 1)
-	signal.Notify(resumed, syscall.SIGCONT)
-	defer signal.Stop(resumed)
-	if syscall.Kill(os.Getpid(), syscall.SIGSTOP) == nil {
-		<-resumed
+// suspend does nothing if the job has been resumed since Ctrl-Z.
+func suspend(signals <-chan os.Signal) {
+	var latest os.Signal
+	for len(signals) > 0 {
+		latest = <-signals
+	}
+	if latest == syscall.SIGCONT || syscall.Kill(os.Getpid(), syscall.SIGSTOP) != nil {
+		return
+	}
+	for latest != syscall.SIGCONT {
+		latest = <-signals
 	}
 }
 

@@ -151,7 +151,7 @@ type Limits struct {
 	MaxMapFiles int `yaml:"max_map_files" json:"max_map_files"`
 	// The files of one glob to read. One call reads four times as many.
 	MaxGlobMatches int `yaml:"max_glob_matches" json:"max_glob_matches"`
-	// One call to a model.
+	// One call to a model, with its probes and its retries.
 	RequestTimeout Seconds `yaml:"request_timeout_s" json:"request_timeout_s"`
 	// A tool's command, unless the call gives `timeout_s`.
 	RunCommandTimeout Seconds `yaml:"run_command_timeout_s" json:"run_command_timeout_s"`

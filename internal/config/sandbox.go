@@ -39,7 +39,7 @@ type Sandbox struct {
 	CPUs float64 `yaml:"cpus" json:"cpus"`
 	// Processes and threads.
 	Pids int `yaml:"pids" json:"pids"`
-	// All that it writes.
+	// All that it writes, and the most that its change may hold.
 	Disk Size `yaml:"disk" json:"disk"`
 	// The build caches that are kept between containers, for all projects together. 0 keeps none.
 	Cache Size `yaml:"cache" json:"cache"`

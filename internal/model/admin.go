@@ -39,7 +39,7 @@ type Loaded struct {
 
 // Loaded lists the models in memory.
 func (a Admin) Loaded(ctx context.Context) ([]Loaded, error) {
-	ctx, cancel := withLookupTimeout(ctx)
+	ctx, cancel := a.m.provider.withLookupTimeout(ctx)
 	defer cancel()
 	running, err := a.m.client.ListRunning(ctx)
 	if err != nil {
@@ -60,7 +60,7 @@ func (a Admin) Loaded(ctx context.Context) ([]Loaded, error) {
 
 // Unload asks for a model's memory to be freed, which happens once its calls have ended.
 func (a Admin) Unload(ctx context.Context, name string) error {
-	ctx, cancel := withLookupTimeout(ctx)
+	ctx, cancel := a.m.provider.withLookupTimeout(ctx)
 	defer cancel()
 	err := a.m.client.Generate(ctx, &api.GenerateRequest{Model: name, KeepAlive: &api.Duration{}}, func(api.GenerateResponse) error { return nil })
 	return a.explained(ctx, name, err)
@@ -68,7 +68,7 @@ func (a Admin) Unload(ctx context.Context, name string) error {
 
 // Delete removes a model for good.
 func (a Admin) Delete(ctx context.Context, name string) error {
-	ctx, cancel := withLookupTimeout(ctx)
+	ctx, cancel := a.m.provider.withLookupTimeout(ctx)
 	defer cancel()
 	return a.explained(ctx, name, a.m.client.Delete(ctx, &api.DeleteRequest{Model: name}))
 }

@@ -51,7 +51,7 @@ func Canonical(name string) string {
 
 // List returns a provider's models, the newest first.
 func List(ctx context.Context, p Provider) ([]Installed, error) {
-	ctx, cancel := withLookupTimeout(ctx)
+	ctx, cancel := p.withLookupTimeout(ctx)
 	defer cancel()
 	if p = p.native(ctx); p.Type == config.Ollama {
 		m, err := newOllama(p)

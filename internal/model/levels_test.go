@@ -15,7 +15,7 @@ import (
 func echoThink(w http.ResponseWriter, r *http.Request) {
 	var req struct{ Think json.RawMessage }
 	_ = json.NewDecoder(r.Body).Decode(&req)
-	fmt.Fprintf(w, `{"message":{"content":%q},"done":true}`, req.Think)
+	fmt.Fprintf(w, `{"message":{"content":%q},"done":true}`, string(req.Think))
 }
 
 func TestThinkingIsHeldToTheModelsLevels(t *testing.T) {

@@ -272,8 +272,11 @@ func open(ctx context.Context, p Provider, params Params) (_ Model, callsTools b
 	return m, m.callsTools, nil
 }
 
-func withLookupTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
-	const timeout = 20 * time.Second
+func (p Provider) withLookupTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	timeout := 20 * time.Second
+	if p.RequestTimeout > 0 {
+		timeout = min(timeout, p.RequestTimeout)
+	}
 	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %v", timeout))
 }
 

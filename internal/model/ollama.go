@@ -42,7 +42,7 @@ func openOllama(ctx context.Context, p Provider, params Params) (*ollama, error)
 		return nil, err
 	}
 	m.info = Info{Provider: p.Name, Name: cmp.Or(params.Model, p.DefaultModel)}
-	ctx, cancel := withLookupTimeout(ctx)
+	ctx, cancel := m.provider.withLookupTimeout(ctx)
 	defer cancel()
 	if m.info.Name == "" {
 		if m.info.Name, err = m.choose(ctx); err != nil {

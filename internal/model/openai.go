@@ -49,7 +49,7 @@ func openCompatible(ctx context.Context, p Provider, params Params) (*compatible
 	if HasCloudTag(m.info.Name) && Canonical(m.info.Name) != Canonical(p.DefaultModel) {
 		return nil, errForwarded(m.info.Name)
 	}
-	ctx, cancel := withLookupTimeout(ctx)
+	ctx, cancel := m.provider.withLookupTimeout(ctx)
 	defer cancel()
 	listed, err := m.list(ctx)
 	if m.info.Name == "" && len(listed) == 0 {
@@ -102,7 +102,7 @@ func (p Provider) native(ctx context.Context) Provider {
 	}
 	is, known := ollamas.Load(top)
 	if m, err := newCompatible(p); !known && err == nil {
-		ctx, cancel := withLookupTimeout(ctx)
+		ctx, cancel := m.provider.withLookupTimeout(ctx)
 		defer cancel()
 		body, err := m.get(ctx, top+"/")
 		if _, answered := errors.AsType[*refusal](err); err == nil || answered {

@@ -193,7 +193,7 @@ func (s *Sandbox) Run(ctx context.Context, scope *policy.Scope, source string, c
 	}
 	receipt, err := session.Stage(ctx, origin)
 	if err != nil {
-		return nil, errors.Join(runErr, s.notStaged(ran, err))
+		return nil, errors.Join(runErr, s.withOutput(ran, err))
 	}
 	if runErr != nil {
 		return nil, &Interrupted{Cause: runErr, Receipt: receipt}
@@ -201,8 +201,8 @@ func (s *Sandbox) Run(ctx context.Context, scope *policy.Scope, source string, c
 	return &CommandResult{Ran: ran, Sandbox: session.Info(), Receipt: receipt, Warnings: session.Warnings()}, nil
 }
 
-// notStaged keeps in the error what the command printed. That may be all that is left of its work.
-func (s *Sandbox) notStaged(ran Ran, cause error) error {
+// withOutput adds what a command printed to the error of its staging. That may be all that is left of its work.
+func (s *Sandbox) withOutput(ran Ran, cause error) error {
 	const most = 1500
 	var printed string
 	for _, stream := range []struct{ name, text, id string }{{"stdout", ran.Stdout, ran.StdoutID}, {"stderr", ran.Stderr, ran.StderrID}} {

@@ -173,6 +173,7 @@ func (s *Session) Stage(ctx context.Context, origin change.Origin) (change.Recei
 func (s *Session) Written(ctx context.Context, ops change.Ops) (written change.Ops, err error) {
 	opts := s.diffOptions()
 	opts.Save, opts.Keep = state.Digest, ops.Paths()
+	opts.MaxTotalBytes = 0 // nothing is stored
 	diff, err := s.Changes(ctx, opts)
 	if err != nil {
 		return nil, err

@@ -6,10 +6,13 @@ import (
 	"crypto/sha256"
 	"database/sql"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -34,6 +37,7 @@ type BlobWriter struct {
 	db      *DB
 	pending map[string]*bytes.Buffer // nil for one that is in a file
 	size    int
+	saved   []string       // the digests of the earlier batches
 	writing errgroup.Group // one batch at a time, while the next is gathered
 }
 
@@ -105,14 +109,18 @@ func (w *BlobWriter) Flush() error {
 	return w.writing.Wait()
 }
 
-// Abandon returns once nothing more is being written.
-func (w *BlobWriter) Abandon() { _ = w.writing.Wait() }
+// Abandon returns the digests of all that was saved, once nothing more is being written.
+func (w *BlobWriter) Abandon() []string {
+	_ = w.writing.Wait()
+	return slices.AppendSeq(w.saved, maps.Keys(w.pending))
+}
 
 func (w *BlobWriter) startBatch() error {
 	if err := w.writing.Wait(); err != nil || len(w.pending) == 0 {
 		return err
 	}
 	batch := w.pending
+	w.saved = slices.AppendSeq(w.saved, maps.Keys(batch))
 	w.pending, w.size = map[string]*bytes.Buffer{}, 0
 	w.writing.Go(func() error { return w.write(batch) })
 	return nil
@@ -163,14 +171,25 @@ func (db *DB) ReadBlob(ctx context.Context, digest string) ([]byte, error) {
 	return content, nil
 }
 
+const unneeded = `used_at < ?1 AND digest NOT IN (SELECT old_digest FROM ops UNION SELECT new_digest FROM ops UNION SELECT listing FROM changes)`
+
 // CollectBlobs deletes the blobs that no op or change names and that were last saved before cutoff.
 func (db *DB) CollectBlobs(ctx context.Context, cutoff time.Time) error {
-	_, err := db.ExecContext(ctx, `DELETE FROM blobs WHERE used_at < ?
-		AND digest NOT IN (SELECT old_digest FROM ops UNION SELECT new_digest FROM ops UNION SELECT listing FROM changes)`, cutoff.UnixMilli())
-	if err != nil {
+	if _, err := db.ExecContext(ctx, `DELETE FROM blobs WHERE `+unneeded, cutoff.UnixMilli()); err != nil {
 		return err
 	}
-	return db.RemoveOlder("blobs", cutoff, func(digest string) bool {
-		return !errors.Is(db.QueryRowContext(ctx, `SELECT 1 FROM blobs WHERE digest = ?`, digest).Scan(new(int)), sql.ErrNoRows)
-	})
+	return db.RemoveOlder("blobs", cutoff, func(digest string) bool { return db.mayList(ctx, digest) })
+}
+
+// DropBlobs is CollectBlobs for only some.
+func (db *DB) DropBlobs(ctx context.Context, digests []string, cutoff time.Time) error {
+	list, _ := json.Marshal(digests) // they are strings
+	if _, err := db.ExecContext(ctx, `DELETE FROM blobs WHERE digest IN (SELECT value FROM json_each(?2)) AND `+unneeded, cutoff.UnixMilli(), string(list)); err != nil {
+		return err
+	}
+	return db.RemoveOlder("blobs", cutoff, func(digest string) bool { return !slices.Contains(digests, digest) || db.mayList(ctx, digest) })
+}
+
+func (db *DB) mayList(ctx context.Context, digest string) bool {
+	return !errors.Is(db.QueryRowContext(ctx, `SELECT 1 FROM blobs WHERE digest = ?`, digest).Scan(new(int)), sql.ErrNoRows)
 }

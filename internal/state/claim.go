@@ -7,10 +7,12 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"understudy/internal/sys/fault"
+	"understudy/internal/text"
 	"understudy/policy"
 )
 
@@ -30,14 +32,11 @@ type Claim struct {
 func (c Claim) Overlaps(paths []string) bool {
 	return len(c.Paths) == 0 || len(paths) == 0 || slices.ContainsFunc(c.Paths, func(own string) bool {
 		return slices.ContainsFunc(paths, func(other string) bool {
-			own, other := asInJSON(own), asInJSON(other)
+			own, other := text.AsInJSON(own), text.AsInJSON(other)
 			return policy.Within(own, other) || policy.Within(other, own)
 		})
 	})
 }
-
-// asInJSON gives a name that is not UTF-8 as a notice has it.
-func asInJSON(path string) string { return string([]rune(path)) }
 
 func (c Claim) String() string {
 	return fmt.Sprintf("%s by process %d, begun at %s", c.For, c.PID, c.Since.Format(time.TimeOnly))
@@ -64,18 +63,35 @@ func tellOfWait(ctx context.Context, holder Claim, patience time.Duration) {
 
 // Lock excludes whoever else locks that name, in any process.
 func (db *DB) Lock(ctx context.Context, name, purpose string) (unlock func(), err error) {
-	return db.take(ctx, "locks-"+name, Claim{For: purpose}, Patience)
+	return db.take(ctx, namedLocks+name, Claim{For: purpose}, Patience)
 }
 
 // Claim excludes every other claim that overlaps, in any process. It fails with ErrHeld once patience is spent.
 func (db *DB) Claim(ctx context.Context, c Claim, patience time.Duration) (unlock func(), err error) {
-	return db.take(ctx, "locks", c, patience)
+	return db.take(ctx, claimsFolder, c, patience)
+}
+
+// The folders of the state that hold the notices of locks.
+const (
+	claimsFolder = "locks"
+	namedLocks   = "locks-"
+)
+
+// Claims returns those that are held.
+func (db *DB) Claims() (map[string]Claim, error) { return Notices[Claim](db, claimsFolder) }
+
+// Own excludes whoever else would own the thing with that id, wherever its folders have moved.
+func (db *DB) Own(ctx context.Context, id, purpose string, patience time.Duration) (unlock func(), err error) {
+	return db.take(ctx, namedLocks+"owned", Claim{For: purpose, Paths: []string{string(filepath.Separator) + id}}, patience)
 }
 
 func (db *DB) take(ctx context.Context, folder string, c Claim, patience time.Duration) (unlock func(), err error) {
 	began, told := time.Now(), false
 	for {
 		unlock, holder, err := db.try(folder, c)
+		if isOutOfRoom(err) {
+			unlock, holder, err = db.tryOnReserve(folder, c)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("take a lock in %s: %w", db.dir, db.explain(err))
 		}
@@ -120,6 +136,20 @@ func (db *DB) try(folder string, c Claim) (unlock func(), holder Claim, err erro
 		return nil, holder, err
 	}
 	return withdraw, c, nil
+}
+
+// tryOnReserve lends the reserve to a claim, since mending a commit and tidying must work on a full disk.
+func (db *DB) tryOnReserve(folder string, c Claim) (unlock func(), holder Claim, err error) {
+	_ = os.Remove(db.Path(reserveFile)) // there may be none
+	withdraw, holder, err := db.try(folder, c)
+	if withdraw == nil {
+		db.keepReserve()
+		return nil, holder, err
+	}
+	return func() {
+		withdraw()
+		db.keepReserve()
+	}, holder, nil
 }
 
 func (db *DB) rival(folder string, c Claim, ownID string) (holder Claim, found bool, err error) {

@@ -47,6 +47,9 @@ func (db *DB) Collect(ctx context.Context, r Retention, keepers ...Keeper) error
 		for _, k := range keepers {
 			err = errors.Join(err, k.Collect(ctx, before))
 		}
+		if errors.Is(err, ErrHeld) { // the rest must not go in its place
+			return nil
+		}
 		size, sizeErr := db.Size(ctx)
 		if err = errors.Join(err, sizeErr); err != nil || size <= r.MaxBytes {
 			return errors.Join(err, db.shrink(ctx))

@@ -10,6 +10,8 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"understudy/internal/sys/fault"
 )
 
 // Check reads the whole database, and fails with ErrDamaged if any of it is unsound.
@@ -30,15 +32,36 @@ type Repaired struct {
 	LostCommits int    `json:"lost_commits"`
 }
 
+const repairLock = "repair"
+
+// refuseIfLost fails where what is written would not be in the database that others open next.
+func (db *DB) refuseIfLost() error {
+	if repairs, _ := Notices[Claim](db, namedLocks+repairLock); len(repairs) > 0 {
+		return fault.Unavailable.Errorf("the state in %s is being repaired; try again", db.dir)
+	}
+	if db.IsGone() {
+		return db.errGone()
+	}
+	return nil
+}
+
 // Repair puts in place of the database in dir one with all that can be read of it, and keeps a copy as it was.
 // A change or a commit is saved whole or not at all. Servers that have the old one open move to the new.
 func Repair(ctx context.Context, dir string) (*Repaired, error) {
 	db := &DB{dir: dir}
-	unlock, err := db.Lock(ctx, "format", "a repair of the state")
+	const purpose = "a repair of the state"
+	unclaim, err := db.Claim(ctx, Claim{For: purpose}, Patience) // no commit may be under way
 	if err != nil {
 		return nil, err
 	}
-	defer unlock()
+	defer unclaim()
+	for _, name := range []string{"format", repairLock} {
+		unlock, err := db.Lock(ctx, name, purpose)
+		if err != nil {
+			return nil, err
+		}
+		defer unlock()
+	}
 	path := db.Path(databaseFile)
 	result, read, fresh := &Repaired{Kept: path + ".damaged-" + time.Now().Format("20060102-150405.000")}, path+".read", path+".repaired"
 	defer removeDatabase(read)

@@ -147,8 +147,8 @@ func (db *DB) Path(names ...string) string {
 // Write runs fn in a transaction, which is on disk when Write returns nil.
 func (db *DB) Write(ctx context.Context, fn func(*sql.Tx) error) error {
 	defer unbroken()()
-	if db.IsGone() {
-		return db.errGone()
+	if err := db.refuseIfLost(); err != nil {
+		return err
 	}
 	tx, err := db.BeginTx(ctx, nil)
 	if err == nil {
@@ -160,18 +160,23 @@ func (db *DB) Write(ctx context.Context, fn func(*sql.Tx) error) error {
 	}
 	if _, ofSQLite := errors.AsType[*sqlite.Error](err); ofSQLite {
 		return fmt.Errorf("write to the state in %s: %w", db.dir, db.explain(err))
+	} else if err != nil {
+		return err
 	}
-	return err
+	return db.refuseIfLost()
 }
 
 // ExecContext is Write for one statement.
 func (db *DB) ExecContext(ctx context.Context, statement string, args ...any) (sql.Result, error) {
 	defer unbroken()()
-	if db.IsGone() {
-		return nil, db.errGone()
+	if err := db.refuseIfLost(); err != nil {
+		return nil, err
 	}
 	result, err := db.DB.ExecContext(ctx, statement, args...)
-	return result, db.explain(err)
+	if err != nil {
+		return nil, db.explain(err)
+	}
+	return result, db.refuseIfLost()
 }
 
 // Rows runs a query, and returns what scan makes of each row.

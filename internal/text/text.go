@@ -123,3 +123,6 @@ func JoinCommand(argv []string) string {
 	}
 	return strings.Join(words, " ")
 }
+
+// AsInJSON returns a name as it comes back from JSON, with U+FFFD for each byte that is not UTF-8.
+func AsInJSON(name string) string { return string([]rune(name)) }

@@ -96,14 +96,21 @@ func (r record) serves(version string) bool {
 	return version != "" && r.Version == version && !slices.ContainsFunc(r.Copy.Layers, func(dir string) bool { return !shelf.Touch(dir) })
 }
 
+// lockTime bounds the wait for another process that is copying the same history.
+const lockTime = 5 * time.Minute
+
 // Copy returns layers on the shelf, and the same ones for as long as git would answer the same from them.
 func (c *Copier) Copy(ctx context.Context, on shelf.Shelf, req Request) (Copy, error) {
 	name, version := "git-"+shelf.Key(string(on), req.Root, req.RulesKey), req.version()
 	if last, known := c.recent.Load(name); known && last.(record).serves(version) {
 		return last.(record).Copy, nil
 	}
-	dir, unlock, err := on.Lock(ctx, name)
-	if err != nil {
+	waiting, stop := context.WithTimeout(ctx, lockTime)
+	defer stop()
+	dir, unlock, err := on.Lock(waiting, name)
+	if ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded) {
+		return Copy{}, fmt.Errorf("another understudy has been copying git's history in %s for %v; if that is suspended, resume it or end it", req.Root, lockTime)
+	} else if err != nil {
 		return Copy{}, err
 	}
 	defer unlock()

@@ -61,7 +61,10 @@ func (d *Drafter) Answer(ctx context.Context, call reading.Call, req Request) (_
 		return "", fmt.Errorf("nothing was staged: %w", err)
 	}
 	said, err := deliver(ctx, session, change.Origin{Source: "local_llm", Summary: req.Instruction}, path, []byte(content), text.Count(utf8.RuneCountInString(content), "char"))
-	return heading(a) + said, err
+	if err != nil {
+		return "", sandbox.NotStaged(err, content)
+	}
+	return heading(a) + said, nil
 }
 
 // Document returns an answer as the content of the file of that name: with a final newline, and not wrapped in a code block.
