@@ -68,6 +68,7 @@ func soakLoad(p project) {
 		}
 		all.Wait()
 		busy += time.Since(began)
+		crowd[0].sandbox() // those that were open together left a copy of the project each, which the next one removes
 		server.HangUp()
 		time.Sleep(life * 5 / 2)
 		for i, g := range gauges {
@@ -88,7 +89,9 @@ func soakLoad(p project) {
 		}
 	}
 	testkit.Equal(fatal{}, grown, nil)
-	testkit.Equal(fatal{}, Must(filepath.Glob(p.state+"/containers/*/*")), nil)
+	for _, left := range Must(filepath.Glob(p.state + "/containers/*/*")) {
+		testkit.Equal(fatal{}, filepath.Base(left), "frozen")
+	}
 	for line := range strings.Lines(string(Must(os.ReadFile(stderr.Name())))) {
 		if !strings.Contains(line, "past limits.max_state_bytes") {
 			log.Panicf("the server said: %s", line)

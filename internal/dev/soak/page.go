@@ -4,6 +4,8 @@ package main
 
 import (
 	"bufio"
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
 	"log"
@@ -41,7 +43,7 @@ func (ui *page) stop() {
 }
 
 // ask wants the answer to hold want. With a body, it posts.
-func (c *client) ask(want, path, body string) {
+func (c *client) ask(want, path, body string) []byte {
 	c.made.Add(1)
 	method := http.MethodPost
 	if body == "" {
@@ -52,23 +54,26 @@ func (c *client) ask(want, path, body string) {
 	answer, err := c.ui.client.Do(r)
 	Check(err)
 	defer answer.Body.Close()
-	if said := string(Must(io.ReadAll(answer.Body))); answer.StatusCode != http.StatusOK || !strings.Contains(said, want) {
+	said := Must(io.ReadAll(answer.Body))
+	if answer.StatusCode != http.StatusOK || !bytes.Contains(said, []byte(want)) {
 		log.Panicf("%s: no %q in %s", path, want, said)
 	}
+	return said
 }
 
 // review reads a change on the page, and decides there.
 func (c *client) review() {
 	id := As[change.Receipt](c.call(c.name, "run_command", `{"argv":%s}`, shell("echo "+c.mark+" >"+c.name))).ChangeID
 	c.ask(id, "/changes", "")
-	c.ask(c.name, "/sheets/"+id, "")
-	c.ask(c.mark, "/sheets/"+id+"/0/hunks", "")
+	var sheet struct{ Identity string }
+	Check(json.Unmarshal(c.ask(c.name, "/sheets/"+id, ""), &sheet))
+	c.ask(c.mark, "/sheets/"+id+"/0/hunks?seen="+sheet.Identity, "")
 	if c.random.IntN(2) == 0 {
 		c.ask(`"discarded":true`, fmt.Sprintf("/changes/%s/discard", id), "{}")
 		return
 	}
 	c.writes.begun.Add(1)
 	defer c.writes.ended.Add(1)
-	c.ask(change.CommitPrefix+id, fmt.Sprintf("/changes/%s/commit", id), "{}")
+	c.ask(change.CommitPrefix+id, fmt.Sprintf("/changes/%s/commit", id), fmt.Sprintf(`{"seen":%q,"ticks":[{"file":0}]}`, sheet.Identity))
 	c.wantFile(c.mark + "\n")
 }
