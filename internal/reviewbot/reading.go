@@ -56,8 +56,6 @@ func linesOf(f *gitdiff.File) (lines []diffLine) {
 
 func nameOf(f *gitdiff.File) string { return cmp.Or(f.NewName, f.OldName) }
 
-var generated = lazy.Compile(`(^|/)(package-lock\.json|pnpm-lock\.yaml|go\.sum|(yarn|Cargo|uv|poetry)\.lock)$`)
-
 var sourceFile = lazy.Compile(`\.([cm]?[jt]sx?|go|py|rs|rb|php|java|kt|c|cc|cpp|h|cs|swift|sh|lua|pl|ya?ml|html|vue)$`)
 
 // read returns the model, and its claims. A model that nobody asked for by name may be absent, if there are checks.
@@ -71,7 +69,7 @@ func (v *run) read(ctx context.Context) (m model.Model, claims []Finding) {
 			if sourceFile.MatchString(name) { // one NUL would hide it
 				v.gap("%s is source code, and binary", name)
 			}
-		case generated.MatchString(name):
+		case text.IsLockfile(name):
 			v.report.Unread = append(v.report.Unread, Unread{name, "it is a lockfile"})
 		case len(f.TextFragments) > 0:
 			var b strings.Builder

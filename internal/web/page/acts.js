@@ -2,7 +2,7 @@
 import { act, asRefusal, outcome, Refusal } from "./api.js";
 import { h } from "./dom.js";
 import { undo } from "./history.js";
-import { actionButton, complain, confirm, say } from "./messages.js";
+import { actionButton, complain, confirm, confirmDiscard, say } from "./messages.js";
 import { go, reshow } from "./navigate.js";
 import { count, sentence, visible } from "./text.js";
 
@@ -167,7 +167,7 @@ export class Acts {
   }
 
   async discard() {
-    if (await confirm("Discard this change?", "It is dropped for good. The project is not touched.", "Discard")) {
+    if (await confirmDiscard()) {
       await this.start("discard", {});
     }
   }

@@ -5,7 +5,7 @@ import { Comments } from "./comments.js";
 import { button, checkbox, h, redraw } from "./dom.js";
 import { Draft } from "./draft.js";
 import { stateBadges } from "./list.js";
-import { actionButton, complain, confirm } from "./messages.js";
+import { actionButton, complain, confirmDiscard } from "./messages.js";
 import { go, reshow } from "./navigate.js";
 import { Reading } from "./reading.js";
 import { refresher } from "./refresher.js";
@@ -239,7 +239,7 @@ async function goneView(id, draft) {
 /** @param {string} id @param {string} why @returns {View} */
 function deniedView(id, why) {
   const discard = async () => {
-    if (await confirm("Discard this change?", "It is dropped for good. The project is not touched.", "Discard")) {
+    if (await confirmDiscard()) {
       await act(`/changes/${id}/discard`, {}).then(() => go("/"), complain);
     }
   };

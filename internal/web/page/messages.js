@@ -58,6 +58,10 @@ export async function confirm(title, why, yes) {
   return (await dialog(title, h("p", {}, why), h("div", { class: "buttons" }, cancel, agree))) === "yes";
 }
 
+export function confirmDiscard() {
+  return confirm("Discard this change?", "It is dropped for good. The project is not touched.", "Discard");
+}
+
 /** @param {string} text @param {string} what */
 export async function copy(text, what) {
   try {
