@@ -102,6 +102,7 @@ func TestBrokenFiles(t *testing.T) {
 		"a: [":       "neither YAML nor JSON",
 		"a:\n\tb: 1": "line 2: found character that cannot start any token; look for a tab",
 		"just words": "keys with values",
+		"{\"deny_globs\": [\"\\ud83d\\ude00\"],\n}": "line 2: invalid character '}'",
 	} {
 		_, err := load(t, content)
 		WantError(t, err, "config.yaml", want)

@@ -99,7 +99,7 @@ func readDocument(path string) (*yaml.Node, error) {
 	dec := bounded.NewYAMLDecoder(content)
 	switch err := dec.Decode(&doc); {
 	case err != nil && !errors.Is(err, io.EOF):
-		return empty, fmt.Errorf("it is neither YAML nor JSON: %w; look for a tab, a no-break space, a // comment, or a missing quote or bracket", err)
+		return empty, fmt.Errorf("it is neither YAML nor JSON: %w; look for a tab, a no-break space, a // comment, a spare comma, or a missing quote or bracket", bounded.SyntaxError(content, err))
 	case len(doc.Content) == 0:
 		empty.HeadComment = strings.TrimSpace(text.Decode(string(content))) // all that it can hold
 		return empty, nil
