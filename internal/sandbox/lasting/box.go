@@ -152,6 +152,15 @@ func (b *Box) use() (done func()) {
 	}
 }
 
+// stopExpiry lets a closed sandbox be freed, which the timer would hold until it fired.
+func (b *Box) stopExpiry() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.expiry != nil {
+		b.expiry.Stop()
+	}
+}
+
 // Info describes its container.
 func (b *Box) Info() executor.Info { return b.container.Info() }
 

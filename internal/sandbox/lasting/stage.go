@@ -148,6 +148,7 @@ func (b *Box) Close(ctx context.Context, c Closing) (*Staged, error) {
 	b.closing.Do(func() {
 		defer close(b.over)
 		b.cancel()
+		b.stopExpiry()
 		staged, err := b.stageLast(ctx, c)
 		if err != nil && b.container.Remains() != "" {
 			err = fmt.Errorf("%w; the work is kept, and the next start of understudy stages it", err)

@@ -40,3 +40,13 @@ func TestWorkThatWouldGoWithItsContainerIsStagedAtIntervals(t *testing.T) {
 	Check(t, err)
 	Equal(t, []any{len(staged), staged[0].ID, staged[0].Unfinished}, []any{1, last.ChangeID, ""})
 }
+
+func TestAClosedSandboxIsNotHeldUntilItWouldHaveExpired(t *testing.T) {
+	t.Setenv("PATH", "/usr/bin:/bin")
+	p := sandboxtest.New(t, "", nil)
+	b, err := New(p.Sandbox, p.Changes, p.Outputs, p.DB).Open(t.Context(), p.Scope, Opening{Idle: time.Hour})
+	Check(t, err)
+	_, err = b.Close(t.Context(), Closing{})
+	Check(t, err)
+	Equal(t, b.expiry.Stop(), false)
+}
