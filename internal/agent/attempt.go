@@ -41,7 +41,7 @@ func (r *run) attempt(ctx context.Context, n int, first *model.Reply) (*Result, 
 			result.Aborted = sandbox.Cause(ctx, err).Error()
 			break
 		}
-		if len(r.task.Checks) == 0 || r.isProjectsCheck && !result.adds && !asksForAnEdit(r.task.Text) {
+		if len(r.task.Checks) == 0 || r.isProjectsCheck && !result.adds && !needsEdit(r.task.Text) && !r.suitsDirect() {
 			last = nil
 			break
 		}

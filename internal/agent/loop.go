@@ -14,7 +14,6 @@ import (
 	"understudy/internal/agent/toolcall"
 	"understudy/internal/model"
 	"understudy/internal/text"
-	"understudy/internal/text/lazy"
 )
 
 const (
@@ -176,21 +175,12 @@ func faultOf(reply model.Reply) string {
 	return ""
 }
 
-var (
-	claimsEdit = lazy.Compile(`(?i)\b(I('ve| have)?|(has|have) been|was|successfully) (now |just |also |successfully )?(fixed|changed|updated|edited|modified|added|renamed|replaced|removed|created|implemented|corrected|written|wrote)\b|` +
-		`\bhere('s| is) the (fixed|updated|corrected|modified|new|revised)\b|(?m)^(\+\+\+ |<{7} SEARCH)`)
-	// needsEdit matches a task that no words could do. "Write" and "make" may ask for an answer.
-	needsEdit   = lazy.Compile(`(?im)(^|[.:;,] |\bplease )(fix|change|rename|replace|remove|delete|update|implement|migrate|refactor|add (an?|the)) `)
-	saysDone    = lazy.Compile(`(?i)^\W*((all|it is|it's|task|the task is) )?(done|ok|okay|success|finished|completed?)\W*$`)
-	declines    = lazy.Compile(`(?i)\b(no|not|nothing|none|already|cannot|unable|unchanged)\b|n't\b`)
-	asksForEdit = lazy.Compile(`(?im)(^|[.:;] |\b(and|please) )(fix|add|change|rename|replace|remove|delete|update|implement|write|create|make|migrate|move|refactor|convert)\b`)
-)
-
 // accepts takes an answer, unless it is the first that describes an edit which was not made.
 func (l *loop) accepts(answer string) bool {
 	l.result.FinalAnswer = strings.TrimSpace(answer)
 	task := l.of.task
-	wantsEdit, tellsOfEdit := asksForEdit.MatchString(task.Text), claimsEdit.MatchString(answer) && !strings.Contains(task.Text, "?")
+	wantsEdit := mayWantEdit(task.Text)
+	tellsOfEdit := claimsEdit.MatchString(answer) && !asksSomething(task.Text) || wantsEdit && recountsEdit.MatchString(answer)
 	canWrite := slices.ContainsFunc(l.tools, func(t tool) bool { return t.progresses })
 	if l.acted { // a command may only have been asked for what it prints
 		l.claimed = wantsEdit && tellsOfEdit
@@ -198,7 +188,7 @@ func (l *loop) accepts(answer string) bool {
 	}
 	l.claimed = canWrite && (tellsOfEdit || wantsEdit && strings.Contains(answer, "```"))
 	if !l.claimed || l.nudged || l.step == l.maxSteps {
-		leavesUndone := asksForAnEdit(task.Text) && !declines.MatchString(answer)
+		leavesUndone := needsEdit(task.Text) && !declines.MatchString(answer)
 		leavesUndone = leavesUndone || wantsEdit && saysDone.MatchString(answer)
 		l.claimed = l.claimed || canWrite && leavesUndone && (len(task.Checks) == 0 || l.of.isProjectsCheck)
 		return true
@@ -206,10 +196,6 @@ func (l *loop) accepts(answer string) bool {
 	l.nudged = true
 	l.say("You have changed no file: to describe a change does not make it. Make it with the tools now. If none is needed, say so.")
 	return false
-}
-
-func asksForAnEdit(task string) bool {
-	return needsEdit.MatchString(task) && !strings.Contains(task, "?")
 }
 
 // act runs a reply's calls. Each gets a result even if the run ends, so that the conversation can be continued.

@@ -9,7 +9,6 @@ import (
 
 	"understudy/internal/model"
 	"understudy/internal/sys/odds"
-	"understudy/internal/text/lazy"
 	"understudy/internal/text/schema"
 )
 
@@ -105,12 +104,6 @@ func (t Task) mayWorkDirectly() bool {
 // suitsDirect reports a task that is to mend code until a check passes.
 func (r *run) suitsDirect() bool {
 	isFailing := len(r.baseline) > 0 && r.baseline.decisive().Verdict.Failed()
-	isEdit := asksForEdit.MatchString(r.task.Text) || !r.isProjectsCheck && !isQuestion.MatchString(r.task.Text)
+	isEdit := mayWantEdit(r.task.Text) || !r.isProjectsCheck && !wantsAnswer(r.task.Text)
 	return isFailing && isEdit && r.history == nil && len(r.task.AllowedTools) == 0 && !r.directTask().Reshapes() && !asksForACommand.MatchString(r.task.Text)
 }
-
-var (
-	isQuestion = lazy.Compile(`(?i)\?|^\W*(why|what|which|where|how|explain|describe|list|find|tell|summarize|say)\b`)
-	// asksForACommand matches a task that only the loop's tools can do.
-	asksForACommand = lazy.Compile(`(?i)(^|[.:;,] |\b(?:and|then) )(run|execute|regenerate)\b`)
-)
