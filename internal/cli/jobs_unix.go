@@ -62,7 +62,7 @@ func (fd foreground) Read(p []byte) (int, error) {
 	for {
 		var readable unix.FdSet // not poll, which takes no terminal on macOS
 		readable.Set(int(fd))
-		if _, err := unix.Select(int(fd)+1, &readable, nil, nil, nil); err == unix.EINTR { //nolint:errorlint // it is bare
+		if _, err := unix.Select(int(fd)+1, &readable, nil, nil, nil); err == unix.EINTR {
 			continue
 		}
 		if owner, err := unix.IoctlGetInt(int(fd), unix.TIOCGPGRP); err != nil || int32(owner) == int32(unix.Getpgrp()) {

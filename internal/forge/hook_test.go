@@ -33,7 +33,7 @@ func FuzzWebhooks(f *testing.F) {
 		if err != nil || e.Kind == Other {
 			return
 		}
-		name := e.Repo.Owner + "/" + e.Repo.Name // it becomes a part of addresses and of paths
+		name := e.Owner + "/" + e.Name // it becomes a part of addresses and of paths
 		if e.Number < 1 || path.Clean(name) != name || strings.Count(name, "/") != 1 || strings.ContainsAny(name, "\\?#% \x00") {
 			t.Fatalf("%+v", e)
 		}

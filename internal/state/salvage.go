@@ -45,7 +45,7 @@ func (s *salvage) copyTable(table string) (isWhole bool, err error) {
 		return isWhole, err
 	}
 	if _, err := s.to.ExecContext(s.ctx, "SELECT rowid FROM "+table+" LIMIT 0"); err != nil {
-		return false, nil
+		return false, nil //nolint:nilerr // its rows have no ids
 	}
 	for id, faults := 1, 0; faults < maxFaults; id++ {
 		var next int
