@@ -40,6 +40,9 @@ type Options struct {
 	ScratchDir string
 	// Prestart is how many containers Expect keeps waiting.
 	Prestart int
+	// Busy is set by a server with a queue of work, which never calls Expect. Where a
+	// container is slow to start, Prestart of them are kept warm for it, and it waits for room.
+	Busy bool
 	// Staging, if empty, is Overlay where that can work, and else Copy.
 	Staging Staging
 	// GPUs is where the cards of Spec.GPUs are found.
@@ -204,3 +207,9 @@ func (r Refusal) Entry() string { return strings.TrimSuffix(strings.TrimSuffix(r
 
 // NotListed is the usual reason for a Refusal.
 const NotListed = "it is not listed"
+
+// Fact is something that a back end has made sure of, for a person to read.
+type Fact struct{ Area, Detail string }
+
+// Examiner is an Executor that can tell what it checked in order to start its containers so far.
+type Examiner interface{ Facts() []Fact }

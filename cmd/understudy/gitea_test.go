@@ -48,7 +48,7 @@ review:
 
 func newShop(t *testing.T) *shop {
 	NeedContainers(t)
-	s := &shop{T: t, forge: forgetest.StartGitea(t), dir: Dir(t), address: fmt.Sprint("127.0.0.1:", forgetest.FreePort(t))}
+	s := &shop{T: t, forge: forgetest.StartGitea(t, "127.0.0.1"), dir: Dir(t), address: fmt.Sprint("127.0.0.1:", forgetest.FreePort(t))}
 	var ownersToken string
 	s.owner, ownersToken = s.forge.User("owner")
 	s.stranger, _ = s.forge.User("stranger")

@@ -11,6 +11,7 @@ import (
 	"understudy/executor/embedded"
 	"understudy/executor/internal/core"
 	"understudy/executor/internal/host"
+	"understudy/executor/kubernetes"
 	"understudy/policy"
 )
 
@@ -18,7 +19,9 @@ import (
 type Backend struct {
 	Name       string // in sandbox.backend
 	Title      string // in a sentence
-	TakesImage bool   // sandbox.image and sandbox.runtime apply to it
+	TakesImage bool   // sandbox.image applies to it
+	// OnlyByName is set if Auto never tries it.
+	OnlyByName bool
 	// NeedsUserNamespaces is set if this process makes them itself.
 	NeedsUserNamespaces bool
 	Remedy              string // for a machine on which it is unavailable
@@ -38,6 +41,12 @@ var All = []Backend{
 			return docker.New(docker.Options{Options: c.Options, Image: c.Image, Runtime: c.Runtime})
 		},
 	},
+	{
+		Name: kubernetes.Name, Title: "Kubernetes", TakesImage: true, OnlyByName: true, Remedy: "do as that says",
+		New: func(c Choice) executor.Executor {
+			return kubernetes.New(kubernetes.Options{Options: c.Options, Cluster: c.Cluster, Image: c.Image})
+		},
+	},
 }
 
 // Auto stands for the first back end that works.
@@ -52,10 +61,10 @@ func Names() []string {
 	return names
 }
 
-// Variables lists those that the back ends read: the toolchains', the proxy's and the engine's.
+// Variables lists those that the back ends read: the toolchains', the proxy's, the engine's and the cluster's.
 func Variables() []string {
 	const more = `HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy
-		DOCKER_HOST DOCKER_CONTEXT DOCKER_CONFIG DOCKER_CERT_PATH DOCKER_TLS DOCKER_TLS_VERIFY XDG_RUNTIME_DIR SSH_AUTH_SOCK`
+		DOCKER_HOST DOCKER_CONTEXT DOCKER_CONFIG DOCKER_CERT_PATH DOCKER_TLS DOCKER_TLS_VERIFY XDG_RUNTIME_DIR SSH_AUTH_SOCK KUBECONFIG`
 	return append(host.Variables(), strings.Fields(more)...)
 }
 
@@ -63,11 +72,12 @@ func Variables() []string {
 type Choice struct {
 	executor.Options
 	Name, Image, Runtime string
+	Cluster              kubernetes.Cluster
 }
 
 // Allows reports whether b may serve.
 func (c Choice) Allows(b Backend) bool {
-	isNamed := c.Name == Auto || c.Name == b.Name
+	isNamed := c.Name == Auto && !b.OnlyByName || c.Name == b.Name
 	needsImage := c.Image != "" || c.Runtime != ""
 	return isNamed && (b.TakesImage || !needsImage)
 }

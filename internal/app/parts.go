@@ -81,7 +81,7 @@ func openParts(ctx context.Context, settings *config.Live, purpose Purpose) (*pa
 	p.router = routing.New(settings, db, p.outcomes, p.library)
 	p.providers = model.Providers{Settings: settings, Advisor: p.library, Purse: p.router}
 
-	containers := sandbox.Containers{ScratchDir: db.Path(state.Containers), Spares: purpose.serves()}
+	containers := sandbox.Containers{ScratchDir: db.Path(state.Containers), Spares: purpose.serves(), Busy: purpose == ServeReviews}
 	p.sandbox = sandbox.New(containers, settings, p.changes, p.outputs)
 	p.sandboxes = lasting.New(p.sandbox, p.changes, p.outputs, db)
 	if err := p.sandboxes.Recover(ctx); err != nil {

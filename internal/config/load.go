@@ -169,8 +169,8 @@ func flatten(mapping *yaml.Node, prefix string, into map[string]yaml.Node) error
 		if node.Tag == "!!null" {
 			continue
 		}
-		if into[prefix+key] = node; node.Kind == yaml.MappingNode && prefix == "" {
-			if err := flatten(&node, key+".", into); err != nil {
+		if into[prefix+key] = node; node.Kind == yaml.MappingNode && (prefix == "" || prefix+key == "sandbox.kubernetes") {
+			if err := flatten(&node, prefix+key+".", into); err != nil {
 				return err
 			}
 		}

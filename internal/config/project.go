@@ -44,7 +44,7 @@ func (c *Config) For(dir string) *Config {
 func (c *Config) decodeProjects(list yaml.Node) error {
 	var items []struct {
 		Path    string
-		Sandbox map[string]yaml.Node
+		Sandbox yaml.Node
 		Check   []string
 	}
 	if err := list.Decode(&items); err != nil {
@@ -53,16 +53,19 @@ func (c *Config) decodeProjects(list yaml.Node) error {
 	for i, item := range items {
 		p := Project{Path: item.Path, Sandbox: c.Sandbox, Check: item.Check}
 		p.Sandbox.Mounts, p.Sandbox.Setup = slices.Clone(p.Sandbox.Mounts), slices.Clone(p.Sandbox.Setup)
-		for key, field := range settings(reflect.ValueOf(&p.Sandbox).Elem(), "") {
-			node, given := item.Sandbox[key]
-			isOverridden := strings.TrimSpace(os.Getenv(variableFor("sandbox."+key))) != ""
-			if !given || isOverridden || node.ShortTag() == "!!null" {
+		own := map[string]yaml.Node{}
+		if err := flatten(&item.Sandbox, "sandbox.", own); err != nil {
+			return fmt.Errorf("%s: item %d: %w", projectsKey, i+1, err)
+		}
+		for key, field := range settings(reflect.ValueOf(&p.Sandbox).Elem(), "sandbox.") {
+			node, given := own[key]
+			if isOverridden := strings.TrimSpace(os.Getenv(variableFor(key))) != ""; !given || isOverridden {
 				continue
 			}
 			if err := decodeInto(field, node); err != nil {
-				return fmt.Errorf("%s: item %d: sandbox.%s %w", projectsKey, i+1, key, err)
+				return fmt.Errorf("%s: item %d: %s %w", projectsKey, i+1, key, err)
 			}
-			p.HasSetup = p.HasSetup || key == "setup"
+			p.HasSetup = p.HasSetup || key == "sandbox.setup"
 		}
 		c.Projects = append(c.Projects, p)
 	}
@@ -71,10 +74,7 @@ func (c *Config) decodeProjects(list yaml.Node) error {
 
 // decodeInto returns an error that follows the key's name.
 func decodeInto(field reflect.Value, node yaml.Node) error {
-	if node.Alias != nil {
-		node = *node.Alias
-	}
-	if field.Kind() == reflect.Slice {
+	if field.Kind() == reflect.Slice || field.Kind() == reflect.Map {
 		field.SetZero()
 		return node.Decode(field.Addr().Interface())
 	}

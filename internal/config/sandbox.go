@@ -15,11 +15,11 @@ import (
 
 // Sandbox shapes the containers. A limit of 0 is none.
 type Sandbox struct {
-	// `embedded` or `docker`. `auto` tries them in that order.
+	// `embedded`, `docker` or `kubernetes`. `auto` tries the first two, in that order.
 	Backend string `yaml:"backend" json:"backend"`
 	// `overlay` or `copy`. `auto` uses an overlay where it can.
 	Staging string `yaml:"staging" json:"staging"`
-	// An image to run in, in place of the host's programs. It selects `docker`.
+	// An image to run in, in place of the host's programs. With `auto`, it selects `docker`.
 	Image string `yaml:"image" json:"image,omitempty"`
 	// An OCI runtime, such as `runsc`. It selects `docker`.
 	Runtime string `yaml:"runtime" json:"runtime,omitempty"`
@@ -31,7 +31,7 @@ type Sandbox struct {
 	AllowHosts []string `yaml:"allow_hosts" json:"allow_hosts,omitempty"`
 	// Installs to run first, each with a network of its own.
 	Setup []Setup `yaml:"setup" json:"setup,omitempty"`
-	// Cards to lend: PCI addresses, or the UUIDs of cards or MIG slices.
+	// Cards to lend: PCI addresses, or the UUIDs of cards or MIG slices. On Kubernetes, a resource for each, such as `nvidia.com/gpu`.
 	GPUs []string `yaml:"gpus" json:"gpus,omitempty"`
 	// Memory.
 	Memory Size `yaml:"memory" json:"memory"`
@@ -48,6 +48,8 @@ type Sandbox struct {
 	ShowRepository bool `yaml:"show_repository" json:"show_repository"`
 	// Containers that a server starts ahead of need.
 	Prestart int `yaml:"prestart" json:"prestart"`
+	// For [the back end `kubernetes`](../how-to/kubernetes.md).
+	Kubernetes Kubernetes `yaml:"kubernetes" json:"kubernetes,omitzero"`
 
 	Hosts policy.Hosts `yaml:"-" json:"-"`
 }
@@ -97,6 +99,9 @@ func (s *Sandbox) complete(base string) (err error) {
 	case slices.Contains(s.Mounts, ""):
 		return errors.New("mounts has an empty item")
 	}
+	if err := s.completeKubernetes(base); err != nil {
+		return err
+	}
 	for i, dir := range s.Mounts {
 		s.Mounts[i] = absolute(dir, base)
 	}
@@ -141,7 +146,7 @@ func (s Sandbox) Limits() policy.Limits {
 
 // Choice returns what is asked of a back end that keeps its containers in scratchDir.
 func (s Sandbox) Choice(scratchDir string) backends.Choice {
-	choice := backends.Choice{Name: s.Backend, Image: s.Image, Runtime: s.Runtime}
+	choice := backends.Choice{Name: s.Backend, Image: s.Image, Runtime: s.Runtime, Cluster: s.Kubernetes.cluster()}
 	choice.ScratchDir, choice.Prestart = scratchDir, s.Prestart
 	if s.Staging != "auto" {
 		choice.Staging = executor.Staging(s.Staging)

@@ -13,6 +13,7 @@ import (
 	"understudy/internal/state/output"
 	"understudy/internal/text"
 	"understudy/internal/text/lazy"
+	"understudy/policy"
 )
 
 // side is one run of a check.
@@ -68,6 +69,11 @@ func (v *run) compare(ctx context.Context, command Command) (*compared, error) {
 	c := &compared{Checked: Checked{Command: command.Text, Base: base.run(), Head: head.run()}, argv: command.Argv}
 	if len(head.Runners) == 1 && head.Structured {
 		c.runner = head.Runners[0]
+	}
+	if head.Limit == policy.LimitMemory { // that says too little of the change, and nothing of its tests
+		c.Status, c.Output = CouldNotRun, output.Gist(head.Printed, 2000)
+		v.gap("`%s` ran out of memory; raise sandbox.memory, if the change is right to need more", c.Command)
+		return c, nil
 	}
 	found := v.worsening(base, head)
 	c.Old, c.Output = len(head.Failures)-len(found.failures), output.Gist(head.Printed, 2000)

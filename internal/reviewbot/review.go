@@ -82,6 +82,9 @@ func (r *Reviewer) Review(ctx context.Context, scope *policy.Scope, req Request)
 	if req.FailOn = cmp.Or(req.FailOn, config.FailOn[0]); !slices.Contains(config.FailOn, req.FailOn) {
 		return nil, fmt.Errorf("--fail-on takes one of %s", strings.Join(config.FailOn, ", "))
 	}
+	ctx, end := sandbox.EndOnLoss(ctx)
+	defer end()
+	defer func() { err = cmp.Or(sandbox.Loss(ctx), err) }()
 	v := &run{Reviewer: r, Request: req, report: newReport()}
 	if req.Change != "" {
 		err = v.describeStaged(ctx, scope)

@@ -51,7 +51,7 @@ func (r *renewing) try(ctx context.Context, mayRepeat func() bool, call func(exe
 		}
 	}
 	r.failed = r.failed || errors.Is(err, executor.ErrLost) || ctx.Err() != nil
-	return err
+	return noteLoss(ctx, err)
 }
 
 func (r *renewing) wasOnline() bool {
@@ -161,7 +161,7 @@ func (r *renewing) Changes(ctx context.Context, opts executor.DiffOptions) (*exe
 	}
 	diff, err := changes()
 	if !isExposed(err) {
-		return diff, err
+		return diff, noteLoss(ctx, err)
 	}
 	edits := r.journal
 	if r.failed {

@@ -38,7 +38,7 @@ type Sandbox struct {
 
 // New does no work until a container is started or expected.
 func New(in Containers, settings *config.Live, changes *change.Store, outputs *output.Store) *Sandbox {
-	backends := &pool{Containers: in, open: map[backendKey]executor.Executor{}}
+	backends := &pool{Containers: in, open: map[string]executor.Executor{}}
 	return &Sandbox{backends: backends, settings: settings, changes: changes, outputs: outputs}
 }
 

@@ -96,7 +96,7 @@ func (s *Sandbox) start(ctx context.Context, spec executor.Spec, cfg *config.Con
 	c, err := s.backends.of(cfg.Sandbox).Start(ctx, spec)
 	failed, ok := errors.AsType[*executor.SetupError](err)
 	if !ok {
-		return c, err
+		return c, noteLoss(ctx, err)
 	}
 	step := spec.Setup[failed.Step]
 	said, _ := printed[failed.Step].Close()

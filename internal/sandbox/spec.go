@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"encoding/json"
 	"errors"
 	"sync"
 
@@ -37,6 +38,7 @@ type Containers struct {
 	ScratchDir string
 	// Spares is set if further calls may come, for which containers are started ahead.
 	Spares bool
+	Busy   bool // as in executor.Options
 }
 
 // pool holds an executor for each choice of back end, since projects may differ in that.
@@ -44,23 +46,20 @@ type pool struct {
 	Containers
 
 	mu   sync.Mutex
-	open map[backendKey]executor.Executor
-}
-
-type backendKey struct {
-	name, image, runtime, staging string
-	prestart                      int
+	open map[string]executor.Executor // by the choice, as JSON
 }
 
 func (p *pool) of(box config.Sandbox) executor.Executor {
-	if !p.Spares {
-		box.Prestart = 0
+	choice := box.Choice(p.ScratchDir)
+	if choice.Busy = p.Busy; !p.Spares && !p.Busy {
+		choice.Prestart = 0
 	}
-	key := backendKey{box.Backend, box.Image, box.Runtime, box.Staging, box.Prestart}
+	described, _ := json.Marshal(choice) // it is plain data
+	key := string(described)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.open[key] == nil {
-		p.open[key] = backends.New(box.Choice(p.ScratchDir))
+		p.open[key] = backends.New(choice)
 	}
 	return p.open[key]
 }

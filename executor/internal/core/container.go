@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -17,7 +15,6 @@ import (
 	"understudy/executor"
 	"understudy/executor/cache"
 	"understudy/executor/internal/guest"
-	"understudy/executor/internal/host"
 	"understudy/executor/internal/layer"
 	"understudy/executor/internal/limit"
 	"understudy/executor/internal/shelf"
@@ -62,16 +59,7 @@ func (c *container) Info() executor.Info { return c.info }
 func (e *Executor) boot(ctx context.Context, p *plan) (_ *container, err error) {
 	l := p.layout
 	c := &container{runtime: e.runtime, layout: l, fs: &rootfs{}, over: make(chan struct{})}
-	var kept []string
-	for _, mask := range l.masks {
-		kept = append(kept, mask.Layers...)
-	}
-	for _, s := range l.caches {
-		for _, one := range s.Layers {
-			kept = append(kept, one.Dir)
-		}
-	}
-	if c.release, err = shelf.Hold(kept); err != nil {
+	if c.release, err = l.hold(); err != nil {
 		return nil, err
 	}
 	if c.scratch, err = makeScratch(l.parent); err != nil {
@@ -91,6 +79,31 @@ func (e *Executor) boot(ctx context.Context, p *plan) (_ *container, err error) 
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
+}
+
+// hold keeps the layers of the masks and the caches from being collected.
+func (l layout) hold() (release func(), err error) {
+	var kept []string
+	for _, mask := range l.masks {
+		kept = append(kept, mask.Layers...)
+	}
+	for _, s := range l.caches {
+		for _, one := range s.Layers {
+			kept = append(kept, one.Dir)
+		}
+	}
+	return shelf.Hold(kept)
+}
+
+// adopt gives a container that has waited the layout of the plan that it serves.
+func (c *container) adopt(l layout) error {
+	release, err := l.hold()
+	if err != nil {
+		return err
+	}
+	c.release()
+	c.layout, c.release = l, release
+	return checkCaches(l.caches)
 }
 
 func (c *container) launch(ctx context.Context) (err error) {
@@ -117,6 +130,11 @@ func (c *container) launch(ctx context.Context) (err error) {
 
 // claim begins the container's use, on a plan with its layout.
 func (c *container) claim(ctx context.Context, p plan, watcher *watch.Watcher) (err error) {
+	if vouched, ok := c.process.(Vouched); ok {
+		if err := vouched.Vouch(ctx); err != nil {
+			return err
+		}
+	}
 	c.trees = p.trees[len(p.view.Dirs):]
 	for _, t := range c.trees {
 		t.Pin()
@@ -145,6 +163,9 @@ func (c *container) claim(ctx context.Context, p plan, watcher *watch.Watcher) (
 	}
 	if c.disk = limit.NewDisk(c.scratch.Dir, p.limits.Disk, layerBytes); p.staging == executor.Copy {
 		c.disk.Discount()
+	}
+	if p.site.Far {
+		c.disk.Slow()
 	}
 	c.info.Unenforced = c.process.Unenforced()
 	if c.plan = p; p.lasting { // it sees nothing of what the host does
@@ -194,39 +215,6 @@ func (c *container) mayCopySecrets(call func() error) error {
 // Move implements executor.Files.
 func (c *container) Move(ctx context.Context, from, to string) error {
 	return c.mayCopySecrets(func() error { return c.Client.Move(ctx, from, to) })
-}
-
-// load copies the roots and, to a remote site, the other folders too.
-func (c *container) load(ctx context.Context, p plan) error {
-	trees, from := c.trees, guest.Copy{}
-	if p.site.Remote {
-		trees, from.Index = p.trees, IndexPath
-		from.Folders = []string{host.SpareHome}
-	}
-	for _, t := range trees {
-		from.Folders = append(from.Folders, t.Root)
-	}
-	from.Roots = slices.Clone(from.Folders[len(from.Folders)-len(c.trees):])
-	if p.site.Remote {
-		from.Roots = append(from.Roots, host.SpareHome) // which has caches
-	}
-	manifest, err := layer.NewManifest(trees, p.installed, p.reader.UID, p.reader.GID)
-	if err != nil {
-		return err
-	}
-	defer manifest.Close()
-	if err := manifest.AddCaches(p.copiedCaches(), p.holderOf); err != nil {
-		return err
-	}
-	from.Items, c.info.Warnings = manifest.Items, append(c.info.Warnings, manifest.Warnings...)
-	c.sent = manifest.Versions
-	sent, err := c.Load(ctx, from)
-	// An image's layer would read such a name as the deletion of a file.
-	whiteout := func(item guest.Item) bool { return strings.HasPrefix(filepath.Base(item.Path), ".wh.") }
-	if layered, ok := c.process.(Layered); ok && err == nil && p.site.Remote && !slices.ContainsFunc(from.Items, whiteout) {
-		return layered.Loaded(ctx, sent)
-	}
-	return err
 }
 
 // killed is the exit code after SIGKILL.

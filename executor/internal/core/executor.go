@@ -33,13 +33,24 @@ func New(runtime Runtime, opts executor.Options) *Executor {
 
 // Start implements executor.Executor.
 func (e *Executor) Start(ctx context.Context, spec executor.Spec) (executor.Container, error) {
-	c, err := e.startInstalled(ctx, spec)
+	c, err := onItsImage(func() (executor.Container, error) { return e.startInstalled(ctx, spec) })
 	if errors.Is(err, ErrOverlay) && e.opts.Staging == "" {
 		e.refused.Store(rootsKey(spec), true)
 		if c, retryErr := e.startInstalled(ctx, spec); !errors.Is(retryErr, ErrOverlay) {
 			return c, retryErr
 		}
 		e.refused.Delete(rootsKey(spec))
+	}
+	return c, err
+}
+
+// onItsImage starts again while the plan was made for another image than the container has.
+func onItsImage[C any](start func() (C, error)) (c C, err error) {
+	const maxTries = 6
+	for range maxTries {
+		if c, err = start(); !errors.Is(err, ErrOtherImage) {
+			break
+		}
 	}
 	return c, err
 }
@@ -51,7 +62,7 @@ func (e *Executor) startInstalled(ctx context.Context, spec executor.Spec) (exec
 	}
 	installed, notes, err := e.install(ctx, spec, p)
 	if err == nil && len(notes) > 0 { // that took a while
-		p, err = e.plan(ctx, spec)
+		p, err = e.planAgain(ctx, spec, p.site)
 	}
 	if err != nil {
 		return nil, err
@@ -76,6 +87,10 @@ func (e *Executor) start(ctx context.Context, p plan) (c *container, err error) 
 	planned := p
 	if c == nil {
 		c, err = e.boot(ctx, &p)
+	} else if p.site.Far {
+		if err = c.adopt(p.layout); err != nil {
+			err = errors.Join(err, c.Close())
+		}
 	}
 	if damaged, ok := errors.AsType[damagedError](err); ok {
 		_ = p.caching.project.Drop(damaged.layers) // or else the next start finds it again
@@ -102,21 +117,33 @@ func (e *Executor) start(ctx context.Context, p plan) (c *container, err error) 
 func (e *Executor) Expect(spec executor.Spec) {
 	e.spares.fill(e.opts.Prestart, func(ctx context.Context) *container {
 		defer bounded.CatchPanic(nil)
-		p, err := e.plan(ctx, spec)
-		if err != nil {
-			return nil
-		}
-		for _, step := range spec.Setup {
-			in, found, err := p.findInstalled(spec, step)
-			if err != nil || !found {
-				return nil
-			}
-			p.installed = append(p.installed, in)
-		}
-		p.showCaches()
-		c, _ := e.boot(ctx, &p)
+		c, _ := onItsImage(func() (*container, error) { return e.startSpare(ctx, spec) })
 		return c
 	})
+}
+
+// startSpare returns nil if a setup step is yet to run.
+func (e *Executor) startSpare(ctx context.Context, spec executor.Spec) (*container, error) {
+	p, err := e.plan(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	for _, step := range spec.Setup {
+		in, found, err := p.findInstalled(spec, step)
+		if err != nil || !found {
+			return nil, err
+		}
+		p.installed = append(p.installed, in)
+	}
+	p.showCaches()
+	c, err := e.boot(ctx, &p)
+	if err != nil || !p.site.Far {
+		return c, err
+	}
+	if err := c.load(ctx, p); err != nil { // its claim sends only what differs by then
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
 }
 
 // Waiting returns the containers that were started ahead of need, once no more are on their way. It is for tests.

@@ -27,6 +27,9 @@ func (e *Executor) lend(ctx context.Context, site Site, ids []string) (loan gpu.
 	if len(ids) == 0 {
 		return loan, nil
 	}
+	if site.Far { // they are asked of a scheduler
+		return gpu.Loan{IDs: ids}, nil
+	}
 	if site.Remote {
 		if i := slices.IndexFunc(ids, func(id string) bool { return !strings.HasPrefix(id, "GPU-") && !strings.HasPrefix(id, "MIG-") }); i >= 0 {
 			return loan, fmt.Errorf("sandbox.gpus: the engine's cards cannot be seen from here, so %q must be the UUID of one of NVIDIA's; `nvidia-smi -L` there lists them", ids[i])

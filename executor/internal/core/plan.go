@@ -46,7 +46,7 @@ func present(trees []*layer.Tree) []*layer.Tree {
 	return slices.DeleteFunc(slices.Clone(trees), func(t *layer.Tree) bool { return t == nil })
 }
 
-// layout is all that is fixed when a container starts. One that waits can serve any plan with an equal layout.
+// layout is all that is fixed when a container starts.
 type layout struct {
 	parent    string // of its scratch folder
 	site      Site
@@ -73,7 +73,14 @@ type source struct {
 	mode     fs.FileMode
 }
 
-func (l layout) equal(o layout) bool { return reflect.DeepEqual(l, o) }
+// serves reports whether a container with this layout can take a plan with another.
+// On a far site, what its folders hold is settled only when it is claimed.
+func (l layout) serves(o layout) bool {
+	if l.site.Far {
+		l.masks, l.installed, l.caches = o.masks, o.installed, o.caches
+	}
+	return reflect.DeepEqual(l, o)
+}
 
 // plan leaves out what setup steps have installed, and the caches.
 func (e *Executor) plan(ctx context.Context, spec executor.Spec) (plan, error) {
@@ -84,6 +91,15 @@ func (e *Executor) plan(ctx context.Context, spec executor.Spec) (plan, error) {
 			return p, err
 		}
 	}
+}
+
+// planAgain is for a plan that is to show what was installed on a site.
+func (e *Executor) planAgain(ctx context.Context, spec executor.Spec, on Site) (plan, error) {
+	p, err := e.plan(ctx, spec)
+	if err == nil && !reflect.DeepEqual(p.site.Image, on.Image) {
+		return p, ErrOtherImage
+	}
+	return p, err
 }
 
 func (e *Executor) tryPlan(ctx context.Context, spec executor.Spec) (p plan, err error) {
@@ -201,7 +217,7 @@ func (e *Executor) staging(spec executor.Spec, l layout, roots []*layer.Tree) (e
 		}
 	}
 	if l.site.Remote {
-		obstacle = "the engine shares no disk with this server"
+		obstacle = "the containers share no disk with this server"
 	} else if l.view.MountInRoot != "" {
 		obstacle = l.view.MountInRoot + " is a mount inside a root"
 	}

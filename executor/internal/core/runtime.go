@@ -5,9 +5,11 @@ package core
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 
+	"understudy/executor"
 	"understudy/executor/internal/guest"
 	"understudy/executor/internal/host"
 	"understudy/gpu"
@@ -30,6 +32,9 @@ type Site struct {
 	Backend string
 	Image   *host.Image // nil: the host's own programs
 	Remote  bool        // no disk is shared, so Image is set and every folder is copied
+	// Far is set on a remote site that keeps nothing between containers, and on which each word costs.
+	// Files go there compressed, and ahead of need to a container that waits.
+	Far bool
 	// Volatile is set if the server can remove the files that the mounter of an overlay leaves.
 	Volatile bool
 }
@@ -73,8 +78,17 @@ type Layered interface {
 	Loaded(ctx context.Context, sentBytes int64) error
 }
 
+// Vouched is a Process whose isolation rests on something that may have changed since it was launched.
+type Vouched interface {
+	// Vouch is called before a container is put to use.
+	Vouch(ctx context.Context) error
+}
+
 // IndexPath is where a remote guest notes what it was sent. The user must own its folder.
 const IndexPath = "/.understudy/copy/index"
 
 // ErrOverlay marks a failure to launch that a copy may get around.
 var ErrOverlay = errors.New("the kernel refused an overlay")
+
+// ErrOtherImage is the failure to launch of a runtime that learns what its image holds only from a container. Its next Site knows that.
+var ErrOtherImage = fmt.Errorf("%w: sandbox.image is not the same from one container to the next; name it by its digest", executor.ErrUnavailable)

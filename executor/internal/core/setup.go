@@ -85,7 +85,7 @@ func (e *Executor) installOnce(ctx context.Context, spec executor.Spec, i int, b
 		return note + " for another call", nil
 	}
 	spec.Hosts, spec.Lasting, spec.Gateway = step.Hosts, false, nil
-	p, err := e.plan(ctx, spec)
+	p, err := e.planAgain(ctx, spec, base.site)
 	if err != nil {
 		return "", err
 	}

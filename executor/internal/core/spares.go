@@ -37,7 +37,7 @@ func (s *spares) take(l layout) *container {
 }
 
 func (s *spares) keepOnly(l layout) {
-	s.drop(func(c *container) bool { return !c.Alive() || !c.layout.equal(l) })
+	s.drop(func(c *container) bool { return !c.Alive() || !c.layout.serves(l) })
 }
 
 // drop closes some of those that wait. The caller holds the lock.

@@ -40,6 +40,8 @@ type Copy struct {
 	// Index, if set, is where the guest notes the versions that it has. A container
 	// started from a snapshot of this one is then sent only those that differ.
 	Index string
+	// Packed compresses the files' content, as the list of them always is.
+	Packed bool
 }
 
 // Changed is an entry of a folder that differs from what was loaded, or holds one that does.
@@ -66,7 +68,7 @@ func (c *Client) Load(ctx context.Context, from Copy) (sent int64, err error) {
 		items[i].Path = Path(items[i].Path)
 	}
 	answer := &boundedBuffer{limit: maxListBytes}
-	err = c.send(ctx, request{Op: opLoad, Paths: paths(from.Folders), Path: from.Index}, answer, func(w io.Writer) error {
+	err = c.send(ctx, request{Op: opLoad, Paths: paths(from.Folders), Path: from.Index, Packed: true}, answer, func(w io.Writer) error {
 		return encoding.NewEncoder(w).Encode(items)
 	})
 	if err != nil {
@@ -77,7 +79,7 @@ func (c *Client) Load(ctx context.Context, from Copy) (sent int64, err error) {
 		slices.ContainsFunc(lacking, func(i int) bool { return i < 0 || i >= len(items) || items[i].Open == nil }) {
 		return 0, fmt.Errorf("%w: it asked for what was not offered", executor.ErrLost)
 	}
-	err = c.send(ctx, request{Op: opFill, Paths: paths(from.Roots)}, nil, func(w io.Writer) error {
+	err = c.send(ctx, request{Op: opFill, Paths: paths(from.Roots), Packed: from.Packed}, nil, func(w io.Writer) error {
 		for _, i := range lacking {
 			n, err := sendItem(w, items[i])
 			if sent += n; err != nil {
@@ -114,7 +116,7 @@ func sendItem(w io.Writer, item Item) (int64, error) {
 	return n, err
 }
 
-// send makes a call whose body write produces. That is compressed if it is a list.
+// send makes a call whose body write produces.
 func (c *Client) send(ctx context.Context, req request, answer io.Writer, write func(io.Writer) error) error {
 	r, w := io.Pipe()
 	written := make(chan error, 1)
@@ -126,7 +128,7 @@ func (c *Client) send(ctx context.Context, req request, answer io.Writer, write 
 		}()
 		defer bounded.CatchPanic(&err)
 		buffered := bufio.NewWriterSize(w, 64<<10)
-		if req.Op == opLoad {
+		if req.Packed {
 			packed, _ := gzip.NewWriterLevel(buffered, gzip.BestSpeed) // the level is valid
 			err = errors.Join(write(packed), packed.Close())
 		} else {
@@ -174,6 +176,12 @@ func (c *Client) Written(ctx context.Context, dir string) (list []Changed, err e
 		}
 	}
 	return list, nil
+}
+
+// Usage returns the bytes in some of the container's folders. Unlike other calls, it may overlap Run.
+func (c *Client) Usage(dirs []string) (int64, error) {
+	last, err := c.brief(context.Background(), request{Op: opUsage, Paths: dirs}, nil, nil)
+	return last.Bytes, err
 }
 
 // ReadWritten returns a file that Written listed, even after a command was cancelled.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"understudy/executor"
+	"understudy/internal/sys/inode"
 )
 
 // copied is the guest's side of a copy: load, then fill, then any number of written.
@@ -23,12 +24,20 @@ type copied struct {
 	roots   map[string]*mark
 }
 
-// load brings the folders in line with a list of items, and answers with those whose content it lacks.
-func (c *copied) load(folders []string, index string, body io.Reader, answer io.Writer) error {
-	list, err := gzip.NewReader(body)
-	if err != nil {
-		return err
+func (c *copied) take(req request, body io.Reader, answer io.Writer) (err error) {
+	if req.Packed {
+		if body, err = gzip.NewReader(body); err != nil {
+			return err
+		}
 	}
+	if req.Op == opFill {
+		return c.fill(req.Paths, body)
+	}
+	return c.load(req.Paths, req.Path, body, answer)
+}
+
+// load brings the folders in line with a list of items, and answers with those whose content it lacks.
+func (c *copied) load(folders []string, index string, list io.Reader, answer io.Writer) error {
 	if err := decoding.NewDecoder(list).Decode(&c.items); err != nil {
 		return err
 	}
@@ -120,7 +129,7 @@ func (c *copied) fill(roots []string, body io.Reader) error {
 			continue
 		}
 		info, err := os.Lstat(item.Path)
-		if err == nil && (info.Mode().Perm() != item.Mode || info.ModTime().Unix() != item.Time/1e9) {
+		if err == nil && isOwn(info) && (info.Mode().Perm() != item.Mode || info.ModTime().Unix() != item.Time/1e9) {
 			err = finish(item)
 		}
 		if err != nil {
@@ -135,6 +144,9 @@ func (c *copied) fill(roots []string, body io.Reader) error {
 	}
 	return c.survey(roots)
 }
+
+// isOwn is false only of a pod's volume, which belongs to root and is open to all.
+func isOwn(info fs.FileInfo) bool { return inode.Of(info).UID == os.Geteuid() }
 
 func receive(item Item, from io.Reader) error {
 	var size int64

@@ -49,6 +49,7 @@ const (
 	opHangUp
 	opSaveHome
 	opLoadHome
+	opUsage
 )
 
 // Where a container's programs find the proxy and the name server.
@@ -63,6 +64,23 @@ const (
 	Arg      = "__guest"
 	ClearArg = "__clear"
 	ClearDir = "/.understudy/clear"
+)
+
+// The arguments for a pod, whose stdio lands in its node's logs. There, the guest waits for a relay in another container.
+// The relay takes the address of a beacon, and first proves that it cannot reach that.
+const (
+	PodArg    = "__pod"
+	RelayArg  = "__relay"
+	BeaconArg = "__beacon"
+)
+
+// BeaconPort is where a beacon listens.
+const BeaconPort = 47833
+
+// A relay's first byte says whether it is isolated, and a beacon answers each byte with whether it listens.
+const (
+	Yes byte = 'y'
+	No  byte = 'n'
 )
 
 // Config is what a guest is told first. Zero is off.
@@ -93,6 +111,7 @@ type request struct {
 	Config  Config          `cbor:",omitzero"`
 	Gateway bool            `cbor:",omitempty"`
 	Stop    policy.Limit    `cbor:",omitempty"`
+	Packed  bool            `cbor:",omitempty"` // the body is compressed
 
 	Terminal *pty.Size `cbor:",omitempty"`
 	PID      int       `cbor:",omitempty"`
@@ -119,6 +138,7 @@ type reply struct {
 	Info      executor.FileInfo   `cbor:",omitzero"`
 	Entries   []executor.DirEntry `cbor:",omitempty"`
 	Found     executor.Found      `cbor:",omitzero"`
+	Bytes     int64               `cbor:",omitempty"`
 }
 
 // GoTestExpiry names the file of Go's build cache that the guest writes for each command.

@@ -25,17 +25,20 @@ import (
 // Init does not return if this process was started as a container's first. A guest
 // confines itself, serves its stdio, and exits when that closes; the kernel then ends the rest.
 func Init() {
-	if len(os.Args) != 2 || os.Args[1] != Arg && os.Args[1] != ClearArg {
-		return
-	}
 	var err error
-	switch {
+	switch args := os.Args[1:]; {
+	case len(args) == 2 && args[0] == RelayArg:
+		err = runRelay(args[1])
+	case len(args) == 2 && args[0] == BeaconArg:
+		err = runBeacon(args[1])
+	case len(args) != 1 || !slices.Contains([]string{Arg, PodArg, ClearArg}, args[0]):
+		return
 	case os.Getpid() != 1: // commands end with kill(-1), which anywhere else would hit the user's processes
 		err = errors.New("this command is internal: it runs only as a container's first process")
-	case os.Args[1] == ClearArg:
+	case args[0] == ClearArg:
 		err = empty(ClearDir)
 	default:
-		err = run()
+		err = run(args[0] == PodArg)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "guest:", err)
@@ -44,13 +47,21 @@ func Init() {
 	os.Exit(0)
 }
 
-func run() error {
+func run(inPod bool) (err error) {
 	// Its threads count against the container's limit. Two wait in the kernel, for the server and for renames, and Go is slow to relieve those.
 	runtime.GOMAXPROCS(4)
 	if err := confine(); err != nil {
 		return err
 	}
-	session, err := connect(yamux.Server, os.Stdin, os.Stdout)
+	in, out := io.ReadCloser(os.Stdin), io.WriteCloser(os.Stdout)
+	if inPod {
+		conn, err := awaitRelay()
+		if err != nil {
+			return err
+		}
+		in, out = conn, conn
+	}
+	session, err := connect(yamux.Server, in, out)
 	if err != nil {
 		return err
 	}
@@ -158,6 +169,9 @@ func (s *server) handle(req request, body io.Reader, out *replier) (last reply, 
 		}
 		return last, nil
 	}
+	if req.Op == opUsage {
+		return reply{Bytes: usage(req.Paths)}, nil
+	}
 	s.oneAtATime.Lock()
 	defer s.oneAtATime.Unlock()
 	switch req.Op {
@@ -196,10 +210,8 @@ func (s *server) handle(req request, body io.Reader, out *replier) (last reply, 
 		err = remove(req.Path)
 	case opMove:
 		err = move(req.Path, req.To)
-	case opLoad:
-		err = s.copy.load(req.Paths, req.Path, body, out.stdout())
-	case opFill:
-		err = s.copy.fill(req.Paths, body)
+	case opLoad, opFill:
+		err = s.copy.take(req, body, out.stdout())
 	case opWritten:
 		err = s.copy.written(req.Path, out.stdout())
 	case opPack:

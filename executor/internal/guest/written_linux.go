@@ -37,6 +37,9 @@ func (c *copied) survey(roots []string) error {
 		c.roots[root] = top
 		for began := time.Now(); time.Since(began) < 2*time.Second; time.Sleep(time.Millisecond) {
 			touchErr := os.Chmod(root, top.mode.Perm())
+			if errors.Is(touchErr, fs.ErrPermission) { // a pod's volume
+				touchErr = unix.UtimesNano(root, nil)
+			}
 			info, err := os.Lstat(root)
 			if err := errors.Join(touchErr, err); err != nil {
 				return err
@@ -204,4 +207,22 @@ func packOne(archive *tar.Writer, path, name string) error {
 		return err
 	}
 	return readFile(path, h.Size, archive)
+}
+
+// usage returns the bytes that some folders hold, as far as they can be read.
+func usage(dirs []string) (bytes int64) {
+	for _, dir := range dirs {
+		_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, _ error) error {
+			if info == nil {
+				return nil
+			}
+			st := inode.Of(info)
+			if !info.IsDir() && st.Links > 1 {
+				st.Bytes /= int64(st.Links)
+			}
+			bytes += st.Bytes
+			return nil
+		})
+	}
+	return bytes
 }

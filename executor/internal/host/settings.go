@@ -14,11 +14,17 @@ import (
 	"understudy/internal/sys/gitrepo"
 )
 
+// With an image, a view's files are these two, passwd and group.
+const (
+	GitConfig = "/etc/gitconfig"
+	EtcDir    = "/etc/understudy" // for those that may be anywhere
+)
+
 func (b *builder) addGitSettings() {
 	settings := gitrepo.UserSettings()
-	b.Files["/etc/gitconfig"] = append(settings.Scrubbed(), "[core]\n\texcludesFile = /etc/gitignore\n\tattributesFile = /etc/gitattributes-user\n"...)
-	b.Files["/etc/gitignore"] = settings.Excludes().Read()
-	b.Files["/etc/gitattributes-user"] = settings.Attributes().Read()
+	const excludes, attributes = EtcDir + "/gitignore", EtcDir + "/gitattributes"
+	b.Files[GitConfig] = append(settings.Scrubbed(), "[core]\n\texcludesFile = "+excludes+"\n\tattributesFile = "+attributes+"\n"...)
+	b.Files[excludes], b.Files[attributes] = settings.Excludes().Read(), settings.Attributes().Read()
 }
 
 // addSettings gives tools the harmless part of the user's settings, without which they would act differently inside.

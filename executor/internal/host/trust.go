@@ -19,8 +19,6 @@ var bundleVariables = strings.Fields(`SSL_CERT_FILE CURL_CA_BUNDLE REQUESTS_CA_B
 // systemBundles are where Debian, Fedora and others keep theirs, with what a company has added.
 var systemBundles = []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}
 
-const bundleDir = "/etc/understudy"
-
 var npmBundle = lazy.Compile(`(?m)^cafile *= *"?([^"\r\n]+)`)
 
 // addTrust has programs trust the authorities that they do on the host, such as that of a company's proxy.
@@ -67,7 +65,7 @@ func (b *builder) copyBundle(path, name string) string {
 	if certificates == nil {
 		return ""
 	}
-	inside := bundleDir + "/" + name + ".pem"
+	inside := EtcDir + "/" + name + ".pem"
 	b.Files[inside] = certificates
 	return inside
 }

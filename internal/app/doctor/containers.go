@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,7 +29,11 @@ func (e *Exam) containers(ctx context.Context) {
 	box, served := e.Config.Sandbox, false
 	spec := executor.Spec{Scope: e.Scope.Narrow(policy.RealPath(scratch)), Env: e.Config.ChildEnv(), Mounts: box.Mounts, Limits: box.Limits(), GPUs: box.GPUs}
 	choice := box.Choice(e.DB.Path(state.Containers))
+	isByName := slices.ContainsFunc(backends.All, func(b backends.Backend) bool { return b.OnlyByName && choice.Allows(b) })
 	for _, b := range backends.All {
+		if b.OnlyByName != isByName { // neither stands in for the other
+			continue
+		}
 		backend := b.New(choice)
 		serves := !served && choice.Allows(b)
 		err := e.try(ctx, backend, spec, serves)
@@ -89,6 +94,11 @@ func (e *Exam) try(ctx context.Context, backend executor.Executor, spec executor
 		return err
 	}
 	e.add(info.Backend, OK, fmt.Sprintf("a container started in %d ms, with %s staging", took.Milliseconds(), info.Staging), "")
+	if examiner, ok := backend.(executor.Examiner); ok {
+		for _, fact := range examiner.Facts() {
+			e.add(fact.Area, OK, fact.Detail, "")
+		}
+	}
 	if len(info.Unenforced) > 0 {
 		e.add("limits", Warning, fmt.Sprintf("%s cannot enforce %v", info.Backend, info.Unenforced), "give understudy a cgroup, as with `systemd-run --user --scope -p Delegate=yes understudy …`")
 	} else if box := e.Config.Sandbox; serves {

@@ -16,7 +16,7 @@ import (
 	"understudy/internal/dev/testkit"
 )
 
-// Gitea is a real one, on loopback.
+// Gitea is a real one.
 type Gitea struct {
 	URL     string
 	t       testing.TB
@@ -27,9 +27,9 @@ type Gitea struct {
 const giteaSettings = `RUN_MODE = prod
 I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
 [server]
-HTTP_ADDR = 127.0.0.1
-HTTP_PORT = %[1]d
-ROOT_URL = http://127.0.0.1:%[1]d/
+HTTP_ADDR = %[1]s
+HTTP_PORT = %[2]d
+ROOT_URL = http://%[1]s:%[2]d/
 DISABLE_SSH = true
 OFFLINE_MODE = true
 [database]
@@ -39,22 +39,22 @@ SQLITE_TIMEOUT = 60000
 [security]
 INSTALL_LOCK = true
 [webhook]
-ALLOWED_HOST_LIST = loopback
+ALLOWED_HOST_LIST = loopback, 10.78.0.0/24
 [cron.update_checker]
 ENABLED = false
 [log]
 LEVEL = Warn
 `
 
-// StartGitea runs the program at TEST_GITEA until the test ends.
-func StartGitea(t testing.TB) *Gitea {
+// StartGitea runs the program at TEST_GITEA until the test ends. Its webhooks may go to loopback, and to the services of .ci/cluster.
+func StartGitea(t testing.TB, ip string) *Gitea {
 	g := &Gitea{t: t, dir: testkit.Dir(t), program: os.Getenv("TEST_GITEA")}
 	if g.program == "" {
 		testkit.Absent(t, "TEST_GITEA names no gitea; see .ci/install")
 	}
 	port := FreePort(t)
-	g.URL = fmt.Sprint("http://127.0.0.1:", port)
-	testkit.Tree{"app.ini": fmt.Sprintf(giteaSettings, port)}.Write(t, g.dir)
+	g.URL = fmt.Sprint("http://", ip, ":", port)
+	testkit.Tree{"app.ini": fmt.Sprintf(giteaSettings, ip, port)}.Write(t, g.dir)
 	g.run("migrate")
 	server := g.command("web")
 	testkit.Check(t, server.Start())

@@ -1,0 +1,97 @@
+//go:build kubernetes
+
+package kubernetes
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"understudy/executor/internal/guest"
+	"understudy/internal/sys/bounded"
+	"understudy/policy"
+)
+
+// cluster is all that one server has in a namespace.
+type cluster struct {
+	api   *api
+	opts  Options
+	scope *policy.Scope // for finding the guest
+
+	life context.Context // ends with close
+	end  context.CancelFunc
+	work sync.WaitGroup
+
+	lease   *lease
+	beacons *beacons
+	pool    *pool
+}
+
+func newCluster(api *api, opts Options, scope *policy.Scope) *cluster {
+	c := &cluster{api: api, opts: opts, scope: scope}
+	c.life, c.end = context.WithCancel(context.Background())
+	c.lease, c.beacons, c.pool = newLease(c), &beacons{cluster: c}, &pool{cluster: c, queues: map[string]*queue{}}
+	if opts.Busy {
+		c.pool.size = opts.Prestart
+	}
+	return c
+}
+
+// beside runs work that close waits for.
+func (c *cluster) beside(work func()) {
+	c.work.Go(func() {
+		defer bounded.CatchPanic(nil)
+		work()
+	})
+}
+
+func (c *cluster) close() error {
+	c.end()
+	c.pool.close()
+	c.work.Wait()
+	return errors.Join(c.beacons.close(), c.lease.close())
+}
+
+// startIsolated returns a pod whose guest is ready to be dialled, and which has proved that it has no network.
+func (c *cluster) startIsolated(s shape) (_ *pod, err error) {
+	defer bounded.CatchPanic(&err)
+	if _, err := c.api.ensurePolicy(c.life); err != nil {
+		return nil, err
+	}
+	var p *pod
+	var listening *beacon
+	starting, ctx := errgroup.WithContext(c.life)
+	starting.Go(func() (err error) {
+		defer bounded.CatchPanic(&err)
+		p, err = c.startPod(ctx, s.pod(c.opts))
+		return err
+	})
+	starting.Go(func() (err error) {
+		defer bounded.CatchPanic(&err)
+		listening, err = c.beacons.get(ctx)
+		return err
+	})
+	if err = starting.Wait(); err == nil {
+		err = p.proveIsolation(listening)
+	}
+	if err != nil && p != nil {
+		return nil, errors.Join(err, p.remove())
+	}
+	return p, err
+}
+
+// proveIsolation starts the relay, which knocks at the beacon first.
+func (p *pod) proveIsolation(listening *beacon) error {
+	p.open(guest.RelayArg, listening.address)
+	isIsolated, err := p.stream.hear()
+	switch {
+	case err != nil:
+		return p.fate()
+	case !isIsolated:
+		return errors.New("the cluster does not enforce NetworkPolicy: a pod that may send nothing reached another of ours. " +
+			"Use a network plugin that does, such as Calico or Cilium")
+	}
+	return listening.confirm()
+}
