@@ -139,6 +139,8 @@ func noNetworkOrSockets(r *rig) {
 		Shell(r, r.root, dial, address)
 		r.refused(dial, address)
 	}
-	Equal(r, r.sh(`awk 'NR > 1' /proc/net/route`), "")
+	if r.kind.Backend != "kubernetes" { // a pod has a route, on which the cluster lets nothing pass
+		Equal(r, r.sh(`awk 'NR > 1' /proc/net/route`), "")
+	}
 	r.sh(`perl -MIO::Socket -e '$s = IO::Socket::INET->new(Listen => 1, LocalAddr => "localhost") or die; IO::Socket::INET->new("localhost:" . $s->sockport) or die'`)
 }

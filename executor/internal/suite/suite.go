@@ -83,6 +83,9 @@ func Run(t *testing.T, backend executor.Executor, kind executor.Info) {
 		"CachesOfAnEdit":           aBuildIsNotKeptIfItsSourceChangedMeanwhile,
 	} {
 		t.Run(name, func(t *testing.T) {
+			if kind.Backend == "kubernetes" && strings.HasPrefix(name, "Lasting") {
+				t.Skip("no pod lasts")
+			}
 			t.Setenv("LC_ALL", "C.UTF-8") // the tests compare sorted lists
 			root := filepath.Join(Dir(t), "project")
 			Check(t, os.Mkdir(root, 0o755))
