@@ -113,7 +113,7 @@ func TestAProjectCannotStandInForThePluginThatGivesCredentials(t *testing.T) {
 	Check(t, err)
 	Check(t, a.checkRights(t.Context()))
 	saw := ReadTree(t, tools)
-	Equal(t, []any{len(saw), saw["login.saw"]}, []any{3, tools + " " + tools + ":" + rest + "\n"})
+	Equal(t, []any{len(saw), saw["login.saw"]}, []any{3, "/ " + tools + ":" + rest + "\n"})
 }
 
 func TestADeadServersPodsGoAndALiveOnesStay(t *testing.T) {

@@ -3,14 +3,12 @@
 package kubernetes
 
 import (
-	"context"
+	"errors"
 	"fmt"
 	"net"
 	"strconv"
 	"sync"
 	"time"
-
-	"golang.org/x/sync/singleflight"
 
 	"understudy/executor/internal/guest"
 	"understudy/internal/sys/bounded"
@@ -19,8 +17,23 @@ import (
 // beacon is a pod that only listens, for the others to fail to reach.
 type beacon struct {
 	*pod
+	await   func() error // returns once it listens; it may be called from anywhere
 	address string
 	asking  sync.Mutex
+}
+
+// listen removes a beacon that does not come up.
+func (b *beacon) listen() (err error) {
+	defer bounded.CatchPanic(&err)
+	if err = b.boot(); err == nil {
+		b.address = net.JoinHostPort(b.latest().Status.PodIP, strconv.Itoa(guest.BeaconPort))
+		b.open(guest.BeaconArg, b.address)
+		err = b.confirm()
+	}
+	if err != nil {
+		return errors.Join(err, b.remove())
+	}
+	return nil
 }
 
 // confirm fails unless it still listens. It is never restarted, so it then has all along.
@@ -37,7 +50,6 @@ func (b *beacon) confirm() error {
 // beacons keeps one for as long as pods are being started.
 type beacons struct {
 	*cluster
-	starting singleflight.Group
 
 	mu      sync.Mutex
 	current *beacon
@@ -46,31 +58,23 @@ type beacons struct {
 
 const beaconIdle = 10 * time.Minute
 
-func (all *beacons) get(ctx context.Context) (*beacon, error) {
-	select {
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case got := <-all.starting.DoChan("", func() (any, error) { return all.ensure() }):
-		return got.Val.(*beacon), got.Err
-	}
-}
-
-func (all *beacons) ensure() (_ *beacon, err error) {
-	defer bounded.CatchPanic(&err)
+// get returns one that may not listen yet.
+func (all *beacons) get() (*beacon, error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if all.current != nil && all.current.isAlive() && all.idle.Reset(beaconIdle) {
 		return all.current, nil
 	}
 	_ = all.drop() // or else its lease removes it
-	p, err := all.startPod(all.life, beaconPod(all.opts))
+	p, err := all.makePod(beaconPod(all.opts))
 	if err != nil {
 		return nil, err
 	}
-	b := &beacon{pod: p, address: net.JoinHostPort(p.latest().Status.PodIP, strconv.Itoa(guest.BeaconPort))}
+	b := &beacon{pod: p}
+	b.await = sync.OnceValue(b.listen)
+	all.beside(func() { _ = b.await() })
 	all.current, all.idle = b, time.AfterFunc(beaconIdle, func() { _ = p.remove() })
-	p.open(guest.BeaconArg, b.address)
-	return b, b.confirm()
+	return b, nil
 }
 
 func (all *beacons) drop() error {

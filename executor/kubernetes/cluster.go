@@ -7,8 +7,6 @@ import (
 	"errors"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"understudy/executor/internal/guest"
 	"understudy/internal/sys/bounded"
 	"understudy/policy"
@@ -60,30 +58,28 @@ func (c *cluster) startIsolated(s shape) (_ *pod, err error) {
 	if _, err := c.api.ensurePolicy(c.life); err != nil {
 		return nil, err
 	}
-	var p *pod
-	var listening *beacon
-	starting, ctx := errgroup.WithContext(c.life)
-	starting.Go(func() (err error) {
-		defer bounded.CatchPanic(&err)
-		p, err = c.startPod(ctx, s.pod(c.opts))
-		return err
-	})
-	starting.Go(func() (err error) {
-		defer bounded.CatchPanic(&err)
-		listening, err = c.beacons.get(ctx)
-		return err
-	})
-	if err = starting.Wait(); err == nil {
+	listening, err := c.beacons.get() // first, or pods that wait for it could take all the room
+	if err != nil {
+		return nil, err
+	}
+	p, err := c.makePod(s.pod(c.opts))
+	if err != nil {
+		return nil, err
+	}
+	if err = p.boot(); err == nil {
 		err = p.proveIsolation(listening)
 	}
-	if err != nil && p != nil {
+	if err != nil {
 		return nil, errors.Join(err, p.remove())
 	}
-	return p, err
+	return p, nil
 }
 
 // proveIsolation starts the relay, which knocks at the beacon first.
 func (p *pod) proveIsolation(listening *beacon) error {
+	if err := listening.await(); err != nil {
+		return err
+	}
 	p.open(guest.RelayArg, listening.address)
 	isIsolated, err := p.stream.hear()
 	switch {

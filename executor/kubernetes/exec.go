@@ -68,7 +68,7 @@ func (p *pod) open(arg, address string) {
 		guestDir, run, guest.PodArg, arg, address)
 	theirIn, in := io.Pipe()
 	out, theirOut := io.Pipe()
-	ctx, cancel := context.WithCancel(p.running)
+	ctx, cancel := p.running, p.halt
 	s := &stream{in: in, out: out, close: cancel, over: make(chan struct{})}
 	context.AfterFunc(ctx, func() { _, _ = theirIn.Close(), theirOut.Close() })
 	go func() {

@@ -27,7 +27,8 @@ type pod struct {
 	remove func() error
 
 	followed context.Context // ends once it is removed
-	running  context.Context // ends before that, if the cluster says that it has
+	running  context.Context // ends before that, with its stream or when the cluster says that it has
+	halt     context.CancelFunc
 
 	mu      sync.Mutex
 	last    *corev1.Pod
@@ -42,40 +43,41 @@ type pod struct {
 
 func newName() string { return "understudy-" + strings.ToLower(rand.Text()[:12]) }
 
-// startPod returns once the pod runs, and has the guest's files.
-func (c *cluster) startPod(ctx context.Context, wanted *corev1.Pod) (*pod, error) {
-	owner, release, err := c.lease.hold(ctx)
+// makePod returns once the cluster has accepted it.
+func (c *cluster) makePod(wanted *corev1.Pod) (*pod, error) {
+	owner, release, err := c.lease.hold(c.life)
 	if err != nil {
 		return nil, err
 	}
 	wanted.Name, wanted.OwnerReferences = newName(), []metav1.OwnerReference{owner}
-	made, err := c.createPod(ctx, wanted)
+	made, err := c.createPod(c.life, wanted)
 	if err != nil {
 		release()
 		return nil, err
 	}
 	p, err := c.follow(made, release)
-	if err == nil {
-		err = p.awaitStart(ctx)
-	}
-	if err == nil {
-		err = p.deliverGuest(ctx)
-	}
 	if err != nil {
 		return nil, errors.Join(err, p.remove())
 	}
 	return p, nil
 }
 
+// boot returns once the pod runs, and has the guest's files.
+func (p *pod) boot() error {
+	if err := p.awaitStart(p.life); err != nil {
+		return err
+	}
+	return p.deliverGuest(p.life)
+}
+
 // follow always returns a pod that can be removed.
 func (c *cluster) follow(made *corev1.Pod, release func()) (*pod, error) {
 	p := &pod{cluster: c, name: made.Name, last: made, changed: make(chan struct{})}
-	var forget, halt context.CancelFunc
+	var forget context.CancelFunc
 	p.followed, forget = context.WithCancel(context.Background())
-	p.running, halt = context.WithCancel(p.followed)
+	p.running, p.halt = context.WithCancel(p.followed)
 	p.remove = sync.OnceValue(func() error {
 		defer release()
-		halt()
 		forget()
 		return c.api.delete(c.api.core, "pods", p.name)
 	})
@@ -98,7 +100,7 @@ func (c *cluster) follow(made *corev1.Pod, release func()) (*pod, error) {
 				latest.DeletionTimestamp = new(metav1.Now())
 			}
 			if p.note(latest); hasEnded(latest) {
-				halt()
+				p.halt()
 			}
 		}
 	}()
@@ -124,4 +126,4 @@ func (p *pod) latest() *corev1.Pod {
 	return latest
 }
 
-func (p *pod) isAlive() bool { return p.running.Err() == nil && p.stream.isOpen() }
+func (p *pod) isAlive() bool { return p.running.Err() == nil }
