@@ -46,24 +46,19 @@ review:
 	shopsSecret = "a secret of some length"
 )
 
-func newShop(t *testing.T) *shop {
-	NeedContainers(t)
-	s := &shop{T: t, forge: forgetest.StartGitea(t, "127.0.0.1"), dir: Dir(t), address: fmt.Sprint("127.0.0.1:", forgetest.FreePort(t))}
+// newRepository returns a shop with no service yet, on a Gitea at that IP address.
+func newRepository(t *testing.T, ip string) (s *shop, botsToken string) {
+	s = &shop{T: t, forge: forgetest.StartGitea(t, ip), dir: Dir(t)}
 	var ownersToken string
 	s.owner, ownersToken = s.forge.User("owner")
 	s.stranger, _ = s.forge.User("stranger")
-	_, botsToken := s.forge.User("bot")
+	_, botsToken = s.forge.User("bot")
 	_, _, err := s.owner.Repositories.CreateRepo(t.Context(), gitea.CreateRepoOption{Name: "shop", DefaultBranch: "main", Private: true})
 	Check(t, err)
 	for login, mode := range map[string]gitea.AccessMode{"bot": gitea.AccessModeWrite, "stranger": gitea.AccessModeRead} {
 		_, err = s.owner.Repositories.AddCollaborator(t.Context(), "owner", "shop", login, gitea.AddCollaboratorOption{Permission: &mode})
 		Check(t, err)
 	}
-	_, _, err = s.owner.Hooks.CreateRepoHook(t.Context(), "owner", "shop", gitea.CreateHookOption{
-		Type: gitea.HookTypeGitea, Active: true, Events: []string{"pull_request", "pull_request_sync", "pull_request_comment"},
-		Config: map[string]string{"url": "http://" + s.address + "/webhook", "content_type": "json", "secret": shopsSecret},
-	})
-	Check(t, err)
 	Tree{"config.yaml": fmt.Sprintf(shopsConfig, s.forge.URL), "shop/test.sh": shopsTest, "shop/sum.sh": "echo $(($1 + $2))\n"}.Write(t, s.dir)
 	remote := strings.Replace(s.forge.URL, "://", "://owner:"+ownersToken+"@", 1) + "/owner/shop.git"
 	s.git(`git init -q -b main && git add -A && git commit -qm base && git remote add origin "$1" && git push -q origin main`, remote)
@@ -71,6 +66,22 @@ func newShop(t *testing.T) *shop {
 		repo, _, err := s.owner.Repositories.GetRepo(t.Context(), "owner", "shop")
 		return err == nil && !repo.Empty
 	})
+	return s, botsToken
+}
+
+func (s *shop) addWebhook(address string) {
+	_, _, err := s.owner.Hooks.CreateRepoHook(s.Context(), "owner", "shop", gitea.CreateHookOption{
+		Type: gitea.HookTypeGitea, Active: true, Events: []string{"pull_request", "pull_request_sync", "pull_request_comment"},
+		Config: map[string]string{"url": "http://" + address + "/webhook", "content_type": "json", "secret": shopsSecret},
+	})
+	Check(s, err)
+}
+
+func newShop(t *testing.T) *shop {
+	NeedContainers(t)
+	s, botsToken := newRepository(t, "127.0.0.1")
+	s.address = fmt.Sprint("127.0.0.1:", forgetest.FreePort(t))
+	s.addWebhook(s.address)
 	s.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.dir, "GITEA_TOKEN=" + botsToken, "UNDERSTUDY_WEBHOOK_SECRET=" + shopsSecret, "UNDERSTUDY_HTTP_TOKEN=token"}
 	s.start()
 	t.Cleanup(func() {
@@ -106,7 +117,7 @@ func (s *shop) metrics() string {
 
 func (s *shop) await(what string, done func() bool) {
 	s.Helper()
-	for deadline := time.Now().Add(5 * time.Minute); !done(); time.Sleep(time.Second) { // metrics has a rate limit
+	for deadline := time.Now().Add(15 * time.Minute); !done(); time.Sleep(time.Second) { // metrics has a rate limit
 		if time.Now().After(deadline) {
 			s.Fatal("waited in vain for " + what)
 		}
@@ -212,21 +223,24 @@ func (s *shop) followOnePullRequest() {
 	Equal(s, s.verdicts(mended), []string{"success"})
 }
 
-// outlastKills opens many pull requests at once, of which every other is broken.
-func (s *shop) outlastKills() {
+// openMany opens pull requests at once, of which every other is broken.
+func (s *shop) openMany() (heads []string, numbers []int64) {
 	count := 8
 	if os.Getenv("TEST_LONG") != "" {
 		count = 50
 	}
-	var heads []string
 	for i := range count {
 		heads = append(heads, s.push(fmt.Sprint("many", i), fmt.Sprintf("sleep 0.5; echo $(($1 + $2 + %d)) # %d", i%2, i)))
 	}
-	var numbers []int64
 	for i := range count {
 		numbers = append(numbers, s.open(fmt.Sprint("many", i)))
 	}
-	s.await("the webhooks", func() bool { return strings.Contains(s.metrics(), fmt.Sprintf(`{outcome="queued"} %d`, count+4)) })
+	return heads, numbers
+}
+
+func (s *shop) outlastKills() {
+	heads, numbers := s.openMany()
+	s.await("the webhooks", func() bool { return strings.Contains(s.metrics(), fmt.Sprintf(`{outcome="queued"} %d`, len(heads)+4)) })
 	for kill := range 2 {
 		open := len(slices.DeleteFunc(slices.Clone(heads), func(head string) bool { return s.verdicts(head) != nil }))
 		s.Logf("kill %d, with %d reviews to go", kill+1, open)
@@ -236,6 +250,10 @@ func (s *shop) outlastKills() {
 		s.start()
 		s.await("progress", func() bool { return strings.Contains(s.metrics(), "understudy_review_verdicts_total") })
 	}
+	s.wantOneVerdictEach(heads, numbers)
+}
+
+func (s *shop) wantOneVerdictEach(heads []string, numbers []int64) {
 	s.await("the queue", func() bool { return strings.Contains(s.metrics(), "understudy_reviews_open 0") })
 	for i, head := range heads {
 		summaries, _ := s.botsComments(numbers[i])

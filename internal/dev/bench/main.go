@@ -19,7 +19,7 @@ import (
 
 var (
 	binary    = flag.String("binary", "bin/understudy", "the understudy to measure")
-	only      = flag.String("only", "", "run the parts that match: true, tracked, history, docker, large, projects, caches, commit, server, output, step, reading, real, search, ignore, stale, load, digest, bytes, merge, diff, depth, shell, vast, sandbox, gateway, many, page")
+	only      = flag.String("only", "", "run the parts that match: true, tracked, history, docker, large, projects, caches, commit, server, output, step, reading, real, search, ignore, stale, load, digest, bytes, merge, diff, depth, shell, vast, sandbox, gateway, many, page, pods")
 	rounds    = flag.Int("rounds", 21, "samples of each quick measurement")
 	realModel = flag.String("model", "", "a `MODEL` of the Ollama at OLLAMA_HOST, for the rows that need a real one")
 	realKB    = flag.Int("model-kb", 200, "the size of the log that it reads")
@@ -54,7 +54,7 @@ func main() {
 		{"search", benchSearch}, {"ignore", benchIgnore}, {"stale", benchStale}, {"load", benchLoad}, {"digest", benchDigest}, {"bytes", benchBytes},
 		{"merge", benchMerge}, {"diff", benchDiff}, {"depth", benchDepth},
 		{"shell", benchShell}, {"vast", benchLargeShell}, {"sandbox", benchSandbox}, {"gateway", benchGateway}, {"many", benchMany},
-		{"page", benchPage},
+		{"page", benchPage}, {"pods", benchPods},
 	} {
 		if regexp.MustCompile(*only).MatchString(part.name) {
 			part.run()

@@ -1,0 +1,139 @@
+//go:build kubernetes
+
+package main
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"understudy/executor/kubernetes/clustertest"
+	. "understudy/internal/dev/testkit"
+)
+
+// installedShop is a shop whose bot the chart has installed.
+type installedShop struct {
+	*shop
+	clustertest.Namespace
+}
+
+const shopsValues = `image: %s
+secret: tokens
+storage: {className: ""}
+config:
+  sandbox: {image: %s, memory: 256MiB, disk: 256MiB}
+  review:
+    forge: gitea
+    url: %s
+    repos:
+      - {name: owner/shop, no_model: true, checks: [sh test.sh]}
+`
+
+// volume is of a kind to which the kubelet applies fsGroup.
+const volume = `{"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": %q}, "spec": {
+	"capacity": {"storage": "20Gi"}, "accessModes": ["ReadWriteOnce"], "local": {"path": %q},
+	"nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": ["node1"]}]}]}}}}`
+
+const botsPod = `kubectl get pods -l app.kubernetes.io/component=bot`
+
+func installShop(t *testing.T) installedShop {
+	n := clustertest.WithNodes(t)
+	repository, token := newRepository(t, "10.77.0.1")
+	s, disk := installedShop{repository, n}, os.Getenv("CLUSTER")+"/"+n.Name
+	Check(t, os.Mkdir(disk, 0o755))
+	s.Sh(`echo "$1" | kubectl apply -f -`, fmt.Sprintf(volume, n.Name, disk))
+	s.Sh(`kubectl create secret generic tokens --from-literal GITEA_TOKEN="$1" --from-literal UNDERSTUDY_WEBHOOK_SECRET="$2" --from-literal UNDERSTUDY_HTTP_TOKEN=token`, token, shopsSecret)
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(s.Sh(`kubectl get pods; kubectl logs deploy/bot --tail 60 || kubectl describe pods`))
+		}
+	})
+	s.Sh(`echo "$1" | helm install bot ../../images/chart -f -; kubectl rollout status deploy/bot --timeout 90s`,
+		fmt.Sprintf(shopsValues, clustertest.Understudy, clustertest.Debian, s.forge.URL))
+	service := s.Sh(`kubectl get service bot -o 'jsonpath={.spec.clusterIP}'`) + ":3000"
+	s.Await("200", `curl -so /dev/null -m 1 -w '%{http_code}' "$1/healthz" || true`, service)
+	s.addWebhook(service)
+	s.findBot()
+	return s
+}
+
+func (s installedShop) findBot() {
+	s.address = s.Sh(botsPod+` -o 'jsonpath={.items[0].status.podIP}'`) + ":3000"
+}
+
+// pid returns the bot's. This test has the cluster's PID namespace, so it sees no other.
+func (s installedShop) pid() string { return s.Sh(`pgrep -f '^understudy review serve'`) }
+
+func TestClusterTheChartReviewsPullRequests(t *testing.T) {
+	s := installShop(t)
+	WantText(t, s.Sh(`kubectl exec deploy/bot -- understudy doctor --config /etc/understudy/config.json || true`), "ok      rights", "ok      image", "ok      isolation")
+
+	broken := s.push("change", "echo $(($1 - $2))")
+	number := s.open("change")
+	s.awaitVerdicts(broken, "failure")
+	summaries, _ := s.botsComments(number)
+	WantText(t, summaries[0], "1 finding")
+
+	greedy := s.push("change", `perl -e 'push @all, "x" x (1 << 20) . $_ for 1 .. 900; sleep 20'`)
+	s.await("a verdict", func() bool { return s.verdicts(greedy) != nil })
+	summaries, _ = s.botsComments(number)
+	WantText(t, summaries[0], "ran out of memory")
+	Equal(t, strings.Contains(summaries[0], "sums"), false)
+
+	s.Sh(`kubectl rollout restart deploy/bot; kubectl rollout status deploy/bot`)
+	s.findBot()
+	s.await("the bot", func() bool { return s.metrics() != "" })
+	s.awaitVerdicts(s.push("change", "echo $(($2 + $1))"), "success")
+
+	s.outlastLosses()
+	s.Sh(`helm uninstall bot`)
+	s.AwaitNoPod()
+}
+
+func (s installedShop) outlastLosses() {
+	began := time.Now()
+	heads, numbers := s.openMany()
+	s.await("the webhooks", func() bool { return strings.Contains(s.metrics(), fmt.Sprintf(`{outcome="queued"} %d`, len(heads)+1)) })
+	lease := s.Sh(`kubectl get jobs -o name`)
+	s.Sh(`kill -9 "$1"`, s.pid())
+	s.await("the bot", func() bool { return s.metrics() != "" })
+	callsBefore := s.calls()
+	for deleted := 0; deleted < max(5, len(heads)/5); time.Sleep(time.Second) {
+		const oldest = `kubectl get pods -l understudy/role=sandbox --sort-by .metadata.creationTimestamp --no-headers 2>/dev/null | awk '$2 $3 == "2/2Running" {print $1}' | head -1`
+		if pod := s.Sh(oldest); pod != "" {
+			deleted += strings.Count(s.Sh(`kubectl delete pod "$1" --wait=false --ignore-not-found`, pod), "deleted")
+		}
+	}
+	s.wantOneVerdictEach(heads, numbers)
+	Equal(s, strings.Contains(s.metrics(), "understudy_review_retries_total 0"), false)
+	s.logCosts(s.calls()-callsBefore, time.Since(began))
+	s.Await("", `kubectl get "$1" --ignore-not-found -o name`, lease)
+	s.Await("beacon sandbox sandbox", `kubectl get pods -l understudy/role -L understudy/role --no-headers | awk '{print $NF}' | sort | xargs`)
+}
+
+// calls counts the bot's requests to the API server so far.
+func (s installedShop) calls() float64 {
+	return s.number(`grep -c "system:serviceaccount:$NS:bot" "$CLUSTER/audit.jsonl"`)
+}
+
+func (s installedShop) number(script string, args ...string) float64 {
+	n, err := strconv.ParseFloat(s.Sh(script, args...), 64)
+	Check(s, err)
+	return n
+}
+
+// logCosts gives those since the bot's last start, for `make bench-cluster`.
+func (s installedShop) logCosts(calls float64, took time.Duration) {
+	metric := func(name string) float64 {
+		return s.number(`echo "$1" | awk -v name="$2" 'index($1, name) == 1 {n += $NF} END {print n + 0}'`, s.metrics(), name)
+	}
+	reviews, pid := metric("understudy_review_verdicts_total"), s.pid()
+	cpu := s.number(`awk -v hz=$(getconf CLK_TCK) '{print ($14 + $15 + $16 + $17) / hz}' /proc/$1/stat`, pid)
+	peak := s.number(`awk '/VmHWM/ {print $2 / 1024}' /proc/$1/status`, pid)
+	pods := s.number(`grep "system:serviceaccount:$NS:bot" "$CLUSTER/audit.jsonl" | grep -c '"verb":"create".*"resource":"pods","namespace":"[^"]*","apiVersion"'`)
+	s.Logf("%v reviews since the kill, %v tried again, %.0f s in all. Each took %.2f s of CPU and %.0f API calls. The peak was %.0f MB. The bot made %v pods in this test.",
+		reviews, metric("understudy_review_retries_total"), took.Seconds(), cpu/reviews, calls/reviews, peak, pods)
+}
