@@ -6,8 +6,14 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-# Static, with the Docker back end only: a container cannot start the embedded one's namespaces.
-RUN CGO_ENABLED=0 go build -trimpath -ldflags="-s -w" -o /out/usr/local/bin/understudy ./cmd/understudy \
+# Static, and so without the embedded back end, whose namespaces a container cannot start.
+ENV CGO_ENABLED=0
+# The processors of the nodes that pods may run on.
+ARG GUESTS="amd64 arm64"
+RUN go build -tags kubernetes -trimpath -ldflags="-s -w" -o /out/usr/local/bin/understudy ./cmd/understudy \
+ && for arch in $GUESTS; do \
+      GOARCH=$arch go build -trimpath -ldflags="-s -w" -o /out/usr/local/bin/understudy-linux-$arch ./executor/internal/guest/alone || exit; \
+    done \
  && install -d -m 1777 /out/state
 
 FROM ${BASE}

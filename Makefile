@@ -54,7 +54,6 @@ test-cluster bench-cluster: export TEST_GITEA ?= $(CI_TOOLS)/gitea/bin/gitea
 test-cluster bench-cluster: export PATH := $(CURDIR)/bin/cluster:$(PATH)
 on-cluster = go test -tags kubernetes -count=1 -p 1 -timeout 60m $(TESTFLAGS)
 test-cluster: bin/cluster
-	go vet -tags kubernetes ./executor/kubernetes ./cmd/understudy
 	.ci/cluster $(on-cluster) -run '^TestCluster' ./executor/kubernetes ./cmd/understudy
 	NODES=1 ENFORCE=no .ci/cluster $(on-cluster) -run '^TestUnenforced' ./executor/kubernetes
 

@@ -1,4 +1,4 @@
-// Package images defines the container images that understudy can build for its Docker back end.
+// Package images defines the container images that understudy can build for its Docker back end. Its folder also has the review bot's Helm chart.
 package images
 
 import (

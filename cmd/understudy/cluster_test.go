@@ -94,10 +94,11 @@ func TestClusterTheChartReviewsPullRequests(t *testing.T) {
 }
 
 func (s installedShop) outlastLosses() {
-	began := time.Now()
+	s.Sh(`kubectl create quota none --hard pods=0`) // so that all are waiting at once
 	heads, numbers := s.openMany()
 	s.await("the webhooks", func() bool { return strings.Contains(s.metrics(), fmt.Sprintf(`{outcome="queued"} %d`, len(heads)+1)) })
-	lease := s.Sh(`kubectl get jobs -o name`)
+	began, lease := time.Now(), s.Sh(`kubectl delete quota none >/dev/null; kubectl get jobs -o name`)
+	s.await("some verdicts", func() bool { return s.metric("understudy_reviews_open") < float64(len(heads)) })
 	s.Sh(`kill -9 "$1"`, s.pid())
 	s.await("the bot", func() bool { return s.metrics() != "" })
 	callsBefore := s.calls()
@@ -108,7 +109,7 @@ func (s installedShop) outlastLosses() {
 		}
 	}
 	s.wantOneVerdictEach(heads, numbers)
-	Equal(s, strings.Contains(s.metrics(), "understudy_review_retries_total 0"), false)
+	Equal(s, s.metric("understudy_review_retries_total") > 0, true)
 	s.logCosts(s.calls()-callsBefore, time.Since(began))
 	s.Await("", `kubectl get "$1" --ignore-not-found -o name`, lease)
 	s.Await("beacon sandbox sandbox", `kubectl get pods -l understudy/role -L understudy/role --no-headers | awk '{print $NF}' | sort | xargs`)
@@ -125,15 +126,16 @@ func (s installedShop) number(script string, args ...string) float64 {
 	return n
 }
 
+func (s installedShop) metric(name string) float64 {
+	return s.number(`echo "$1" | awk -v name="$2" 'index($1, name) == 1 {n += $NF} END {print n + 0}'`, s.metrics(), name)
+}
+
 // logCosts gives those since the bot's last start, for `make bench-cluster`.
 func (s installedShop) logCosts(calls float64, took time.Duration) {
-	metric := func(name string) float64 {
-		return s.number(`echo "$1" | awk -v name="$2" 'index($1, name) == 1 {n += $NF} END {print n + 0}'`, s.metrics(), name)
-	}
-	reviews, pid := metric("understudy_review_verdicts_total"), s.pid()
+	reviews, pid := s.metric("understudy_review_verdicts_total"), s.pid()
 	cpu := s.number(`awk -v hz=$(getconf CLK_TCK) '{print ($14 + $15 + $16 + $17) / hz}' /proc/$1/stat`, pid)
 	peak := s.number(`awk '/VmHWM/ {print $2 / 1024}' /proc/$1/status`, pid)
 	pods := s.number(`grep "system:serviceaccount:$NS:bot" "$CLUSTER/audit.jsonl" | grep -c '"verb":"create".*"resource":"pods","namespace":"[^"]*","apiVersion"'`)
 	s.Logf("%v reviews since the kill, %v tried again, %.0f s in all. Each took %.2f s of CPU and %.0f API calls. The peak was %.0f MB. The bot made %v pods in this test.",
-		reviews, metric("understudy_review_retries_total"), took.Seconds(), cpu/reviews, calls/reviews, peak, pods)
+		reviews, s.metric("understudy_review_retries_total"), took.Seconds(), cpu/reviews, calls/reviews, peak, pods)
 }

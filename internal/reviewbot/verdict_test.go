@@ -181,3 +181,11 @@ func TestProseRemovesNoFunction(t *testing.T) {
 	})
 	p.wantAll("node --test", map[string]string{`: >CHANGELOG; echo 'module.exports = 1;' >a.js; sed -i '5,$d' a.test.js`: "1 fails:two gone:two"})
 }
+
+func TestRunningOutOfMemoryIsAGapAndNoFailedCheck(t *testing.T) {
+	NeedPrograms(t, "perl")
+	p := newProject(t, "sandbox: {memory: 128MiB}", "", Tree{"test.sh": "true\n"})
+	report := p.review(`echo "perl -e 'push @all, q(x) x 1e6 . \$_ for 1 .. 500; sleep 20'" >test.sh`, Request{}, "sh test.sh")
+	Equal(t, []any{report.ExitCode, len(report.Findings), len(report.Gaps), report.Checks[0].Status}, []any{2, 0, 1, CouldNotRun})
+	WantText(t, fmt.Sprint(report.Gaps), "ran out of memory")
+}
