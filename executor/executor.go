@@ -61,6 +61,9 @@ const (
 // ErrUnavailable reports that a back end cannot work on this machine as it is set up.
 var ErrUnavailable error = fault.Unavailable.Errorf("no container could be started, and understudy runs nothing outside one")
 
+// ErrOtherImage reports a container whose image is not the one that the work was planned for, or began on.
+var ErrOtherImage = fmt.Errorf("%w: sandbox.image is not the same from one container to the next; name it by its digest", ErrUnavailable)
+
 // Spec describes what a container shows, and what it may use.
 type Spec struct {
 	Scope  *policy.Scope // what it shows, at the host's paths, less what is denied
@@ -152,6 +155,7 @@ type Info struct {
 	GPUs       []string       `json:"gpus,omitempty"`
 	Unenforced []policy.Limit `json:"unenforced,omitempty"`
 
+	ImageID  string   `json:"-"` // differs where the image's content or processor does
 	Warnings []string `json:"-"`
 	Shown    []string `json:"-"` // the host's folders that it has, the roots included
 	Hidden   []string `json:"-"` // paths in those that it has not

@@ -94,7 +94,7 @@ func TestClusterTheChartReviewsPullRequests(t *testing.T) {
 }
 
 func (s installedShop) outlastLosses() {
-	s.Sh(`kubectl create quota none --hard pods=0`) // so that all are waiting at once
+	s.Sh(`kubectl create quota none --hard pods=1`) // which the beacon has, so that all are waiting at once
 	heads, numbers := s.openMany()
 	s.await("the webhooks", func() bool { return strings.Contains(s.metrics(), fmt.Sprintf(`{outcome="queued"} %d`, len(heads)+1)) })
 	began, lease := time.Now(), s.Sh(`kubectl delete quota none >/dev/null; kubectl get jobs -o name`)

@@ -13,6 +13,7 @@ import (
 	"understudy/executor"
 	"understudy/executor/kubernetes/clustertest"
 	. "understudy/internal/dev/testkit"
+	"understudy/internal/sys/fault"
 )
 
 // These tests need no node.
@@ -62,7 +63,7 @@ func TestWhatIsWrongWithTheClusterIsNamed(t *testing.T) {
 	}{
 		"a right": {`kubectl patch role bot --type json -p '[{"op": "replace", "path": "/rules/0/verbs", "value": ["watch"]}]'`,
 			[]string{"you may not create pods, nor delete pods;"}},
-		"no policy": {`kubectl delete networkpolicy bot-isolation`, []string{"denies egress", `cannot create resource "networkpolicies"`}},
+		"no policy": {`kubectl delete networkpolicy bot-sandboxes`, []string{"lacks the NetworkPolicy understudy-sandboxes", `cannot create resource "networkpolicies"`}},
 		"a way out": {`echo '{"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": "dns"},
 			"spec": {"podSelector": {}, "egress": [{"ports": [{"port": 53}]}]}}' | kubectl apply -f -`, []string{"the NetworkPolicy dns gives a way out"}},
 		"a quota": {`kubectl create quota full --hard pods=0; kubectl wait quota/full --for 'jsonpath={.status.hard.pods}=0'`, []string{"exceeded quota: full"}},
@@ -76,6 +77,23 @@ func TestWhatIsWrongWithTheClusterIsNamed(t *testing.T) {
 			WantError(t, refusal(t, n, Options{Cluster: where}), c.want...)
 		})
 	}
+}
+
+func TestThePoliciesInTheDocsAreThoseThatAreNeeded(t *testing.T) {
+	t.Parallel()
+	n := clustertest.New(t)
+	n.Sh(`sed -n '/^kind: NetworkPolicy/,/^$/p' ../../docs/how-to/kubernetes.md | sed '$d' | sed '$d' | kubectl apply -f -`)
+	WantError(t, refusal(t, n, Options{Cluster: nowhere}), "no node can take the pod")
+	Equal(t, n.Sh(`kubectl get networkpolicies -o name | wc -l`), "2")
+}
+
+func TestABusyServerDoesNotWaitForAQuotaThatIsTooSmall(t *testing.T) {
+	t.Parallel()
+	n := clustertest.New(t)
+	n.Sh(`kubectl create quota small --hard limits.memory=300Mi,pods=9; kubectl wait quota/small --for 'jsonpath={.status.hard.pods}=9'`)
+	err := refusal(t, n, Options{Options: executor.Options{Busy: true}})
+	WantError(t, err, "exceeded quota: small")
+	Equal(t, errors.Is(err, fault.OverLimit), true)
 }
 
 func TestWhatIsWrongWithTheConfigIsNamed(t *testing.T) {
@@ -95,6 +113,14 @@ func TestWhatIsWrongWithTheConfigIsNamed(t *testing.T) {
 	}
 	_, err := newBackend(t, n, Options{Cluster: Cluster{Kubeconfig: dir + "/down"}}).Start(t.Context(), specFor(t, dir))
 	WantError(t, err, "lies in the project")
+	n.Sh(`cd "$1"; mkdir inner; cp "$KUBECONFIG" whole; kubectl config view --raw -o 'jsonpath={.users[0].user.token}' >inner/key
+		sed 's|"token": "[^"]*"|"tokenFile": "inner/key"|' "$KUBECONFIG" >split`, dir)
+	_, err = newBackend(t, n, Options{Cluster: Cluster{Kubeconfig: dir + "/split"}}).Start(t.Context(), specFor(t, dir+"/inner"))
+	WantError(t, err, "inner/key opens the cluster, and lies in the project")
+	mounting := specFor(t, Dir(t))
+	mounting.Mounts = []string{dir}
+	_, err = newBackend(t, n, Options{Cluster: Cluster{Kubeconfig: dir + "/whole"}}).Start(t.Context(), mounting)
+	WantError(t, err, "whole opens the cluster", "sandbox.mounts")
 	_, err = newBackend(t, n, Options{}).Start(t.Context(), executor.Spec{Scope: Scope(t, dir), Lasting: true})
 	WantError(t, err, "may be evicted")
 }
@@ -143,4 +169,28 @@ func TestADeadServersPodsGoAndALiveOnesStay(t *testing.T) {
 	owner, _, err := dead.lease.hold(context.Background())
 	Check(t, err)
 	Equal(t, owner.UID != was, true)
+}
+
+func TestAPodThatCouldNotBeDeletedGoesLater(t *testing.T) {
+	defer func(was time.Duration) { leaseLife = was }(leaseLife)
+	leaseLife = 5 * time.Second
+	n := clustertest.New(t)
+	n.Sh(`helm install bot ` + chart + ` ` + leastValues + `; kubectl scale deploy bot --replicas 0`)
+	a, err := connect(Cluster{Kubeconfig: n.As("bot"), Namespace: n.Name}, Scope(t))
+	Check(t, err)
+	c := newCluster(a, Options{Cluster: nowhere, Image: clustertest.Busybox}, Scope(t))
+	defer func() { Check(t, c.close()) }()
+	allow := func(verbs, mayDelete string) {
+		n.Sh(`kubectl patch role bot --type json -p '[{"op": "replace", "path": "/rules/0/verbs", "value": ` + verbs + `}]'`)
+		n.Await(mayDelete, `kubectl auth can-i delete pods --as system:serviceaccount:$NS:bot || true`)
+	}
+	allow(`["create", "watch"]`, "no")
+	kept, err := c.makePod(beaconPod(c.opts))
+	Check(t, err)
+	stray, err := c.makePod(beaconPod(c.opts))
+	Check(t, err)
+	WantError(t, stray.remove(), "forbidden")
+	allow(`["create", "watch", "delete"]`, "yes")
+	n.Await("pod/"+kept.name, `kubectl get pods -l understudy/role -o name`)
+	Check(t, kept.remove())
 }

@@ -10,24 +10,32 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"understudy/executor/internal/guest"
 	"understudy/internal/sys/bounded"
 )
 
-// beacon is a pod that only listens, for the others to fail to reach.
+// beacon is a pod that the others must fail to reach, though it can reach them.
 type beacon struct {
 	*pod
-	await   func() error // returns once it listens; it may be called from anywhere
-	address string
-	asking  sync.Mutex
+	await  func() error // returns once it listens; it may be called from anywhere
+	asking sync.Mutex
+}
+
+// addressesOf gives one for each IP family, at the beacon's port.
+func addressesOf(p *corev1.Pod) (all []string) {
+	for _, ip := range p.Status.PodIPs {
+		all = append(all, net.JoinHostPort(ip.IP, strconv.Itoa(guest.BeaconPort)))
+	}
+	return all
 }
 
 // listen removes a beacon that does not come up.
 func (b *beacon) listen() (err error) {
 	defer bounded.CatchPanic(&err)
 	if err = b.boot(); err == nil {
-		b.address = net.JoinHostPort(b.latest().Status.PodIP, strconv.Itoa(guest.BeaconPort))
-		b.open(guest.BeaconArg, b.address)
+		b.open(guest.BeaconArg)
 		err = b.confirm()
 	}
 	if err != nil {
@@ -37,14 +45,28 @@ func (b *beacon) listen() (err error) {
 }
 
 // confirm fails unless it still listens. It is never restarted, so it then has all along.
-func (b *beacon) confirm() error {
-	b.asking.Lock()
-	defer b.asking.Unlock()
-	if isUp, err := b.stream.ask(); err != nil || !isUp {
-		b.stream.close()
-		return fmt.Errorf("the isolation could not be proved, since our listener is down: %w", b.fate())
+func (b *beacon) confirm() error { return b.visit(b.pod) }
+
+// visitWait is for a pod's listener to start, and for the policy that lets the beacon in to take hold.
+const visitWait = 15 * time.Second
+
+// visit returns once the beacon has reached a pod.
+func (b *beacon) visit(p *pod) error {
+	for began := time.Now(); time.Since(began) < visitWait; time.Sleep(10 * time.Millisecond) {
+		b.asking.Lock()
+		isReached, err := b.stream.ask(p.addresses[0])
+		b.asking.Unlock()
+		switch {
+		case err != nil:
+			return fmt.Errorf("the isolation could not be proved, since our listener is down: %w", b.fate())
+		case isReached:
+			return nil
+		case !p.isAlive():
+			return p.fate()
+		}
 	}
-	return nil
+	return fmt.Errorf("the isolation could not be proved, since our pod on %s cannot reach ours on %s; let pods talk on the TCP port %d",
+		b.latest().Spec.NodeName, p.latest().Spec.NodeName, guest.BeaconPort)
 }
 
 // beacons keeps one for as long as pods are being started.
@@ -65,7 +87,7 @@ func (all *beacons) get() (*beacon, error) {
 	if all.current != nil && all.current.isAlive() && all.idle.Reset(beaconIdle) {
 		return all.current, nil
 	}
-	_ = all.drop() // or else its lease removes it
+	_ = all.drop() // it is tried again
 	p, err := all.makePod(beaconPod(all.opts))
 	if err != nil {
 		return nil, err

@@ -6,6 +6,10 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"understudy/executor/internal/guest"
 	"understudy/internal/sys/bounded"
@@ -25,6 +29,8 @@ type cluster struct {
 	lease   *lease
 	beacons *beacons
 	pool    *pool
+
+	processor atomic.Pointer[string] // of the first pod
 }
 
 func newCluster(api *api, opts Options, scope *policy.Scope) *cluster {
@@ -47,7 +53,7 @@ func (c *cluster) beside(work func()) {
 
 func (c *cluster) close() error {
 	c.end()
-	c.pool.close()
+	c.pool.empty()
 	c.work.Wait()
 	return errors.Join(c.beacons.close(), c.lease.close())
 }
@@ -55,32 +61,46 @@ func (c *cluster) close() error {
 // startIsolated returns a pod whose guest is ready to be dialled, and which has proved that it has no network.
 func (c *cluster) startIsolated(s shape) (_ *pod, err error) {
 	defer bounded.CatchPanic(&err)
-	if _, err := c.api.ensurePolicy(c.life); err != nil {
+	provedUnder, err := c.api.ensurePolicies(c.life)
+	if err != nil {
 		return nil, err
 	}
 	listening, err := c.beacons.get() // first, or pods that wait for it could take all the room
 	if err != nil {
 		return nil, err
 	}
-	p, err := c.makePod(s.pod(c.opts))
+	p, err := c.makePod(c.onOneProcessor(s.pod(c.opts)))
 	if err != nil {
 		return nil, err
 	}
+	p.provedUnder = provedUnder
 	if err = p.boot(); err == nil {
 		err = p.proveIsolation(listening)
 	}
 	if err != nil {
 		return nil, errors.Join(err, p.remove())
 	}
+	c.processor.CompareAndSwap(nil, &p.arch)
 	return p, nil
 }
 
-// proveIsolation starts the relay, which knocks at the beacon first.
+// onOneProcessor sends a pod to a node like the first one's, so that results can be compared.
+func (c *cluster) onOneProcessor(p *corev1.Pod) *corev1.Pod {
+	if arch := c.processor.Load(); arch != nil {
+		p.Spec.NodeSelector = labels.Merge(labels.Set{corev1.LabelArchStable: *arch}, p.Spec.NodeSelector)
+	}
+	return p
+}
+
+// proveIsolation starts the relay, which knocks at the beacon once that has reached it.
 func (p *pod) proveIsolation(listening *beacon) error {
 	if err := listening.await(); err != nil {
 		return err
 	}
-	p.open(guest.RelayArg, listening.address)
+	p.open(append([]string{guest.RelayArg}, listening.addresses...)...)
+	if err := listening.visit(p); err != nil {
+		return err
+	}
 	isIsolated, err := p.stream.hear()
 	switch {
 	case err != nil:

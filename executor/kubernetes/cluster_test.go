@@ -69,6 +69,7 @@ func TestClusterWhatCannotStartIsNamed(t *testing.T) {
 	}
 	WantError(t, refusal(t, n, Options{Image: "127.0.0.1:1/absent"}), "the image 127.0.0.1:1/absent cannot be pulled", "connection refused")
 	WantError(t, refusal(t, n, Options{Image: clustertest.Empty}), "has no shell")
+	WantError(t, refusal(t, n, Options{Image: clustertest.Foreign}), "exec format error")
 	WantError(t, refusal(t, n, Options{Cluster: class("unknown")}), `no runtime for "unknown"`)
 	Check(t, refusal(t, n, Options{Cluster: class("other")}))
 	spec := specFor(t, Dir(t))
@@ -120,21 +121,34 @@ func TestClusterAWarmPodHasTheFilesAndNoLogHasAny(t *testing.T) {
 	Equal(t, n.Sh(`kubectl logs --all-containers $(`+sandboxes+` -o name)`), "")
 }
 
-func TestClusterNothingGetsOutAndARemovedPolicyIsNoticed(t *testing.T) {
+func TestClusterNothingGetsOutAndAChangedPolicyIsNoticed(t *testing.T) {
 	n, root := clustertest.WithNodes(t), Dir(t)
 	b := newBackend(t, n, Options{Options: executor.Options{Prestart: 1}}).(backend)
 	const api = `curl -ksm 2 https://10.78.0.1 >/dev/null && echo reached || echo no`
 	Equal(t, start(t, b, specFor(t, root)).sh(api), "no\n")
-	Equal(t, n.Sh(`kubectl exec $(kubectl get pods -l understudy/role=beacon -o name) -- sh -c "$1"`, api), "reached")
 
 	b.Expect(specFor(t, root))
 	Equal(t, len(b.Waiting()), 1)
 	n.Sh(`kubectl delete networkpolicy --all`)
-	_, err := b.Start(t.Context(), specFor(t, root))
+	n.Await("reached", `kubectl exec $(kubectl get pods -l understudy/role=beacon -o name) -- sh -c "$1"`, api)
+	_, err := b.runtime.cluster.api.ensurePolicies(t.Context()) // as the start of another pod does
+	Check(t, err)
+	_, err = b.Start(t.Context(), specFor(t, root))
 	WantError(t, err, "NetworkPolicy")
 
 	n.Sh(`kubectl delete pod -l understudy/role=beacon`)
 	Equal(t, start(t, b, specFor(t, root)).sh(api), "no\n")
+}
+
+func TestClusterANamespaceMayDenyAllByDefault(t *testing.T) {
+	n := clustertest.WithNodes(t)
+	n.Sh(`echo '{"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": "none"},
+		"spec": {"podSelector": {}, "policyTypes": ["Ingress", "Egress"]}}' | kubectl apply -f -`)
+	b := newBackend(t, n, Options{})
+	for range 3 { // on either node
+		start(t, b, specFor(t, Dir(t)))
+	}
+	Equal(t, n.Sh(sandboxes+` -o 'jsonpath={..nodeSelector.kubernetes\.io/arch}' | wc -w`), "2")
 }
 
 func TestClusterABusyServerWaitsForRoom(t *testing.T) {
@@ -160,13 +174,20 @@ func TestUnenforcedPolicyIsRefusedBeforeAnythingIsSent(t *testing.T) {
 	n := clustertest.WithNodes(t)
 	WantError(t, refusal(t, n, Options{}), "the cluster does not enforce NetworkPolicy")
 
+	// A firewall between the pods is no proof.
+	n.Sh(`iptables -I FORWARD -s 10.79.0.0/16 -j DROP`)
+	WantError(t, refusal(t, n, Options{}), "the isolation could not be proved", "cannot reach ours")
+	n.Sh(`iptables -D FORWARD -s 10.79.0.0/16 -j DROP`)
+
 	// This stands for a plugin that acts only some seconds after a pod has started.
-	late := time.AfterFunc(5*time.Second, func() { n.Sh(`iptables -I FORWARD -s 10.79.0.0/16 -j DROP`) })
+	const enforce = `for ip in $(kubectl get pods -l understudy/role=beacon -o 'jsonpath={..status.podIP}'); do
+		iptables $1 FORWARD -d $ip -p tcp --syn -j DROP; done`
+	late := time.AfterFunc(5*time.Second, func() { n.Sh(enforce, "-I") })
 	defer late.Stop()
 	c := start(t, newBackend(t, n, Options{}), executor.Spec{Scope: Scope(t, Dir(t)), Limits: policy.Limits{}})
 	Equal(t, late.Stop(), false)
 
-	// And this for a pod whose network is not up at first.
-	_, err := c.disturb(`echo go; sleep 60`, func() { n.Sh(`iptables -D FORWARD -s 10.79.0.0/16 -j DROP`) })
+	// And this for one that shuts the way only for a moment.
+	_, err := c.disturb(`echo go; sleep 60`, func() { n.Sh(enforce, "-D") })
 	WantError(t, err, "does not enforce NetworkPolicy")
 }

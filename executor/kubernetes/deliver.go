@@ -49,7 +49,7 @@ func (p *pod) deliverGuest(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.argv = files.Argv(guestDir)
+	p.arch, p.argv = arch, files.Argv(guestDir)
 	var sending errgroup.Group
 	for name, path := range files {
 		sending.Go(func() error { return p.send(ctx, path, guestDir+"/"+name) })

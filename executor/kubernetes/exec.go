@@ -62,10 +62,10 @@ type stream struct {
 }
 
 // open starts the guest's program as a relay or a beacon, and lets the other container start its own.
-func (p *pod) open(arg, address string) {
+func (p *pod) open(args ...string) {
 	run := "exec " + strings.Join(p.argv, " ")
-	script := fmt.Sprintf(`unset LD_PRELOAD LD_AUDIT; cd %s; echo 'unset LD_PRELOAD LD_AUDIT; %s %s' >start; : >ready; %[2]s %[4]s '%s'`,
-		guestDir, run, guest.PodArg, arg, address)
+	script := fmt.Sprintf(`unset LD_PRELOAD LD_AUDIT; cd %s; echo 'unset LD_PRELOAD LD_AUDIT; %s %s' >start; : >ready; %[2]s '%[4]s'`,
+		guestDir, run, guest.PodArg, strings.Join(args, "' '"))
 	theirIn, in := io.Pipe()
 	out, theirOut := io.Pipe()
 	ctx, cancel := p.running, p.halt
@@ -107,7 +107,7 @@ func (s *stream) hear() (bool, error) {
 	return answer[0] == guest.Yes, err
 }
 
-func (s *stream) ask() (bool, error) {
-	go func() { _, _ = s.in.Write([]byte{0}) }() // if that fails, so does the answer
+func (s *stream) ask(line string) (bool, error) {
+	go func() { _, _ = fmt.Fprintln(s.in, line) }() // if that fails, so does the answer
 	return s.hear()
 }

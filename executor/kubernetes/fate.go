@@ -4,7 +4,9 @@ package kubernetes
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -49,7 +51,17 @@ func toldFate(p *corev1.Pod) error {
 }
 
 func fateOf(p *corev1.Pod) error {
-	return cmp.Or(toldFate(p), error(fault.Unavailable.Errorf("the pod %s ended", p.Name)))
+	return cmp.Or(toldFate(p), error(fault.Unavailable.Errorf("the pod %s ended%s", p.Name, lastWordsOf(p))))
+}
+
+// lastWordsOf returns ": " and what a container's first process said as it failed, or "".
+func lastWordsOf(p *corev1.Pod) string {
+	for _, c := range p.Status.ContainerStatuses {
+		if dead := c.State.Terminated; dead != nil && dead.Message != "" {
+			return fmt.Sprintf(": %.300q, with exit code %d", strings.TrimSpace(dead.Message), dead.ExitCode)
+		}
+	}
+	return ""
 }
 
 // fateWait is for a kubelet to report what has just happened. An evicted pod's reason comes only once all its containers are dead.
@@ -60,7 +72,7 @@ func (p *pod) fate() error {
 	if err := p.awaitFate(); err != nil {
 		return err
 	}
-	return fault.Unavailable.Errorf("the connection to the pod %s was lost%s", p.name, p.stream.lastWords())
+	return fault.Unavailable.Errorf("the connection to the pod %s was lost%s", p.name, cmp.Or(lastWordsOf(p.latest()), p.stream.lastWords()))
 }
 
 func (p *pod) awaitFate() error {

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"understudy/executor/internal/host"
 	"understudy/policy"
 )
 
@@ -24,15 +25,35 @@ func loadingRules(to Cluster) *clientcmd.ClientConfigLoadingRules {
 	return rules
 }
 
-// checkKubeconfigs refuses one that pods would be sent, and that a change could give a program to run.
-func checkKubeconfigs(to Cluster, scope *policy.Scope) error {
-	for _, file := range loadingRules(to).GetLoadingPrecedence() {
+// checkOutsideProject refuses a file that pods would be sent, and that a change could give a program to run.
+func checkOutsideProject(files []string, scope *policy.Scope) error {
+	for _, file := range files {
 		real := policy.RealPath(file)
 		if _, err := os.Stat(file); err == nil && scope.Shows(real) && scope.CheckShown(real) == nil {
-			return fmt.Errorf("the kubeconfig %s lies in the project; move it out, or add it to deny_globs", file)
+			return fmt.Errorf("%s opens the cluster, and lies in the project; move it out, or add it to deny_globs", file)
 		}
 	}
 	return nil
+}
+
+// checkOutsideMounts does the same for the other folders that a pod is sent.
+func checkOutsideMounts(files []string, dirs []host.Dir) error {
+	for _, file := range files {
+		holds := func(dir string) bool { return policy.Within(dir, policy.RealPath(file)) }
+		for _, dir := range dirs {
+			if _, err := os.Stat(file); err == nil && holds(dir.Path) && !slices.ContainsFunc(dir.Hide, holds) {
+				return fmt.Errorf("%s opens the cluster, and lies in %s, which pods are sent; move it out, or narrow sandbox.mounts", file, dir.Path)
+			}
+		}
+	}
+	return nil
+}
+
+func kubeconfigs(to Cluster) []string { return loadingRules(to).GetLoadingPrecedence() }
+
+// credentials lists the files that may open the cluster. Some may be "", or not exist.
+func (c *cluster) credentials() []string {
+	return append(kubeconfigs(c.opts.Cluster), c.api.config.BearerTokenFile, c.api.config.KeyFile)
 }
 
 // loadKubeconfig falls back on the service account of the pod that this server runs in.

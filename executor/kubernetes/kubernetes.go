@@ -50,7 +50,7 @@ func (b backend) Facts() []executor.Fact {
 	return []executor.Fact{
 		{Area: "rights", Detail: fmt.Sprintf("all that it needs, in the namespace %s at %s", c.api.namespace, c.api.config.Host)},
 		{Area: "image", Detail: fmt.Sprintf("%s has a shell, and is %s", c.opts.Image, b.runtime.image.Load().ID)},
-		{Area: "isolation", Detail: "a NetworkPolicy lets nothing out, and a pod could not reach a listener that was up"},
+		{Area: "isolation", Detail: "a NetworkPolicy lets nothing out, and a pod could not reach one that could reach it"},
 	}
 }
 
@@ -67,7 +67,7 @@ func unavailable(ctx context.Context, err error) error {
 }
 
 func (r *runtime) connect(ctx context.Context, scope *policy.Scope) error {
-	if err := checkKubeconfigs(r.opts.Cluster, scope); err != nil {
+	if err := checkOutsideProject(kubeconfigs(r.opts.Cluster), scope); err != nil { // before any plugin that it names is run
 		return err
 	}
 	r.connecting.Lock()
@@ -87,7 +87,11 @@ func (r *runtime) connect(ctx context.Context, scope *policy.Scope) error {
 }
 
 func (r *runtime) Site(ctx context.Context, scope *policy.Scope) (core.Site, error) {
-	if err := r.connect(ctx, scope); err != nil {
+	err := r.connect(ctx, scope)
+	if err == nil {
+		err = checkOutsideProject(r.cluster.credentials(), scope)
+	}
+	if err != nil {
 		return core.Site{}, unavailable(ctx, err)
 	}
 	return core.Site{Backend: Name, Image: r.image.Load(), Remote: true, Far: true}, nil
@@ -95,7 +99,7 @@ func (r *runtime) Site(ctx context.Context, scope *policy.Scope) (core.Site, err
 
 func (r *runtime) Launch(ctx context.Context, b core.Blueprint) (core.Process, error) {
 	s, err := shapeOf(b)
-	if err != nil {
+	if err = cmp.Or(err, checkOutsideMounts(r.cluster.credentials(), b.View.Dirs)); err != nil {
 		return nil, unavailable(ctx, err)
 	}
 	p, err := r.cluster.pool.take(ctx, s, b.Image.ID)
@@ -105,7 +109,7 @@ func (r *runtime) Launch(ctx context.Context, b core.Blueprint) (core.Process, e
 	if p.image.ID != b.Image.ID {
 		r.image.Store(&p.image)
 		r.cluster.pool.giveBack(s, p)
-		return nil, core.ErrOtherImage
+		return nil, executor.ErrOtherImage
 	}
 	running, err := begin(ctx, p, s, b)
 	if err != nil {

@@ -27,6 +27,7 @@ type lease struct {
 	job           *batchv1.Job
 	made, renewed time.Time
 	holders       int
+	strays        []string // pods that are yet to be deleted
 }
 
 func newLease(c *cluster) *lease {
@@ -103,7 +104,27 @@ func (l *lease) keep() {
 		if l.job != nil && l.holders > 0 {
 			_ = l.renew(l.life) // there are four more tries
 		}
+		strays := l.strays
+		l.strays = nil
 		l.mu.Unlock()
+		l.sweep(strays)
+	}
+}
+
+// removeLater takes pods that could not be deleted. They would last as long as this server is at work.
+func (l *lease) removeLater(pods ...string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.strays = append(l.strays, pods...)
+}
+
+// sweep stops at a failure, which would put off the next renewal again for each pod.
+func (l *lease) sweep(pods []string) {
+	for i, name := range pods {
+		if l.life.Err() != nil || l.api.delete(l.api.core, "pods", name) != nil {
+			l.removeLater(pods[i:]...)
+			return
+		}
 	}
 }
 

@@ -5,16 +5,14 @@ package kubernetes
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"strings"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/tools/cache"
-	watchtools "k8s.io/client-go/tools/watch"
 
 	"understudy/executor/internal/host"
 	"understudy/internal/sys/bounded"
@@ -35,10 +33,13 @@ type pod struct {
 	changed chan struct{} // closed when last is replaced
 
 	// These are set once it runs.
-	image  host.Image
-	argv   []string // of its guest
-	stream *stream
-	expiry *time.Timer // while it waits to be taken
+	addresses   []string
+	provedUnder string // a version of the NetworkPolicy
+	image       host.Image
+	arch        string
+	argv        []string // of its guest
+	stream      *stream
+	expiry      *time.Timer // while it waits to be taken
 }
 
 func newName() string { return "understudy-" + strings.ToLower(rand.Text()[:12]) }
@@ -51,15 +52,14 @@ func (c *cluster) makePod(wanted *corev1.Pod) (*pod, error) {
 	}
 	wanted.Name, wanted.OwnerReferences = newName(), []metav1.OwnerReference{owner}
 	made, err := c.createPod(c.life, wanted)
-	if err != nil {
-		release()
-		return nil, err
+	if err == nil {
+		return c.follow(made, release), nil
 	}
-	p, err := c.follow(made, release)
-	if err != nil {
-		return nil, errors.Join(err, p.remove())
+	if !apierrors.IsForbidden(err) { // it may have been made all the same
+		c.lease.removeLater(wanted.Name)
 	}
-	return p, nil
+	release()
+	return nil, err
 }
 
 // boot returns once the pod runs, and has the guest's files.
@@ -70,8 +70,7 @@ func (p *pod) boot() error {
 	return p.deliverGuest(p.life)
 }
 
-// follow always returns a pod that can be removed.
-func (c *cluster) follow(made *corev1.Pod, release func()) (*pod, error) {
+func (c *cluster) follow(made *corev1.Pod, release func()) *pod {
 	p := &pod{cluster: c, name: made.Name, last: made, changed: make(chan struct{})}
 	var forget context.CancelFunc
 	p.followed, forget = context.WithCancel(context.Background())
@@ -79,32 +78,42 @@ func (c *cluster) follow(made *corev1.Pod, release func()) (*pod, error) {
 	p.remove = sync.OnceValue(func() error {
 		defer release()
 		forget()
-		return c.api.delete(c.api.core, "pods", p.name)
+		err := c.api.delete(c.api.core, "pods", p.name)
+		if err != nil {
+			c.lease.removeLater(p.name)
+		}
+		return err
 	})
-	open := func(ctx context.Context, from metav1.ListOptions) (watch.Interface, error) {
-		from.Watch, from.FieldSelector = true, "metadata.name="+p.name
-		return c.api.core.Get().Namespace(c.api.namespace).Resource("pods").VersionedParams(&from, c.api.params).Watch(ctx)
-	}
-	watcher, err := watchtools.NewRetryWatcherWithContext(p.followed, made.ResourceVersion, &cache.ListWatch{WatchFuncWithContext: open})
-	if err != nil {
-		return p, err
-	}
 	go func() {
 		defer bounded.CatchPanic(nil)
-		for event := range watcher.ResultChan() {
-			latest, isPod := event.Object.(*corev1.Pod)
-			if !isPod {
-				continue
-			}
-			if event.Type == watch.Deleted {
-				latest.DeletionTimestamp = new(metav1.Now())
-			}
-			if p.note(latest); hasEnded(latest) {
-				p.halt()
-			}
+		for since := made.ResourceVersion; p.followed.Err() == nil; since = "" { // after a restart, the API server knows no older version
+			p.watch(since)
+			time.Sleep(time.Second)
 		}
 	}()
-	return p, nil
+	return p
+}
+
+// watch notes the pod's changes until the watch breaks. With no version, it begins with the pod as it is.
+func (p *pod) watch(since string) {
+	from := &metav1.ListOptions{Watch: true, FieldSelector: "metadata.name=" + p.name, ResourceVersion: since}
+	watcher, err := p.api.core.Get().Namespace(p.api.namespace).Resource("pods").VersionedParams(from, p.api.params).Watch(p.followed)
+	if err != nil {
+		return
+	}
+	defer watcher.Stop()
+	for event := range watcher.ResultChan() {
+		latest, isPod := event.Object.(*corev1.Pod)
+		if !isPod {
+			return
+		}
+		if event.Type == watch.Deleted {
+			latest.DeletionTimestamp = new(metav1.Now())
+		}
+		if p.note(latest); hasEnded(latest) {
+			p.halt()
+		}
+	}
 }
 
 func (p *pod) note(latest *corev1.Pod) {

@@ -4,9 +4,12 @@ package kubernetes
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
+
+	"understudy/internal/sys/fault"
 )
 
 // How long a pod waits to be taken: where some are to be kept warm, and elsewhere.
@@ -28,6 +31,7 @@ type queue struct {
 	ready    []*pod
 	starting int
 	waiters  []chan started
+	hasFit   bool // such a pod has run
 }
 
 type started struct {
@@ -86,7 +90,11 @@ func (pl *pool) supply(s shape) {
 	pl.mu.Lock()
 	defer pl.mu.Unlock()
 	q := pl.queue(s)
+	if errors.Is(err, errNoRoom) && !q.hasFit { // so to try again is no use
+		err = fault.OverLimit.Errorf("%w", err)
+	}
 	if q.starting--; err == nil {
+		q.hasFit = true
 		pl.offer(q, p)
 	} else if len(q.waiters) > q.starting {
 		q.answer(started{err: err})
@@ -133,13 +141,13 @@ func (pl *pool) drop(unwanted func(*pod) bool) {
 				return false
 			}
 			p.expiry.Stop()
-			pl.beside(func() { _ = p.remove() }) // or else its lease does
+			pl.beside(func() { _ = p.remove() }) // it is tried again
 			return true
 		})
 	}
 }
 
-func (pl *pool) close() {
+func (pl *pool) empty() {
 	pl.mu.Lock()
 	defer pl.mu.Unlock()
 	pl.drop(func(*pod) bool { return true })

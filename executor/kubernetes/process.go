@@ -92,9 +92,10 @@ func (r *process) Loaded(context.Context, int64) error { return nil }
 
 // Vouch implements core.Vouched: the pod may have waited for minutes since its proof.
 func (r *process) Vouch(ctx context.Context) error {
-	wasThere, err := r.pod.api.ensurePolicy(ctx)
-	if err == nil && !wasThere {
-		err = errors.New("the NetworkPolicy was removed after the pod had started; try again")
+	version, err := r.pod.api.ensurePolicies(ctx)
+	if err == nil && version != r.pod.provedUnder {
+		r.pod.pool.empty()
+		err = errors.New("the NetworkPolicy was removed or changed after the pod had started; try again")
 	}
 	if err != nil {
 		return unavailable(ctx, err)

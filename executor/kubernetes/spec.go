@@ -54,7 +54,7 @@ func bytesOf(n int64) resource.Quantity { return *resource.NewQuantity(n, resour
 // confined returns a container that meets the restricted Pod Security Standard.
 func confined(name, image, script string) corev1.Container {
 	return corev1.Container{
-		Name: name, Image: image, Command: []string{"sh", "-c", script}, WorkingDir: "/",
+		Name: name, Image: image, Command: []string{"sh", "-c", script}, WorkingDir: "/", TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 		Env:          []corev1.EnvVar{{Name: noGPUsVariable, Value: "void"}},
 		VolumeMounts: []corev1.VolumeMount{{Name: "guest", MountPath: guestDir, ReadOnly: name == workContainer}},
 		SecurityContext: &corev1.SecurityContext{

@@ -5,7 +5,6 @@ package kubernetes
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -17,39 +16,10 @@ import (
 )
 
 const (
-	// shortWait is for room that pods which have just ended still hold. longWait is a busy server's, for any room.
-	shortWait = 5 * time.Second
-	longWait  = 10 * time.Minute
 	// startTimeout is for a pod that has a node. Most of it is for the pull of an image.
 	startTimeout = 10 * time.Minute
 	eventsEvery  = 5 * time.Second
 )
-
-// lacksRoom matches the refusals that end by themselves, as other pods do.
-var lacksRoom = lazy.Compile(`exceeded quota|Insufficient |Too many pods`)
-
-// waiting bounds the time that a pod is refused for.
-type waiting struct {
-	isPatient bool
-	since     time.Time
-	hasTold   bool
-}
-
-// isOver reports whether a refusal is now final.
-func (w *waiting) isOver(refusal string) bool {
-	if w.since.IsZero() {
-		w.since = time.Now()
-	}
-	waited := time.Since(w.since)
-	if waited < shortWait || !w.isPatient || !lacksRoom.MatchString(refusal) {
-		return waited >= shortWait
-	}
-	if !w.hasTold {
-		w.hasTold = true
-		slog.Warn("a pod waits for room", "cause", refusal)
-	}
-	return waited > longWait
-}
 
 func (c *cluster) createPod(ctx context.Context, wanted *corev1.Pod) (*corev1.Pod, error) {
 	for room := (waiting{isPatient: c.opts.Busy}); ; {
@@ -59,8 +29,11 @@ func (c *cluster) createPod(ctx context.Context, wanted *corev1.Pod) (*corev1.Po
 			return &made, nil
 		}
 		mayPass := apierrors.IsConflict(err) || apierrors.IsForbidden(err) && lacksRoom.MatchString(err.Error()) // a conflict is over the quota's count
-		if !mayPass || room.isOver(err.Error()) {
-			return nil, fmt.Errorf("the cluster refused a pod: %w", err)
+		if err = fmt.Errorf("the cluster refused a pod: %w", err); mayPass {
+			err = room.giveUp(err)
+		}
+		if err != nil {
+			return nil, err
 		}
 		select {
 		case <-ctx.Done():
@@ -77,11 +50,13 @@ func (p *pod) awaitStart(ctx context.Context) error {
 	for {
 		latest, changed := p.look()
 		if err := whyNotStarted(latest); err != nil || hasStarted(latest) {
+			p.addresses = addressesOf(latest)
 			return err
 		}
 		if refusal := whyUnscheduled(latest); refusal != "" {
-			if scheduled = time.Now(); room.isOver(refusal) {
-				return fmt.Errorf("no node can take the pod: %s", refusal)
+			scheduled = time.Now()
+			if err := room.giveUp(fmt.Errorf("no node can take the pod: %s", refusal)); err != nil {
+				return err
 			}
 		} else if time.Since(scheduled) > startTimeout {
 			return fmt.Errorf("the pod has not started in %v", startTimeout)
@@ -103,7 +78,7 @@ func (p *pod) awaitStart(ctx context.Context) error {
 
 func hasStarted(p *corev1.Pod) bool {
 	waits := func(c corev1.ContainerStatus) bool { return c.State.Running == nil }
-	return len(p.Status.ContainerStatuses) == len(p.Spec.Containers) && !slices.ContainsFunc(p.Status.ContainerStatuses, waits) && p.Status.PodIP != ""
+	return len(p.Status.ContainerStatuses) == len(p.Spec.Containers) && !slices.ContainsFunc(p.Status.ContainerStatuses, waits) && len(p.Status.PodIPs) > 0
 }
 
 func whyUnscheduled(p *corev1.Pod) string {
@@ -149,7 +124,9 @@ func whyNotStarted(p *corev1.Pod) error {
 func (p *pod) whyStuck(ctx context.Context) error {
 	var events corev1.EventList
 	about := "involvedObject.name=" + p.name + ",reason=FailedCreatePodSandBox"
-	_ = p.api.do(ctx, p.api.core.Get().Resource("events").Param("fieldSelector", about), &events) // it is asked again
+	if err := p.api.do(ctx, p.api.core.Get().Resource("events").Param("fieldSelector", about), &events); err != nil {
+		return err
+	}
 	var times int32
 	for _, e := range events.Items {
 		if times += max(e.Count, 1); times > 1 || strings.Contains(e.Message, "runtime") {

@@ -3,6 +3,7 @@ package reviewbot
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -48,7 +49,23 @@ func (v *run) runCheck(ctx context.Context, command Command, on version) (side, 
 	if err != nil {
 		return side{}, fmt.Errorf("`%s`: %w", command.Text, err)
 	}
+	if ran := (side{observed}); !ran.OK() && resources[ran.Limit] != "" {
+		return ran, exhausted{ran, on.name}
+	}
 	return side{observed}, nil
+}
+
+// resources names what a run can use up.
+var resources = map[policy.Limit]string{policy.LimitMemory: "memory", policy.LimitDisk: "disk space", policy.LimitPids: "processes"}
+
+// exhausted is a run that a limit has ended. That says too little of the change, and nothing of its tests.
+type exhausted struct {
+	side
+	on string
+}
+
+func (e exhausted) Error() string {
+	return fmt.Sprintf("ran out of %s on %s; raise sandbox.%s, if it is right to need more", resources[e.Limit], e.on, e.Limit)
 }
 
 func (v *run) quietly(argv []string, timeout config.Seconds) sandbox.Command {
@@ -58,32 +75,41 @@ func (v *run) quietly(argv []string, timeout config.Seconds) sandbox.Command {
 var headVersion = version{name: "the head"}
 
 func (v *run) compare(ctx context.Context, command Command) (*compared, error) {
-	base, err := v.runCheck(ctx, command, v.subject.baseVersion())
-	if err != nil {
-		return nil, err
+	c := &compared{Checked: Checked{Command: command.Text}, argv: command.Argv}
+	err := v.judge(ctx, command, c)
+	if ended, isEnded := errors.AsType[exhausted](err); isEnded {
+		v.gap("`%s` %v", c.Command, ended)
+		return &compared{Checked: Checked{Command: c.Command, Base: c.Base, Head: c.Head, Status: CouldNotRun, Output: output.Gist(ended.Printed, 2000)}}, nil
+	}
+	return c, err
+}
+
+func (v *run) judge(ctx context.Context, command Command, c *compared) error {
+	base, baseErr := v.runCheck(ctx, command, v.subject.baseVersion())
+	if base.Observed == nil {
+		return baseErr
 	}
 	head, err := v.runCheck(ctx, command, headVersion)
-	if err != nil {
-		return nil, err
+	if head.Observed == nil {
+		return err
 	}
-	c := &compared{Checked: Checked{Command: command.Text, Base: base.run(), Head: head.run()}, argv: command.Argv}
+	if c.Base, c.Head = base.run(), head.run(); !head.OK() { // one that passes may be the cure for a base that needs too much
+		if err := cmp.Or(err, baseErr); err != nil {
+			return err
+		}
+	}
 	if len(head.Runners) == 1 && head.Structured {
 		c.runner = head.Runners[0]
-	}
-	if head.Limit == policy.LimitMemory { // that says too little of the change, and nothing of its tests
-		c.Status, c.Output = CouldNotRun, output.Gist(head.Printed, 2000)
-		v.gap("`%s` ran out of memory; raise sandbox.memory, if the change is right to need more", c.Command)
-		return c, nil
 	}
 	found := v.worsening(base, head)
 	c.Old, c.Output = len(head.Failures)-len(found.failures), output.Gist(head.Printed, 2000)
 	lasting, err := v.confirm(ctx, command, found, pair{base, head}, headVersion)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	c.failures, c.how, c.Flaky = lasting.failures, lasting.how, lasting.flaky
 	if err := v.tryOldTests(ctx, command, c, pair{base, head}); err != nil {
-		return nil, err
+		return err
 	}
 	c.New = len(c.failures) + len(c.removed)
 	v.conclude(c, base, head)
@@ -91,7 +117,7 @@ func (v *run) compare(ctx context.Context, command Command) (*compared, error) {
 	if len(head.Hints) > 0 {
 		v.warn("`%s`: %s", command.Text, strings.Join(head.Hints, " "))
 	}
-	return c, nil
+	return nil
 }
 
 func (v *run) conclude(c *compared, base, head side) {

@@ -26,9 +26,8 @@ const (
 // prover has the model write tests, and runs them.
 type prover struct {
 	*run
-	model   model.Model
-	project proof.Project
-	checks  []*compared
+	model  model.Model
+	checks []*compared
 }
 
 // prove sorts the model's claims into the reproduced, the intended and the unconfirmed.
@@ -40,41 +39,57 @@ func (v *run) prove(ctx context.Context, m model.Model, claims []Finding, checks
 	if err != nil || len(suspicions) == 0 {
 		return err
 	}
-	head, err := v.open(ctx, headVersion)
+	plans, err := v.planTests(ctx, suspicions[:min(len(suspicions), maxProofs)])
 	if err != nil {
 		return err
 	}
-	defer head.End()
 	p := prover{run: v, model: m, checks: checks}
-	listed, err := head.Search(ctx, executor.Query{Path: head.Dir, Names: true, Max: 200_000})
-	if err != nil {
-		return err
-	}
-	for _, match := range listed.Matches {
-		p.project.Files = append(p.project.Files, filepath.ToSlash(head.Show(match.Path)))
-	}
-	p.project.Read = func(name string) string {
-		content, _, _ := head.ReadText(ctx, v.subject.abs(name))
-		return content
-	}
-	for i, s := range suspicions {
-		if i >= maxProofs {
+	for _, s := range suspicions {
+		if plan, isPlanned := plans[s]; !isPlanned {
 			v.unconfirm(fmt.Sprintf("a review tests only %d functions", maxProofs), s.claims...)
-		} else if err := p.settle(ctx, s); err != nil {
+		} else if plan == nil {
+			v.unconfirm("no tests are written for files such as "+filepath.Base(s.Path), s.claims...)
+		} else if err := p.settle(ctx, s, *plan); err != nil {
 			v.unconfirm(text.Shorten(err.Error(), 300), s.claims...)
 		}
 	}
 	return nil
 }
 
-// settle files a suspicion that a test bears out. Otherwise its error says why there is no such test.
-func (p prover) settle(ctx context.Context, s *suspicion) error {
-	finding := s.claims[0]
-	finding.ID = idOf(s.Path, s.function, s.Diff)
-	plan, known := p.project.PlanFor(s.Path, s.function, finding.ID[:6])
-	if !known {
-		return fmt.Errorf("no tests are written for files such as %s", filepath.Base(s.Path))
+func (s *suspicion) id() string { return idOf(s.Path, s.function, s.Diff) }
+
+// planTests gives nil for a language whose tests are not known. Its container ends before any test's starts, since a cluster may have room for only one.
+func (v *run) planTests(ctx context.Context, suspicions []*suspicion) (map[*suspicion]*proof.Plan, error) {
+	head, err := v.open(ctx, headVersion)
+	if err != nil {
+		return nil, err
 	}
+	defer head.End()
+	listed, err := head.Search(ctx, executor.Query{Path: head.Dir, Names: true, Max: 200_000})
+	if err != nil {
+		return nil, err
+	}
+	project := proof.Project{Read: func(name string) string {
+		content, _, _ := head.ReadText(ctx, v.subject.abs(name))
+		return content
+	}}
+	for _, match := range listed.Matches {
+		project.Files = append(project.Files, filepath.ToSlash(head.Show(match.Path)))
+	}
+	plans := map[*suspicion]*proof.Plan{}
+	for _, s := range suspicions {
+		plans[s] = nil
+		if plan, isKnown := project.PlanFor(s.Path, s.function, s.id()[:6]); isKnown {
+			plans[s] = &plan
+		}
+	}
+	return plans, nil
+}
+
+// settle files a suspicion that a test bears out. Otherwise its error says why there is no such test.
+func (p prover) settle(ctx context.Context, s *suspicion, plan proof.Plan) error {
+	finding := s.claims[0]
+	finding.ID = s.id()
 	p.tell("writing a test for %s:%d", s.Path, finding.Line)
 	if isChecked := p.checkOf(plan.Runner) != nil; plan.Compile != nil && !isChecked { // or else each run would compile everything
 		_, _ = p.runCheck(ctx, Command{"compiling", plan.Compile}, p.subject.baseVersion()) // the test's own run shows any failure

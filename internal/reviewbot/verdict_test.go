@@ -184,8 +184,16 @@ func TestProseRemovesNoFunction(t *testing.T) {
 
 func TestRunningOutOfMemoryIsAGapAndNoFailedCheck(t *testing.T) {
 	NeedPrograms(t, "perl")
-	p := newProject(t, "sandbox: {memory: 128MiB}", "", Tree{"test.sh": "true\n"})
-	report := p.review(`echo "perl -e 'push @all, q(x) x 1e6 . \$_ for 1 .. 500; sleep 20'" >test.sh`, Request{}, "sh test.sh")
-	Equal(t, []any{report.ExitCode, len(report.Findings), len(report.Gaps), report.Checks[0].Status}, []any{2, 0, 1, CouldNotRun})
-	WantText(t, fmt.Sprint(report.Gaps), "ran out of memory")
+	const greedy = `perl -e 'push @all, q(x) x 1e6 . $_ for 1 .. 500; sleep 20'`
+	p := newProject(t, "sandbox: {memory: 128MiB}", "", Tree{"light.sh": "true\n", "heavy.sh": greedy + "\n", "test.sh": "test -e light || sh heavy.sh\n", "light": ""})
+	for _, c := range []struct{ edit, check, on string }{
+		{`cp heavy.sh light.sh`, "sh light.sh", "the head"},
+		{`echo 'exit 3' >heavy.sh`, "sh heavy.sh", "the base"},
+		{`rm light; echo true >test.sh`, "sh test.sh", "the head, with the base's tests"},
+	} {
+		report := p.review(c.edit, Request{}, c.check)
+		Equal(t, []any{report.ExitCode, len(report.Findings), len(report.Gaps), report.Checks[0].Status}, []any{2, 0, 1, CouldNotRun})
+		WantText(t, fmt.Sprint(report.Gaps), "ran out of memory on "+c.on)
+	}
+	Equal(t, p.review(`echo true >heavy.sh`, Request{}, "sh heavy.sh").Checks[0].Status, NowPasses)
 }

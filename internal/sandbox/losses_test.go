@@ -25,3 +25,14 @@ func TestOnlyALossThatIsNotTheCommandsDoingEndsTheWork(t *testing.T) {
 		end()
 	}
 }
+
+func TestWorkEndsWhenItsImageChanges(t *testing.T) {
+	ctx, end := EndOnLoss(t.Context())
+	defer end()
+	for _, info := range []executor.Info{{Image: "a", ImageID: "1"}, {Image: "b", ImageID: "2"}, {Image: "a", ImageID: "1"}} {
+		noteImage(ctx, info)
+	}
+	Check(t, ctx.Err())
+	noteImage(ctx, executor.Info{Image: "a", ImageID: "2"})
+	WantError(t, Loss(ctx), "name it by its digest")
+}

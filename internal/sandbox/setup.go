@@ -94,6 +94,9 @@ func (s *Sandbox) start(ctx context.Context, spec executor.Spec, cfg *config.Con
 		step.Starting = func() { Notify(ctx, fmt.Sprintf("installing with `%s` in %s", text.JoinCommand(step.Argv), step.Dir)) }
 	}
 	c, err := s.backends.of(cfg.Sandbox).Start(ctx, spec)
+	if err == nil {
+		noteImage(ctx, c.Info())
+	}
 	failed, ok := errors.AsType[*executor.SetupError](err)
 	if !ok {
 		return c, noteLoss(ctx, err)

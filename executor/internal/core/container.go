@@ -144,7 +144,7 @@ func (c *container) claim(ctx context.Context, p plan, watcher *watch.Watcher) (
 		Warnings: slices.Concat(p.view.Warnings, p.warnings), Shown: slices.AppendSeq(p.shown(), maps.Keys(p.view.Links)),
 	}
 	if p.site.Image != nil {
-		c.info.Image = p.site.Image.Name
+		c.info.Image, c.info.ImageID = p.site.Image.Name, p.site.Image.ID
 	}
 	for _, mask := range p.masks {
 		c.info.Hidden = append(c.info.Hidden, mask.Hide...)

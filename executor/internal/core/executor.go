@@ -48,7 +48,7 @@ func (e *Executor) Start(ctx context.Context, spec executor.Spec) (executor.Cont
 func onItsImage[C any](start func() (C, error)) (c C, err error) {
 	const maxTries = 6
 	for range maxTries {
-		if c, err = start(); !errors.Is(err, ErrOtherImage) {
+		if c, err = start(); !errors.Is(err, executor.ErrOtherImage) {
 			break
 		}
 	}

@@ -97,7 +97,7 @@ func (e *Executor) plan(ctx context.Context, spec executor.Spec) (plan, error) {
 func (e *Executor) planAgain(ctx context.Context, spec executor.Spec, on Site) (plan, error) {
 	p, err := e.plan(ctx, spec)
 	if err == nil && !reflect.DeepEqual(p.site.Image, on.Image) {
-		return p, ErrOtherImage
+		return p, executor.ErrOtherImage
 	}
 	return p, err
 }

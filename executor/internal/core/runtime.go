@@ -5,11 +5,9 @@ package core
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 
-	"understudy/executor"
 	"understudy/executor/internal/guest"
 	"understudy/executor/internal/host"
 	"understudy/gpu"
@@ -21,6 +19,7 @@ type Runtime interface {
 	// Site says where a container for scope would run now.
 	Site(ctx context.Context, scope *policy.Scope) (Site, error)
 	// Launch returns once the guest has answered. If it fails, Remove follows.
+	// One that learns what its image holds only from a container fails with executor.ErrOtherImage, and its next Site knows that.
 	Launch(ctx context.Context, b Blueprint) (Process, error)
 	// Remove removes what was launched in a scratch folder, by this server or a dead one.
 	// p is nil unless this server has the process, which it has killed.
@@ -89,6 +88,3 @@ const IndexPath = "/.understudy/copy/index"
 
 // ErrOverlay marks a failure to launch that a copy may get around.
 var ErrOverlay = errors.New("the kernel refused an overlay")
-
-// ErrOtherImage is the failure to launch of a runtime that learns what its image holds only from a container. Its next Site knows that.
-var ErrOtherImage = fmt.Errorf("%w: sandbox.image is not the same from one container to the next; name it by its digest", executor.ErrUnavailable)

@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"net"
@@ -12,9 +13,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// runBeacon listens on its pod's address. For each byte of input, it says whether it can reach itself there.
-func runBeacon(address string) error {
-	l, err := net.Listen("tcp", address)
+func listenForPods() (net.Listener, error) { return net.Listen("tcp", fmt.Sprint(":", BeaconPort)) }
+
+// runBeacon listens. For each line of input, it says whether it can reach the address in that.
+func runBeacon() error {
+	l, err := listenForPods()
 	if err != nil {
 		return err
 	}
@@ -24,32 +27,73 @@ func runBeacon(address string) error {
 		}
 		os.Exit(1)
 	}()
-	for question := []byte{0}; ; {
-		if n, _ := os.Stdin.Read(question); n == 0 {
-			return nil
-		}
-		answer := No
-		if conn, err := net.DialTimeout("tcp", address, 5*time.Second); err == nil && conn.Close() == nil {
-			answer = Yes
+	for questions := bufio.NewScanner(os.Stdin); questions.Scan(); {
+		answer, err := visit(questions.Text())
+		if err != nil {
+			return err
 		}
 		if _, err := os.Stdout.Write([]byte{answer}); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+func visit(address string) (answer byte, err error) {
+	const waitMs = 250
+	k, err := knocksAt([]string{address})
+	if err != nil {
+		return No, err
+	}
+	defer k.end()
+	if err := k.add(k.at[0]); err != nil {
+		return No, err
+	}
+	_, _ = unix.Poll([]unix.PollFd{{Fd: int32(k.sockets[0]), Events: unix.POLLOUT}}, waitMs) // if it is cut short, the answer is no
+	if isConnected(k.sockets[0]) {
+		return Yes, nil
+	}
+	return No, nil
+}
+
+// awaitVisit shows that there is a way between the two pods, so that only a policy can stop a knock.
+func awaitVisit() error {
+	l, err := listenForPods()
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	conn, err := l.Accept()
+	if err != nil {
+		return err
+	}
+	return conn.Close()
 }
 
 var errReached = errors.New("the pod reached another, so the cluster does not enforce NetworkPolicy")
 
 // knocks is some attempts to connect. The kernel is asked how each stands, since a timer may fire early for a process that is starved.
 type knocks struct {
-	at      netip.AddrPort
+	at      []netip.AddrPort
 	sockets []int
 }
 
-func (k *knocks) add() error {
-	family, to := unix.AF_INET6, unix.Sockaddr(&unix.SockaddrInet6{Addr: k.at.Addr().As16(), Port: int(k.at.Port())})
-	if k.at.Addr().Is4() {
-		family, to = unix.AF_INET, &unix.SockaddrInet4{Addr: k.at.Addr().As4(), Port: int(k.at.Port())}
+func knocksAt(addresses []string) (*knocks, error) {
+	k := &knocks{}
+	for _, address := range addresses {
+		parsed, err := netip.ParseAddrPort(address)
+		if err != nil {
+			return nil, err
+		}
+		k.at = append(k.at, parsed)
+	}
+	return k, nil
+}
+
+func (k *knocks) add(at netip.AddrPort) error {
+	family, to := unix.AF_INET6, unix.Sockaddr(&unix.SockaddrInet6{Addr: at.Addr().As16(), Port: int(at.Port())})
+	if at.Addr().Is4() {
+		family, to = unix.AF_INET, &unix.SockaddrInet4{Addr: at.Addr().As4(), Port: int(at.Port())}
 	}
 	socket, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
@@ -68,8 +112,10 @@ func isConnected(socket int) bool {
 // make knocks so many times, with a pause after each. It fails with errReached if any gets through.
 func (k *knocks) make(times int, pause time.Duration) error {
 	for range times {
-		if err := k.add(); err != nil {
-			return err
+		for _, at := range k.at {
+			if err := k.add(at); err != nil {
+				return err
+			}
 		}
 		if time.Sleep(pause); slices.ContainsFunc(k.sockets, isConnected) {
 			return errReached
@@ -97,7 +143,7 @@ func (k *knocks) awaitIsolation() error {
 	}
 }
 
-// keepUp goes on for a while, since a pod may also be cut off only because its network is not up yet.
+// keepUp goes on for a while, since a plugin may shut a way only for the moment in which it writes its rules.
 func (k *knocks) keepUp() error {
 	defer k.end()
 	return k.make(30, 500*time.Millisecond)

@@ -67,17 +67,17 @@ const (
 )
 
 // The arguments for a pod, whose stdio lands in its node's logs. There, the guest waits for a relay in another container.
-// The relay takes the address of a beacon, and first proves that it cannot reach that.
+// The relay takes the addresses of a beacon. It waits until that has reached it, and then proves that it cannot reach that.
 const (
 	PodArg    = "__pod"
 	RelayArg  = "__relay"
 	BeaconArg = "__beacon"
 )
 
-// BeaconPort is where a beacon listens.
+// BeaconPort is where a beacon listens, and a relay until it has been reached.
 const BeaconPort = 47833
 
-// A relay's first byte says whether it is isolated, and a beacon answers each byte with whether it listens.
+// A relay's first byte says whether it is isolated, and a beacon answers each line with whether it can reach the address in that.
 const (
 	Yes byte = 'y'
 	No  byte = 'n'

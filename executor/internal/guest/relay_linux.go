@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"net/netip"
 	"os"
 	"time"
 )
@@ -23,12 +22,14 @@ func awaitRelay() (net.Conn, error) {
 }
 
 // runRelay joins its stdio to the guest of its pod, if that is isolated. It ends with either, or with the isolation.
-func runRelay(beacon string) error {
-	address, err := netip.ParseAddrPort(beacon)
+func runRelay(beacon []string) error {
+	knocking, err := knocksAt(beacon)
 	if err != nil {
 		return err
 	}
-	knocking := &knocks{at: address}
+	if err := awaitVisit(); err != nil {
+		return err
+	}
 	if err := knocking.awaitIsolation(); errors.Is(err, errReached) {
 		_, err = os.Stdout.Write([]byte{No})
 		return err

@@ -27,10 +27,10 @@ import (
 func Init() {
 	var err error
 	switch args := os.Args[1:]; {
-	case len(args) == 2 && args[0] == RelayArg:
-		err = runRelay(args[1])
-	case len(args) == 2 && args[0] == BeaconArg:
-		err = runBeacon(args[1])
+	case len(args) >= 2 && args[0] == RelayArg:
+		err = runRelay(args[1:])
+	case len(args) == 1 && args[0] == BeaconArg:
+		err = runBeacon()
 	case len(args) != 1 || !slices.Contains([]string{Arg, PodArg, ClearArg}, args[0]):
 		return
 	case os.Getpid() != 1: // commands end with kill(-1), which anywhere else would hit the user's processes

@@ -16,6 +16,7 @@ const (
 	Debian     = "local/debian:1"
 	Busybox    = "local/busybox:1"
 	Empty      = "local/empty:1"
+	Foreign    = "local/foreign:1" // its shell is not for this processor
 	Understudy = "local/understudy:1"
 )
 

@@ -13,7 +13,7 @@ import (
 	"understudy/internal/text/outline"
 )
 
-// Plan says where the test of a source file goes, and how it starts.
+// Plan says where the test of a source file goes, and how it starts. Once made, it reads no more of its Project.
 type Plan struct {
 	Path    string
 	Runner  string   // as testrun calls it
@@ -94,8 +94,9 @@ func (p Project) planPython(source, id string) Plan {
 	module := strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(source, top+"/"), ".py"), "/__init__")
 	outermost, _, _ := strings.Cut(module, "/")
 	module = strings.ReplaceAll(module, "/", ".")
+	defined := p.definitions(source)
 	imports := func(code string) (lines string) { // a star leaves out what is private
-		for _, d := range p.definitions(source) {
+		for _, d := range defined {
 			if d.Parent == "" && strings.HasPrefix(d.Name, "_") && strings.Contains(code, d.Name+"(") {
 				lines += "from " + module + " import " + d.Name + "\n"
 			}
@@ -144,7 +145,8 @@ var (
 // planScript takes Node's own runner where the project has neither vitest nor jest.
 func (p Project) planScript(source, id string) Plan {
 	top, ext := p.above(source, "package.json"), path.Ext(source)
-	dir, hasImports := p.testsFolder(source, path.Dir(source)), isModule.MatchString(p.Read(source))
+	content := p.Read(source)
+	dir, hasImports := p.testsFolder(source, path.Dir(source)), isModule.MatchString(content)
 	plan := Plan{Path: path.Join(dir, "finding-"+id+".test"+ext), Runner: "node", language: javascript, namesRunner: true}
 	load := func(names, from string) string {
 		if hasImports {
@@ -178,7 +180,7 @@ func (p Project) planScript(source, id string) Plan {
 		if strings.Contains(code, RecordPath) {
 			lines += load("{ writeFileSync }", "node:fs")
 		}
-		if names := p.calledBare(source, code, plan.head+lines); len(names) > 0 {
+		if names := calledBare(content, code, plan.head+lines); len(names) > 0 {
 			lines += fmt.Sprintf("const { %s } = %s;\n", strings.Join(names, ", "), own)
 		}
 		return lines
@@ -194,9 +196,9 @@ var (
 )
 
 // calledBare returns the names that a script declares, and that some code calls as the script itself would, though loaded has no such name.
-func (p Project) calledBare(source, code, loaded string) (names []string) {
+func calledBare(script, code, loaded string) (names []string) {
 	isDeclared := map[string]bool{}
-	for _, m := range declaration.FindAllStringSubmatch(p.Read(source), -1) {
+	for _, m := range declaration.FindAllStringSubmatch(script, -1) {
 		isDeclared[m[1]] = true
 	}
 	taken := append(word.FindAllString(quoted.ReplaceAllString(loaded, ""), -1), "test")

@@ -126,7 +126,7 @@ func (a *attempt) makeReport(ctx context.Context, pull forge.PullRequest) error 
 	}
 	a.log.Info("the review starts", "head", a.head, "base", a.base)
 	report, err := a.review(ctx)
-	mayPass := errors.Is(err, fault.Unavailable) && a.failures < 2*lagTries
+	mayPass := errors.Is(err, fault.Unavailable) && !errors.Is(err, fault.OverLimit) && a.failures < 2*lagTries
 	if ctx.Err() != nil || mayPass {
 		return cmp.Or(ctx.Err(), err)
 	} else if err != nil {
