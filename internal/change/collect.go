@@ -20,6 +20,7 @@ func (s *Store) Collect(ctx context.Context, before state.Cutoff) error {
 		return err
 	}
 	defer unlock()
+	defer s.makeRoom().free(ctx)
 	spent, err := s.spentChanges(ctx, before.Work)
 	if err != nil {
 		return err

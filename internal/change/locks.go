@@ -90,6 +90,7 @@ func (s *Store) mendOne(ctx context.Context, c *Commit, patience time.Duration) 
 	}
 	defer disown()
 	ctx = context.WithoutCancel(ctx)
+	defer s.makeRoom().free(ctx)
 	still, err := s.commitRows(ctx, `phase <> 'done' AND id = ?`, c.ID)
 	if len(still) == 0 {
 		return err

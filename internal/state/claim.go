@@ -138,18 +138,11 @@ func (db *DB) try(folder string, c Claim) (unlock func(), holder Claim, err erro
 	return withdraw, c, nil
 }
 
-// tryOnReserve lends the reserve to a claim, since mending a commit and tidying must work on a full disk.
+// tryOnReserve lends the reserve to the claim's notice alone. The work under the claim must not eat it.
 func (db *DB) tryOnReserve(folder string, c Claim) (unlock func(), holder Claim, err error) {
 	_ = os.Remove(db.Path(reserveFile)) // there may be none
-	withdraw, holder, err := db.try(folder, c)
-	if withdraw == nil {
-		db.keepReserve()
-		return nil, holder, err
-	}
-	return func() {
-		withdraw()
-		db.keepReserve()
-	}, holder, nil
+	defer db.keepReserve()
+	return db.try(folder, c)
 }
 
 func (db *DB) rival(folder string, c Claim, ownID string) (holder Claim, found bool, err error) {
