@@ -60,6 +60,7 @@ func TestSlowEachKindOfFileIsShownForWhatItIs(t *testing.T) {
 	page.click(in("long.txt", "button"), "↑ 20 more")
 	page.see(in("long.txt", `tr:has([data-side="old"][data-line="27"])`), "line 27")
 	page.click(in("long.txt", "button"), "Show 26 unchanged lines")
+	page.see(in("long.txt", `tr:has([data-side="old"][data-line="1"])`), "line 1") // which moves the next button
 	page.click(in("long.txt", "button"), "Show 47 unchanged lines")
 	page.miss(in("long.txt", ".expander"), "")
 	Equal(t, strings.Join(page.texts(in("long.txt", ".code:not(.added)")), "\n")+"\n", numbered(100))
