@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/cryptotest"
 	"time"
 
 	. "understudy/internal/dev/testkit"
@@ -148,6 +149,7 @@ func TestACommitWhoseStateIsDeletedIsTakenBack(t *testing.T) {
 
 // A database is cut short or has a page zeroed, wherever that may be.
 func TestARepairSavesOnlyWhatIsWhole(t *testing.T) {
+	cryptotest.SetGlobalRandom(t, 1) // the ids of the changes decide which of them share a page
 	p, random := newProject(t, nil), rand.New(rand.NewPCG(1, 2))
 	whole := map[string]string{}
 	for i := range 12 {
