@@ -93,6 +93,12 @@ func TestClusterTheChartReviewsPullRequests(t *testing.T) {
 	s.AwaitNoPod()
 }
 
+// deleteABusyPod holds a check in its sleep, so that the pod is lost before the check can end. The kubelet's mounts name the pod.
+const deleteABusyPod = `pid=$(pgrep --newest --runstates S -xf 'sleep 0.5') && kill -STOP "$pid" 2>/dev/null || exit 0
+	uid=$(grep -o -m 1 '/pods/[^/]*' "/proc/$pid/mountinfo" | head -1 | cut -d/ -f3)
+	pod=$(kubectl get pods -o "jsonpath={.items[?(@.metadata.uid == '$uid')].metadata.name}")
+	[ -n "$pod" ] && kubectl delete pod "$pod" --wait=false >/dev/null && echo deleted || true`
+
 func (s installedShop) outlastLosses() {
 	s.Sh(`kubectl create quota none --hard pods=1`) // which the beacon has, so that all are waiting at once
 	heads, numbers := s.openMany()
@@ -102,14 +108,12 @@ func (s installedShop) outlastLosses() {
 	s.Sh(`kill -9 "$1"`, s.pid())
 	s.await("the bot", func() bool { return s.metrics() != "" })
 	callsBefore := s.calls()
-	for deleted := 0; deleted < max(5, len(heads)/5); time.Sleep(time.Second) {
-		const oldest = `kubectl get pods -l understudy/role=sandbox --sort-by .metadata.creationTimestamp --no-headers 2>/dev/null | awk '$2 $3 == "2/2Running" {print $1}' | head -1`
-		if pod := s.Sh(oldest); pod != "" {
-			deleted += strings.Count(s.Sh(`kubectl delete pod "$1" --wait=false --ignore-not-found`, pod), "deleted")
-		}
+	losses := max(5, len(heads)/5)
+	for range losses {
+		s.Await("deleted", deleteABusyPod)
 	}
 	s.wantOneVerdictEach(heads, numbers)
-	Equal(s, s.metric("understudy_review_retries_total") > 0, true)
+	Equal(s, s.metric("understudy_review_retries_total") >= float64(losses), true)
 	s.logCosts(s.calls()-callsBefore, time.Since(began))
 	s.Await("", `kubectl get "$1" --ignore-not-found -o name`, lease)
 	s.Await("beacon sandbox sandbox", `kubectl get pods -l understudy/role -L understudy/role --no-headers | awk '{print $NF}' | sort | xargs`)
