@@ -107,21 +107,21 @@ func (s installedShop) outlastLosses() {
 	s.await("some verdicts", func() bool { return s.metric("understudy_reviews_open") < float64(len(heads)) })
 	s.Sh(`kill -9 "$1"`, s.pid())
 	s.await("the bot", func() bool { return s.metrics() != "" })
-	callsBefore := s.calls()
+	callsBefore := s.calls(0, "")
 	losses := max(5, len(heads)/5)
 	for range losses {
 		s.Await("deleted", deleteABusyPod)
 	}
 	s.wantOneVerdictEach(heads, numbers)
 	Equal(s, s.metric("understudy_review_retries_total") >= float64(losses), true)
-	s.logCosts(s.calls()-callsBefore, time.Since(began))
+	s.logCosts(callsBefore, time.Since(began))
 	s.Await("", `kubectl get "$1" --ignore-not-found -o name`, lease)
 	s.Await("beacon sandbox sandbox", `kubectl get pods -l understudy/role -L understudy/role --no-headers | awk '{print $NF}' | sort | xargs`)
 }
 
-// calls counts the bot's requests to the API server so far.
-func (s installedShop) calls() float64 {
-	return s.number(`grep -c "system:serviceaccount:$NS:bot" "$CLUSTER/audit.jsonl"`)
+// calls counts those of the bot's requests to the API server that match a pattern, and came after so many others.
+func (s installedShop) calls(after float64, pattern string) float64 {
+	return s.number(`grep "system:serviceaccount:$NS:bot" "$CLUSTER/audit.jsonl" | tail -n "+$(($1 + 1))" | grep -c -e "$2"`, fmt.Sprint(int(after)), pattern)
 }
 
 func (s installedShop) number(script string, args ...string) float64 {
@@ -135,11 +135,11 @@ func (s installedShop) metric(name string) float64 {
 }
 
 // logCosts gives those since the bot's last start, for `make bench-cluster`.
-func (s installedShop) logCosts(calls float64, took time.Duration) {
+func (s installedShop) logCosts(callsBefore float64, took time.Duration) {
 	reviews, pid := s.metric("understudy_review_verdicts_total"), s.pid()
 	cpu := s.number(`awk -v hz=$(getconf CLK_TCK) '{print ($14 + $15 + $16 + $17) / hz}' /proc/$1/stat`, pid)
 	peak := s.number(`awk '/VmHWM/ {print $2 / 1024}' /proc/$1/status`, pid)
-	pods := s.number(`grep "system:serviceaccount:$NS:bot" "$CLUSTER/audit.jsonl" | grep -c '"verb":"create".*"resource":"pods","namespace":"[^"]*","apiVersion"'`)
-	s.Logf("%v reviews since the kill, %v tried again, %.0f s in all. Each took %.2f s of CPU and %.0f API calls. The peak was %.0f MB. The bot made %v pods in this test.",
-		reviews, s.metric("understudy_review_retries_total"), took.Seconds(), cpu/reviews, calls/reviews, peak, pods)
+	calls, pods := s.calls(callsBefore, ""), s.calls(callsBefore, `"verb":"create".*"resource":"pods","namespace":"[^"]*","apiVersion"`)
+	s.Logf("%v reviews since the kill, %v tried again, %.0f s in all. Each took %.2f s of CPU, %.0f API calls and %.1f pods. The peak was %.0f MB.",
+		reviews, s.metric("understudy_review_retries_total"), took.Seconds(), cpu/reviews, calls/reviews, pods/reviews, peak)
 }

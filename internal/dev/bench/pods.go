@@ -32,15 +32,21 @@ func benchPods() {
 	defer warm.Stop()
 	defer cold.Stop()
 	pods := 0
-	bare := timed(func() {
+	runBare := func(args ...string) (name string) {
 		pods++
-		name := fmt.Sprint("bare", pods)
-		Check(Run(root, kubectl("run", name, "--image", image, "--restart", "Never", "--", "sleep", "3")...))
-		Check(Run(root, kubectl("wait", "--for", "condition=Ready", "pod/"+name)...))
+		name = fmt.Sprint("bare", pods)
+		Check(Run(root, kubectl(append([]string{"run", name, "--image", image, "--restart", "Never"}, args...)...)...))
+		return name
+	}
+	whole := timed(func() { runBare("--attach", "--rm", "--", "true") })
+	ready := timed(func() {
+		Check(Run(root, kubectl("wait", "--for", "condition=Ready", "pod/"+runBare("--", "sleep", "3"))...))
 	})
 	typed := peer(root, slices.Concat([]string{"env", "XDG_STATE_HOME=" + scratch}, env, []string{*binary, "exec", "--", "true"})...)
-	ms := medians(rounds, timed(func() { warm.run("true") }), timed(func() { cold.run("true") }), peer(root, kubectl("exec", "idle", "--", "true")...), bare, typed)
-	compare("`true`, 2,000 files, in a warm pod", ms[0], "`kubectl exec`", ms[2], "under 300 ms, and within 2 times", min(300, 2*ms[2]))
-	compare("`true`, 2,000 files, in a new pod", ms[1], "a bare pod, until it is ready", ms[3], "within 1.3 times", 1.3*ms[3])
-	compare("the same, typed as `understudy exec -- true`", ms[4], "the same", ms[3], "within 1.3 times", 1.3*ms[3])
+	ms := medians(rounds, timed(func() { warm.run("true") }), peer(root, kubectl("exec", "idle", "--", "true")...), timed(func() { cold.run("true") }), typed, whole, ready)
+	inWarm, inIdle, inNew, asTyped, bareWhole, bareReady := ms[0], ms[1], ms[2], ms[3], ms[4], ms[5]
+	compare("`true`, 2,000 files, in a warm pod", inWarm, "`kubectl exec`", inIdle, "under 300 ms, and within 2 times", min(300, 2*inIdle))
+	compare("the same in a new pod", inNew, "`kubectl run --attach --rm`", bareWhole, "within 1.3 times", 1.3*bareWhole)
+	compare("the same, typed as `understudy exec -- true`", asTyped, "`kubectl run --attach --rm`", bareWhole, "within 1.3 times", 1.3*bareWhole)
+	compare("in a new pod, against a start alone", inNew, "a bare pod, until it is ready", bareReady, "within 1.3 times", 1.3*bareReady)
 }
