@@ -1,6 +1,6 @@
-# Condenses the output of `go test -v` to the failures, the skips with their reasons, and a count.
+# Condenses the output of `go test -v` to the failures, the skips with their reasons, the tests that took 20 s or more, and a count.
 /^=== (RUN|CONT|NAME|PAUSE) / { test = $3; next }
-/^ *--- PASS: / { passed++; next }
+/^ *--- PASS: / { passed++; if (substr($NF, 2) + 0 >= 20) print; next }
 /^ *--- SKIP: / { skipped++; printf "%s\n%s", $0, said[$3]; next }
 /^ *--- FAIL: / { failed++; printf "%s\n%s", $0, said[$3]; next }
 /^(ok|FAIL|\?)[ \t]/ { if ($1 != "?") print; split("", said); test = ""; fflush(); next }
