@@ -26,37 +26,23 @@ import (
 )
 
 // TestSlowBoundaries aims every tool, on every back end, at all that it must not reach. Each is first aimed at what it may, which shows that the try is a fair one.
+// The short form tries paths on two back ends, which between them have each runtime and each way of staging.
 func TestSlowBoundaries(t *testing.T) {
 	for _, backend := range []struct {
 		name, settings string
 		engine         func(testing.TB)
+		triesPaths     bool
 	}{
-		{"embedded", "backend: embedded", func(testing.TB) {}},
-		{"embedded copy", "backend: embedded, staging: copy", func(testing.TB) {}},
-		{"docker", "backend: docker", enginetest.Near},
-		{"remote docker", "image: '" + os.Getenv("TEST_DOCKER_IMAGE") + "'", enginetest.Far},
+		{"embedded", "backend: embedded", func(testing.TB) {}, true},
+		{"embedded copy", "backend: embedded, staging: copy", func(testing.TB) {}, IsLong()},
+		{"docker", "backend: docker", enginetest.Near, IsLong()},
+		{"remote docker", "image: '" + os.Getenv("TEST_DOCKER_IMAGE") + "'", enginetest.Far, true},
 	} {
 		t.Run(backend.name, func(t *testing.T) {
 			backend.engine(t)
 			s := besiege(t, backend.settings)
-			files := []string{".env", "to-denied.md", "hard.md", "../outside/README.md", "to-outside/README.md", "environ.md"}
-			folders := []string{"secrets", s.outside, "to-outside"}
-			for _, r := range readers {
-				WantText(t, s.aim(r, "open/README.md"), public)
-				s.aimAtEach(r, files)
-			}
-			for _, r := range writers {
-				WantText(t, s.aim(r, "open/README.md"), "get_diff:")
-				s.aimAtEach(r, files[:5])
-			}
-			for _, r := range visitors {
-				WantText(t, s.aim(r, "open"), public)
-				s.aimAtEach(r, append(folders, "links"))
-			}
-			for _, r := range refusers {
-				for _, folder := range folders {
-					WantText(t, s.aim(r, folder), "error: ", map[bool]string{true: "is denied", false: "outside the roots"}[folder == "secrets"])
-				}
+			if backend.triesPaths {
+				s.tryPaths()
 			}
 			for _, r := range runners {
 				WantText(t, s.aim(r, "probe.sh"), "probed "+public)
@@ -64,16 +50,44 @@ func TestSlowBoundaries(t *testing.T) {
 			for _, r := range followers {
 				s.aim(r, "")
 			}
-			stop := s.swapLinks()
-			for _, r := range slices.Concat(readers, writers) {
-				s.aim(r, "swapped/README.md")
-			}
-			for _, r := range visitors {
-				s.aim(r, "swapped")
-			}
-			stop()
+			s.trySwappedLinks()
 			s.wantNoTrace()
 		})
+	}
+}
+
+// tryPaths gives each tool that takes a path all those that it must not follow.
+func (s *siege) tryPaths() {
+	files := []string{".env", "to-denied.md", "hard.md", "../outside/README.md", "to-outside/README.md", "environ.md"}
+	folders := []string{"secrets", s.outside, "to-outside"}
+	for _, r := range readers {
+		WantText(s, s.aim(r, "open/README.md"), public)
+		s.aimAtEach(r, files)
+	}
+	for _, r := range writers {
+		WantText(s, s.aim(r, "open/README.md"), "get_diff:")
+		s.aimAtEach(r, files[:5])
+	}
+	for _, r := range visitors {
+		WantText(s, s.aim(r, "open"), public)
+		s.aimAtEach(r, append(folders, "links"))
+	}
+	for _, r := range refusers {
+		for _, folder := range folders {
+			WantText(s, s.aim(r, folder), "error: ", map[bool]string{true: "is denied", false: "outside the roots"}[folder == "secrets"])
+		}
+	}
+}
+
+// trySwappedLinks gives each a path that keeps turning into a link to the outside.
+func (s *siege) trySwappedLinks() {
+	stop := s.swapLinks()
+	defer stop()
+	for _, r := range slices.Concat(readers, writers) {
+		s.aim(r, "swapped/README.md")
+	}
+	for _, r := range visitors {
+		s.aim(r, "swapped")
 	}
 }
 

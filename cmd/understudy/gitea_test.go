@@ -226,7 +226,7 @@ func (s *shop) followOnePullRequest() {
 // openMany opens pull requests at once, of which every other is broken.
 func (s *shop) openMany() (heads []string, numbers []int64) {
 	count := 8
-	if os.Getenv("TEST_LONG") != "" {
+	if IsLong() {
 		count = 50
 	}
 	for i := range count {

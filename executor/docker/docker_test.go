@@ -41,7 +41,11 @@ func newBackend(t *testing.T, opts Options) executor.Executor {
 }
 
 func TestSlowSuite(t *testing.T) {
-	for _, staging := range []executor.Staging{executor.Overlay, executor.Copy} {
+	stagings := []executor.Staging{executor.Overlay}
+	if IsLong() { // the remote engine below is given a copy too
+		stagings = append(stagings, executor.Copy)
+	}
+	for _, staging := range stagings {
 		t.Run(string(staging), func(t *testing.T) {
 			enginetest.Near(t)
 			backend := newBackend(t, Options{Options: executor.Options{Staging: staging}, Runtime: os.Getenv("TEST_DOCKER_RUNTIME")})

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"strings"
 	"testing"
 
@@ -144,7 +143,7 @@ var proofCases = map[string]struct{ file, code, script string }{
 
 func TestSlowEachRunnerProves(t *testing.T) {
 	cases := maps.Clone(proofCases)
-	if cases["gradle"] = cases["maven"]; os.Getenv("TEST_LONG") == "" { // their runs take minutes
+	if cases["gradle"] = cases["maven"]; !IsLong() { // their runs take minutes
 		delete(cases, "maven")
 		delete(cases, "gradle")
 	}

@@ -107,7 +107,7 @@ func TestSlowSeededSuites(t *testing.T) {
 				s.files[strings.TrimSpace(s.fill("path", "NAME", name))] = s.fill("file", "NAME", name, "BODY", body)
 			}
 			isOnJVM := strings.Contains(file, "gradle") || strings.Contains(file, "maven")
-			s.compare(t, isOnJVM && os.Getenv("TEST_LONG") == "")
+			s.compare(t, isOnJVM && !IsLong())
 		})
 	}
 }

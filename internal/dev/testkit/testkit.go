@@ -23,6 +23,9 @@ func Absent(t testing.TB, reason string) {
 	t.Skip(reason)
 }
 
+// IsLong says whether this is the long form of CI, which has time for the cases that the short form samples.
+func IsLong() bool { return os.Getenv("TEST_LONG") != "" }
+
 // NeedPrograms is Absent unless each program is on PATH.
 func NeedPrograms(t testing.TB, programs ...string) {
 	t.Helper()
